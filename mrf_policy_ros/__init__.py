@@ -1,0 +1,1 @@
+"""Markov field policies: a graph says which states should act alike."""

@@ -1,0 +1,1 @@
+"""The `mrf-policy` command, one module a subcommand."""

@@ -1,0 +1,1 @@
+"""The paper's comparisons over many seeds, and the scripted teacher."""

@@ -1,0 +1,1 @@
+"""The pybullet worlds. No learner imports them."""

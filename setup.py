@@ -1,0 +1,71 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE = "mrf_policy_ros"
+NODES = [
+    "cartpole_sim",
+    "policy_learner",
+    "policy_controller",
+    "demonstration_player",
+    "apprentice",
+    "grasp_planner",
+    "hand_sim",
+    "recorder",
+]
+ROS_WHEELS = [
+    "ros-rclpy[fastrtps]",
+    "ros-diagnostic-msgs",
+    "ros-geometry-msgs",
+    "ros-rosgraph-msgs",
+    "ros-sensor-msgs",
+    "ros-std-msgs",
+    "ros-std-srvs",
+    "ros-visualization-msgs",
+    "pointcloud2",
+]
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Markov field policies for ROS 2: cart-pole swing-up and grasping by demonstration",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={PACKAGE: ["py.typed"], "": ["data/*", "data/*/*", "data/*/*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
+        (f"share/{PACKAGE}/config", glob("config/*.yaml")),
+    ],
+    install_requires=[
+        "joblib",
+        "matplotlib",
+        "numba",
+        "numpy>=1.21",
+        "pillow",
+        "pybullet",
+        "pypcd4",
+        "pyyaml",
+        "rosbags",
+        "scipy>=1.8",
+        "threadpoolctl",
+        "tqdm",
+        "trimesh",
+    ],
+    extras_require={
+        "ros-wheels": ROS_WHEELS,
+        "cluster": ["dask[distributed]"],
+        "gym": ["gymnasium>=1.0"],
+        "test": ["pytest", "hypothesis"],
+        "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-tqdm"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"mrf-policy = {PACKAGE}.cli.main:main",
+            *(f"{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
+        ]
+    },
+    zip_safe=False,
+)

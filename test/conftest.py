@@ -1,0 +1,37 @@
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+# Domains up to 101 are safe on Linux. The offset keeps two test runs on one machine apart.
+_domains = (1 + number % 100 for number in itertools.count(37 * os.getpid()))
+
+
+@pytest.fixture
+def ros_domain(monkeypatch):
+    """Gives this test, and every process it starts, a ROS domain of its own."""
+    domain = next(_domains)
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
+    return domain
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public objects, bags, clouds and fields, which the project does not ship."""
+    if not os.environ.get("MRF_POLICY_DATA"):
+        pytest.skip("MRF_POLICY_DATA does not name the folder of public test data")
+    return Path(os.environ["MRF_POLICY_DATA"])
