@@ -1,0 +1,1 @@
+"""MDPs, planning, apprenticeship learning and policy search."""
