@@ -1,0 +1,1 @@
+"""Rosbags, cloud files and transforms. Nothing here needs ROS."""

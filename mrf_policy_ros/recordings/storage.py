@@ -1,0 +1,153 @@
+"""One storage file of a bag, whole or damaged: sqlite3, MCAP or ROS 1, each perhaps in zstd.
+
+The format is told from the content. Everything that is opened closes with the caller's stack.
+"""
+
+import shutil
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from rosbags.rosbag1 import Reader as Ros1Reader
+from rosbags.rosbag2.storage_mcap import McapReader
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.recordings.salvage import (
+    MCAP_MAGIC,
+    ROS1_MAGIC,
+    Record,
+    scan_mcap,
+    scan_ros1,
+    zstd,
+)
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+@dataclass(frozen=True)
+class Storage:
+    """`counts` is keyed by (topic, type). `records` streams the given topics, and may raise."""
+
+    name: str
+    counts: Counter[tuple[str, str]]
+    records: Callable[[Collection[str]], Iterator[Record]]
+    is_ros1: bool = False
+    is_whole: bool = True
+
+
+def open_storage(path: Path, stack: ExitStack) -> Storage:
+    with path.open("rb") as file:
+        magic = file.read(len(SQLITE_MAGIC))
+    if magic.startswith(ZSTD_MAGIC):
+        return _open_compressed(path, stack)
+    if magic.startswith(SQLITE_MAGIC):
+        return _open_sqlite(path, stack)
+    if magic.startswith(MCAP_MAGIC):
+        return _open_indexed(McapReader(path), stack) or _open_unindexed(path, scan_mcap)
+    if magic.startswith(ROS1_MAGIC):
+        storage = _open_indexed(Ros1Reader(path), stack) or _open_unindexed(path, scan_ros1)
+        return replace(storage, is_ros1=True)
+    fault = "is not a bag in sqlite3, MCAP or ROS 1 format" if magic else "is empty"
+    raise InputError(f"{path.name} {fault}")
+
+
+def _open_compressed(path: Path, stack: ExitStack) -> Storage:
+    """Unpacks to disk, because every format needs to seek."""
+    unpacked = _scratch_folder(stack) / path.name
+    is_whole = False
+    with zstd.open(path) as source, unpacked.open("wb") as target:  # noqa: SIM117
+        with suppress(EOFError, zstd.ZstdError):
+            while block := source.read1(2**20):
+                target.write(block)
+            is_whole = True
+    storage = open_storage(unpacked, stack)
+    return replace(storage, is_whole=is_whole and storage.is_whole)
+
+
+def _open_indexed(reader: Any, stack: ExitStack) -> Storage | None:
+    try:
+        reader.open()
+    except Exception:  # a damaged index fails in many ways, and the scan will say what is left
+        return None
+    stack.callback(reader.close)
+
+    def records(topics: Collection[str]) -> Iterator[Record]:
+        wanted = [connection for connection in reader.connections if connection.topic in topics]
+        for connection, time, data in reader.messages(wanted) if wanted else ():
+            yield Record(connection.topic, connection.msgtype, time, data)
+
+    counts: Counter[tuple[str, str]] = Counter()
+    for connection in reader.connections:
+        counts[connection.topic, connection.msgtype] += connection.msgcount
+    return Storage(reader.path.name, counts, records)
+
+
+def _open_unindexed(path: Path, scan: Callable[[IO[bytes]], Iterator[Record]]) -> Storage:
+    def surviving() -> Iterator[Record]:
+        with path.open("rb") as file, suppress(Exception):
+            yield from scan(file)
+
+    def records(topics: Collection[str]) -> Iterator[Record]:
+        return (record for record in surviving() if record.topic in topics)
+
+    counts = Counter((record.topic, record.type) for record in surviving())
+    return Storage(path.name, counts, records, is_whole=False)
+
+
+def _open_sqlite(path: Path, stack: ExitStack) -> Storage:
+    """`rosbags` ignores a killed recorder's journal and refuses a cut file, so this asks SQLite."""
+    database = stack.enter_context(closing(_connect(path, stack)))
+    is_whole = _answers(database, "SELECT count(*) FROM messages")
+    database.execute("PRAGMA writable_schema = ON")  # tolerates pages missing from the end
+    try:
+        rows = database.execute("SELECT id, name, type FROM topics").fetchall()
+    except sqlite3.Error as error:
+        raise InputError(f"{path.name} is damaged, or is not a bag's database ({error})") from error
+    topics = {number: (name, kind) for number, name, kind in rows}
+
+    def records(wanted: Collection[str]) -> Iterator[Record]:
+        numbers = ",".join(str(number) for number in topics if topics[number][0] in wanted)
+        order = "timestamp, id" if is_whole else "id"  # the index of times may be what was lost
+        query = f"SELECT id FROM messages WHERE topic_id IN ({numbers}) ORDER BY {order}"
+        for row in database.execute(query):
+            query = "SELECT topic_id, timestamp, data FROM messages WHERE id = ?"
+            number, time, data = database.execute(query, row).fetchone()
+            yield Record(*topics[number], time, data)
+
+    counts = Counter(dict.fromkeys(topics.values(), 0))
+    try:
+        for (number,) in database.execute("SELECT topic_id FROM messages"):
+            counts[topics[number]] += 1
+    except (sqlite3.Error, KeyError):
+        is_whole = False
+    return Storage(path.name, counts, records, is_whole=is_whole)
+
+
+def _connect(path: Path, stack: ExitStack) -> sqlite3.Connection:
+    """Never changes the user's file: a journal is replayed on a copy."""
+    journals = [Path(f"{path}{ending}") for ending in ("-wal", "-journal")]
+    journals = [journal for journal in journals if journal.exists() and journal.stat().st_size]
+    if not journals:
+        return sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
+    folder = _scratch_folder(stack)
+    for file in (path, *journals):
+        shutil.copyfile(file, folder / file.name)
+    return sqlite3.connect(folder / path.name)
+
+
+def _answers(database: sqlite3.Connection, query: str) -> bool:
+    try:
+        database.execute(query)
+    except sqlite3.Error:
+        return False
+    return True
+
+
+def _scratch_folder(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mrf_policy_ros_")))

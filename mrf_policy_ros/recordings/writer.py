@@ -1,0 +1,151 @@
+"""Writes ROS 2 bags as sqlite3 with metadata version 8, which Humble and its successors read."""
+
+import copy
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, Writer, WriterError
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, TRANSFORMS, ros2_types
+
+_FLOAT32 = 7
+
+
+class BagWriter:
+    """A new bag at `path`. Use it in a `with`. Times are nanoseconds, and quaternions x, y, z, w.
+
+    `compress` packs each message with zstd. A full disk is an OSError.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, compress: bool = False) -> None:
+        self.path = Path(path)
+        if any(mark in str(path) for mark in "?#%"):  # rosbags puts the path in a URI unquoted
+            raise InputError(f"cannot write a bag to {path}: the path must not hold ?, # or %")
+        try:
+            self._writer: Any = Writer(self.path, version=8)
+        except WriterError:
+            raise InputError(f"{path} exists already; a bag is never overwritten") from None
+        if compress:
+            self._writer.set_compression(CompressionMode.MESSAGE, CompressionFormat.ZSTD)
+        self._connections: dict[str, Connection] = {}
+        with self._reporting():
+            self._writer.open()
+            # The file then changes only in `flush`, so a kill between two finds it consistent.
+            self._writer.storage.conn.execute("PRAGMA cache_spill = OFF")
+
+    def __enter__(self) -> "BagWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def write_serialized(self, topic: str, message_type: str, time: int, data: bytes) -> None:
+        with self._reporting():
+            if topic not in self._connections:
+                self._connections[topic] = self._writer.add_connection(
+                    topic, message_type, typestore=ros2_types()
+                )
+            self._writer.write(self._connections[topic], time, data)
+
+    def write(self, topic: str, time: int, content: Any) -> None:
+        """Writes a message that `message` has built."""
+        data = ros2_types().serialize_cdr(content, content.__msgtype__)
+        self.write_serialized(topic, content.__msgtype__, time, bytes(data))
+
+    def write_cloud(self, topic: str, time: int, frame: str, points: ArrayLike) -> None:
+        """`points` is (n, 3), in metres."""
+        self.write(topic, time, cloud_message(time, frame, points))
+
+    def write_pose(
+        self, topic: str, time: int, frame: str, position: ArrayLike, orientation: ArrayLike
+    ) -> None:
+        pose = message(
+            "geometry_msgs/msg/Pose", _geometry("Point", position), _quaternion(orientation)
+        )
+        self.write(topic, time, message(POSE, header(time, frame), pose))
+
+    def write_transform(
+        self,
+        time: int,
+        parent: str,
+        child: str,
+        position: ArrayLike,
+        orientation: ArrayLike,
+        *,
+        static: bool = False,
+    ) -> None:
+        """Writes the pose of `child` in `parent` to /tf, or to /tf_static."""
+        motion = message(
+            "geometry_msgs/msg/Transform", _geometry("Vector3", position), _quaternion(orientation)
+        )
+        stamped = message("geometry_msgs/msg/TransformStamped", header(time, parent), child, motion)
+        self.write("/tf_static" if static else "/tf", time, message(TRANSFORMS, [stamped]))
+
+    def flush(self) -> None:
+        """Makes what has been written a whole bag on disk, even if the process is killed next."""
+        with self._reporting():
+            self._writer.storage.conn.commit()
+        # rosbags writes metadata.yaml only as it closes, so close a twin that owns no database.
+        twin = copy.copy(self._writer)
+        twin.storage = SimpleNamespace(path=twin.storage.path, close=lambda *_: None)
+        twin.close()
+
+    def close(self) -> None:
+        try:
+            with self._reporting():
+                self._writer.close()
+        finally:
+            self._writer.abort()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise OSError(f"cannot write to {self.path}: {error}") from error
+
+
+def message(message_type: str, *fields: Any, **named_fields: Any) -> Any:
+    """A message of a standard type. Every field must be given; arrays of numbers are numpy's."""
+    return ros2_types().types[message_type](*fields, **named_fields)
+
+
+def header(time: int, frame: str = "") -> Any:
+    stamp = message("builtin_interfaces/msg/Time", *divmod(time, SECOND))
+    return message("std_msgs/msg/Header", stamp, frame)
+
+
+def cloud_message(time: int, frame: str, points: ArrayLike) -> Any:
+    xyz = np.ascontiguousarray(points, "<f4").reshape(-1, 3)
+    return message(
+        CLOUD,
+        header=header(time, frame),
+        height=1,
+        width=len(xyz),
+        fields=[
+            message("sensor_msgs/msg/PointField", name, 4 * column, _FLOAT32, 1)
+            for column, name in enumerate("xyz")
+        ],
+        is_bigendian=False,
+        point_step=12,
+        row_step=xyz.nbytes,
+        data=xyz.view(np.uint8).ravel(),
+        is_dense=bool(np.isfinite(xyz).all()),
+    )
+
+
+def _quaternion(orientation: ArrayLike) -> Any:
+    return _geometry("Quaternion", orientation)
+
+
+def _geometry(name: str, values: ArrayLike) -> Any:
+    return message(f"geometry_msgs/msg/{name}", *np.asarray(values, float).tolist())
