@@ -1,0 +1,1 @@
+"""Grasping by demonstration: the three-step MDP of the paper's section 5.2."""

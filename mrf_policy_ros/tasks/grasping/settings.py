@@ -1,0 +1,55 @@
+"""How clouds are read, how a model is taught and how grasps are planned."""
+
+from dataclasses import dataclass
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.settings import Settings, setting
+
+METHODS = ("regression", "amn", "maxent", "al_mrf", "default")
+MAX_POINTS = 10_000_000
+"""The largest cloud that is read. A larger one is refused."""
+
+
+@dataclass(frozen=True)
+class SceneSettings(Settings):
+    """What part of a cloud counts, and where it was seen from. Lengths are metres, once scaled."""
+
+    scale: float = setting(
+        1.0, "metres per unit of the cloud: 0.001 for millimetres", low=1e-6, high=1e3
+    )
+    viewpoint: tuple[float, ...] = setting(
+        (), "x, y, z of the sensor in the cloud's frame, in m; empty takes the cloud's own"
+    )
+    workspace: tuple[float, ...] = setting(
+        (), "x, y, z minima, then maxima, of the box where grasps may lie; empty is everywhere"
+    )
+    max_range: float = setting(
+        1.5, "points farther from the sensor are ignored, in m", low=0.1, high=10
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.viewpoint) not in (0, 3):
+            raise InputError(f"viewpoint is {self.viewpoint}, but must be x, y, z or empty")
+        lows, highs = self.workspace[:3], self.workspace[3:]
+        if len(self.workspace) not in (0, 6) or any(map(float.__ge__, lows, highs)):
+            raise InputError(
+                f"workspace is {self.workspace}, but must be empty, or x, y, z minima and then "
+                "larger x, y, z maxima"
+            )
+
+
+@dataclass(frozen=True)
+class PlanSettings(SceneSettings):
+    """What the planner offers."""
+
+    unfiltered: bool = setting(False, "skip the checks that the hand clears table and object")
+    max_grasps: int = setting(10, "the most grasps offered for a cloud", low=1, high=1000)
+
+
+@dataclass(frozen=True)
+class TeachSettings(SceneSettings):
+    """How a model is learned."""
+
+    method: str = setting("default", "the paper's method, a baseline, or ours", choices=METHODS)
+    seed: int = setting(0, "seeds the sampling of training points", low=0)
