@@ -35,3 +35,13 @@ def public_data():
     if not os.environ.get("MRF_POLICY_DATA"):
         pytest.skip("MRF_POLICY_DATA does not name the folder of public test data")
     return Path(os.environ["MRF_POLICY_DATA"])
+
+
+@pytest.fixture
+def ros(ros_domain, tmp_path_factory):
+    """Starts real nodes and talks to them; see `support.ros.Graph`."""
+    from support.ros import Graph
+
+    graph = Graph(tmp_path_factory.mktemp("processes"))
+    yield graph
+    graph.close()

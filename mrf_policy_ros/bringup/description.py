@@ -1,0 +1,129 @@
+"""Turns a demo's description and the user's arguments into the processes to start."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mrf_policy_ros.bringup.params_file import read_params_file
+from mrf_policy_ros.errors import InputError, unknown_name
+from mrf_policy_ros.settings import Settings, checked, setting
+from mrf_policy_ros.tasks.run_folder import new_run_path
+
+Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CommonArguments(Settings):
+    namespace: str = setting("", "namespace of every node and relative name")
+    params_file: str = setting("", "a ROS parameter file; arguments override it")
+    use_sim_time: bool = setting(False, "the nodes' ROS clocks follow /clock")
+    record: bool = setting(False, "write a rosbag of the run into `out`")
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """A node of a demo. `wanted` and `derived` see every argument, defaults included."""
+
+    executable: str
+    settings: tuple[type[Settings], ...]
+    wanted: Callable[[Values], bool] = lambda _: True
+    derived: Callable[[Values], Values] = lambda _: {}  # parameters that the user did not set
+    may_finish: bool = False  # the run goes on when this node exits with status 0
+
+    def fields(self) -> dict[str, "dataclasses.Field[Any]"]:
+        return {field.name: field for kind in self.settings for field in dataclasses.fields(kind)}
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Nodes in the order in which they are stopped. Each of their parameters is an argument too.
+
+    Parameters of one name mean the same in every node, so a value set for one reaches the others.
+    `check` sees the values that the user set, and raises InputError where they do not fit together.
+    """
+
+    name: str
+    nodes: tuple[NodeSpec, ...]
+    check: Callable[[Values], None] = lambda _: None
+
+    def arguments(self) -> dict[str, "dataclasses.Field[Any]"]:
+        fields = {name: field for node in self.nodes for name, field in node.fields().items()}
+        return fields | {field.name: field for field in dataclasses.fields(CommonArguments)}
+
+
+@dataclass(frozen=True)
+class Process:
+    executable: str
+    ros_arguments: list[str]
+    may_finish: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    namespace: str
+    out: Path
+    processes: list[Process]
+
+
+def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
+    """Checks everything that the user typed, before any node starts."""
+    fields = demo.arguments()
+    typed = _checked(arguments, fields, "argument")
+    common = CommonArguments.pick(typed)
+    namespace = _namespace(common.namespace)
+    blocks = _blocks(demo, common.params_file, namespace)
+    given = {name: value for block in blocks.values() for name, value in block.items()} | typed
+    demo.check(given)
+    out = Path(given.get("out") or new_run_path(demo.name)).expanduser().absolute()
+    typed["out"] = given["out"] = str(out)
+    values = {name: field.default for name, field in fields.items()} | given
+    processes = []
+    for node in demo.nodes:
+        if node.wanted(values):
+            chosen = node.derived(values) | given | blocks.get(node.executable, {}) | typed
+            processes.append(_process(node, chosen))
+    return Run(namespace, out, processes)
+
+
+def _process(node: NodeSpec, values: Values) -> Process:
+    for kind in node.settings:
+        kind.pick(values)  # a settings class may also check its fields against each other
+    words = []
+    for name in [*node.fields(), "use_sim_time"]:
+        if values.get(name, ()) != ():
+            # JSON is YAML too, and its quotes keep text such as "007" from turning into a number.
+            words += ["-p", f"{name}:={json.dumps(values[name], ensure_ascii=False)}"]
+    return Process(node.executable, words, node.may_finish)
+
+
+def _checked(values: Mapping[str, Any], fields: Mapping[str, Any], what: str) -> Values:
+    for name in values:
+        if name not in fields:
+            raise unknown_name(what, name, fields)
+    return {name: checked(fields[name], value) for name, value in values.items()}
+
+
+def _blocks(demo: Demo, params_file: str, namespace: str) -> dict[str, Values]:
+    if not params_file:
+        return {}
+    clock = {"use_sim_time": demo.arguments()["use_sim_time"]}
+    fields = {node.executable: node.fields() | clock for node in demo.nodes}
+    try:
+        blocks = read_params_file(Path(params_file).expanduser(), namespace, fields)
+        return {node: _checked(blocks[node], fields[node], "parameter") for node in blocks}
+    except InputError as error:
+        raise InputError(f"{params_file}: {error}") from error
+
+
+def _namespace(typed: str) -> str:
+    parts = [part for part in typed.split("/") if part]
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII) for part in parts):
+        raise InputError(
+            f"namespace is {typed!r}, but each of its parts must be letters, digits and "
+            "underscores, and must not start with a digit"
+        )
+    return "/" + "/".join(parts)

@@ -1,0 +1,100 @@
+"""What every node shares: parameters from settings, steady timers and diagnostics."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+from mrf_policy_ros.errors import unknown_name
+from mrf_policy_ros.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class BaseNode(Node):
+    """A node that `runtime.run` spins until `finish` is called or a signal arrives."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
+        self.finished = False
+        self.given = {key: found.value for key, found in self.get_parameters_by_prefix("").items()}
+        self._known = {"use_sim_time", "start_type_description_service"}
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._status = DiagnosticStatus(name=self.get_fully_qualified_name(), message="starting")
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.every(1.0, self._publish_status)
+
+    def declare(self, kind: type[S], **defaults: Any) -> S:
+        """Declares each field of `kind` as a read-only parameter, and returns the checked values."""
+        settings = kind.pick({**defaults, **self.given})
+        for field in dataclasses.fields(settings):
+            if field.name in self._known:
+                continue
+            self._known.add(field.name)
+            if self.has_parameter(field.name):
+                self.undeclare_parameter(field.name)
+            value = getattr(settings, field.name)
+            value = list(value) if isinstance(value, tuple) else value
+            self.declare_parameter(field.name, value, _descriptor(field), ignore_override=True)
+        return settings
+
+    def warn_of_unknown_parameters(self) -> None:
+        for name in sorted(self.given.keys() - self._known):
+            self.get_logger().warning(f"ignoring {unknown_name('parameter', name, self._known)}")
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """A timer on the steady clock, which runs whether or not simulated time does."""
+        return self.create_timer(seconds, callback, clock=self._steady_clock)
+
+    def report(self, message: str, **values: object) -> None:
+        """Sets this node's state on /diagnostics to OK."""
+        self._set_status(DiagnosticStatus.OK, message, values)
+
+    def warn(self, message: str, **values: object) -> None:
+        """Sets this node's state on /diagnostics to WARN, and logs it unless it is a repeat."""
+        if self._set_status(DiagnosticStatus.WARN, message, values):
+            self.get_logger().warning(message)
+
+    def announce(self, line: str) -> None:
+        """Prints a line of progress for the person at the terminal."""
+        print(line, flush=True)
+
+    def finish(self) -> None:
+        """Ends the process with status 0, once the running callback has returned."""
+        self.finished = True
+
+    def stop(self) -> None:
+        """Runs last, while ROS is still up: the place for a final zero or an unsaved result."""
+
+    def _set_status(self, level: bytes, message: str, values: dict[str, object]) -> bool:
+        changed = (level, message) != (self._status.level, self._status.message)
+        self._status.level, self._status.message = level, message
+        self._status.values = [KeyValue(key=key, value=str(item)) for key, item in values.items()]
+        if changed:
+            self._publish_status()
+        return changed
+
+    def _publish_status(self) -> None:
+        array = DiagnosticArray(status=[self._status])
+        array.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(array)
+
+
+def _descriptor(field: "dataclasses.Field[Any]") -> ParameterDescriptor:
+    rule = field.metadata["rule"]
+    descriptor = ParameterDescriptor(
+        description=rule.description,
+        additional_constraints=rule.valid_values(field.type),
+        read_only=True,
+    )
+    if rule.low is not None and rule.high is not None:
+        if field.type is float:
+            bounds = FloatingPointRange(from_value=float(rule.low), to_value=float(rule.high))
+            descriptor.floating_point_range = [bounds]
+        elif field.type is int:
+            descriptor.integer_range = [IntegerRange(from_value=rule.low, to_value=rule.high)]
+    return descriptor

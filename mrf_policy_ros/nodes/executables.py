@@ -1,0 +1,22 @@
+"""The nodes' entry points. Each takes over Ctrl-C first, then imports its node, which is slow."""
+
+import importlib
+import os
+from functools import partial
+
+from mrf_policy_ros.nodes.signals import on_stop_signal
+
+
+def execute(name: str) -> int:
+    on_stop_signal(lambda: os._exit(0))
+    return int(importlib.import_module(f"mrf_policy_ros.nodes.{name}").main())
+
+
+cartpole_sim = partial(execute, "cartpole_sim")
+policy_learner = partial(execute, "policy_learner")
+policy_controller = partial(execute, "policy_controller")
+demonstration_player = partial(execute, "demonstration_player")
+apprentice = partial(execute, "apprentice")
+grasp_planner = partial(execute, "grasp_planner")
+hand_sim = partial(execute, "hand_sim")
+recorder = partial(execute, "recorder")

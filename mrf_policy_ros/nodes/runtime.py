@@ -1,0 +1,49 @@
+"""Start-up and shutdown of a node's process.
+
+rclpy's own Ctrl-C handler shuts ROS down before a last zero can be published, so signals are ours.
+"""
+
+import contextlib
+import gc
+import sys
+import threading
+from collections.abc import Callable
+
+import rclpy
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from threadpoolctl import threadpool_limits
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.signals import on_stop_signal
+
+
+def run(make_node: Callable[[], BaseNode]) -> int:
+    """Spins the node until it finishes or is told to stop. Returns the process's exit status."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    threadpool_limits(1)  # BLAS threads spin, and would take the core that control needs
+    try:
+        _serve(make_node())
+    except InputError as error:
+        print(f"{make_node.__module__.rpartition('.')[2]}: {error}", file=sys.stderr)
+        return 2
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def _serve(node: BaseNode) -> None:
+    told_to_stop = threading.Event()
+    on_stop_signal(told_to_stop.set)
+    node.warn_of_unknown_parameters()
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    gc.freeze()  # a full collection of everything imported would stall a callback
+    try:
+        with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+            while not (node.finished or told_to_stop.is_set()):
+                executor.spin_once(timeout_sec=0.05)
+    finally:
+        node.stop()
+        node.destroy_node()

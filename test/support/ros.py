@@ -1,0 +1,118 @@
+"""Real node processes, and a node of the test's own that talks to them over DDS."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+TIMEOUT = 180  # s; generous, since a first run compiles
+
+
+class Child:
+    """A process whose standard output and error go to one file."""
+
+    def __init__(self, command, log):
+        self.log = log
+        with log.open("wb") as sink:
+            self.process = subprocess.Popen(
+                command, stdout=sink, stderr=sink, cwd=log.parent, start_new_session=True
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def wait(self, timeout=TIMEOUT):
+        return self.process.wait(timeout)
+
+    def interrupt(self):
+        """Ctrl-C, as a terminal sends it. Returns the exit status."""
+        os.killpg(self.process.pid, signal.SIGINT)
+        return self.wait()
+
+    def kill(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Graph:
+    """The `ros` fixture: one ROS domain, with the processes that a test starts in it."""
+
+    def __init__(self, folder):
+        self.folder, self.children = folder, []
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = rclpy.create_node("probe", context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+
+    def run(self, *command):
+        child = Child([str(word) for word in command], self.folder / f"{len(self.children)}.log")
+        self.children.append(child)
+        return child
+
+    def start(self, executable, namespace="/", prefix=(), **parameters):
+        words = ["--ros-args", "-r", f"__ns:={namespace}"]
+        for name, value in parameters.items():
+            words += ["-p", f"{name}:={json.dumps(value, default=str)}"]
+        return self.run(*prefix, sys.executable, "-m", "mrf_policy_ros.nodes", executable, *words)
+
+    def demo(self, task, **arguments):
+        words = [f"{name}:={value}" for name, value in arguments.items()]
+        return self.run(sys.executable, "-m", "mrf_policy_ros", "demo", task, *words)
+
+    def collect(self, kind, topic, qos=100):
+        """A list that fills with the topic's messages while the test waits."""
+        messages = []
+        self.node.create_subscription(kind, topic, lambda message: messages.append(message), qos)
+        return messages
+
+    def diagnostics(self):
+        """A list that fills with the text of every node's state."""
+        texts = []
+        self.node.create_subscription(
+            DiagnosticArray,
+            "/diagnostics",
+            lambda array: texts.extend(status.message for status in array.status),
+            100,
+        )
+        return texts
+
+    def publisher(self, kind, topic, qos=10):
+        """A publisher that somebody is already listening to."""
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.wait_for(publisher.get_subscription_count)
+        return publisher
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        self.wait_for(client.service_is_ready)
+        future = client.call_async(kind.Request(**fields))
+        self.wait_for(future.done)
+        return future.result()
+
+    def wait_for(self, condition, timeout=TIMEOUT):
+        deadline = time.monotonic() + timeout
+        while not condition():
+            assert time.monotonic() < deadline, "\n".join(child.output for child in self.children)
+            self.executor.spin_once(timeout_sec=0.02)
+
+    def spin(self, seconds):
+        """For showing that something does not happen."""
+        end = time.monotonic() + seconds
+        self.wait_for(lambda: time.monotonic() > end)
+
+    def close(self):
+        for child in self.children:
+            child.kill()
+        self.executor.shutdown()
+        self.node.destroy_node()
+        self.context.try_shutdown()
