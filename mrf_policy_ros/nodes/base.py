@@ -1,5 +1,6 @@
 """What every node shares: parameters from settings, steady timers and diagnostics."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.node import Node
 
 from mrf_policy_ros.errors import unknown_name
@@ -29,7 +31,7 @@ class BaseNode(Node):
         self.every(1.0, self._publish_status)
 
     def declare(self, kind: type[S], **defaults: Any) -> S:
-        """Declares each field of `kind` as a read-only parameter, and returns the checked values."""
+        """Declares each field of `kind` as a read-only parameter; returns the checked values."""
         settings = kind.pick({**defaults, **self.given})
         for field in dataclasses.fields(settings):
             if field.name in self._known:
@@ -61,7 +63,12 @@ class BaseNode(Node):
 
     def announce(self, line: str) -> None:
         """Prints a line of progress for the person at the terminal."""
-        print(line, flush=True)
+        with contextlib.suppress(OSError):  # a closed pipe or a full disk must not stop a robot
+            print(line, flush=True)
+
+    def deliver(self, publisher: Any, seconds: float) -> None:
+        """Waits, for at most `seconds`, until every reliable subscriber has what was published."""
+        publisher.wait_for_all_acked(Duration(seconds=seconds))
 
     def finish(self) -> None:
         """Ends the process with status 0, once the running callback has returned."""

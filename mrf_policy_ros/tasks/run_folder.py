@@ -24,6 +24,10 @@ class Outcome:
     crashed: bool
     update_s: float = 0.0
 
+    @property
+    def verdict(self) -> str:
+        return "balanced" if self.balanced else "crashed" if self.crashed else "not balanced"
+
 
 def new_run_path(task: str) -> Path:
     """A folder under `runs/` that no other run has chosen."""
@@ -62,21 +66,30 @@ class RunFolder:
         meta = {**archive.meta, "number": number, "outcome": dataclasses.asdict(outcome)}
         content = dataclasses.replace(archive, meta=meta).to_bytes()
         write_atomically(self.path / "experience" / f"episode_{number:06d}.npz", content)
-        self.outcomes[number] = outcome
-        self.write_table()
+        outcomes = self.outcomes | {number: outcome}
+        self._write_table(outcomes)
+        self.outcomes = outcomes  # last, so that a call that met a full disk can simply be repeated
 
-    def write_table(self) -> None:
+    def progress_line(self) -> str:
+        last = self.outcomes[self.last_episode]
+        experience = sum(outcome.duration for outcome in self.outcomes.values())
+        return (
+            f"episode {self.last_episode}: reward per step {last.reward_per_step:.2f}, "
+            f"{last.verdict} ({experience:g} s of experience, update {last.update_s:.2f} s)"
+        )
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def _write_table(self, outcomes: dict[int, Outcome]) -> None:
         lines, experience = [COLUMNS], 0.0
-        for number, row in self.outcomes.items():
+        for number, row in outcomes.items():
             experience += row.duration
             lines.append(
                 f"{number},{round(experience, 6)},{row.reward_per_step:.6g},"
                 f"{row.balanced:d},{row.crashed:d},{row.update_s:.3f}"
             )
         write_atomically(self.path / "episodes.csv", "\n".join([*lines, ""]).encode())
-
-    def close(self) -> None:
-        self._lock.close()
 
     def _restore(self, archive: Archive, episode_kind: str) -> None:
         if archive.kind != episode_kind:

@@ -1,0 +1,105 @@
+"""The pybullet cart-pole behind the interface of ros2_control's forward command controller."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.cartpole_markers import cartpole_markers
+from mrf_policy_ros.nodes.cartpole_parameters import SimParameters
+from mrf_policy_ros.nodes.runtime import run
+from mrf_policy_ros.nodes.topics import backlog, to_stamp
+from mrf_policy_ros.sim.cartpole import JOINT_NAMES, TIME_STEP, CartPoleWorld
+from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.tasks.cartpole.settings import Task
+
+MARKER_PERIOD = 0.03  # s
+
+
+class CartPoleSim(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("cartpole_sim")
+        settings = self._settings = self.declare(SimParameters)
+        self._control_period = self.declare(Task).control_period
+        self._world = CartPoleWorld(self.declare(Plant), settings.gui)
+        self._resets = 0
+        self._commanded_at = math.inf
+        self._drawn_at = -math.inf
+        self._states = self.create_publisher(JointState, settings.joint_states_topic, 200)
+        self._markers = self.create_publisher(MarkerArray, "markers", 1)
+        in_root = self.get_namespace() == "/"
+        self._time = self.create_publisher(Clock, "/clock", 1) if in_root else None
+        self._commands = self.create_subscription(
+            Float64MultiArray, settings.command_topic, self._on_command, 100
+        )
+        self.create_service(Trigger, "reset", self._on_reset)
+        self._restart()
+        if settings.speed:
+            self._state_period = max(round(1 / settings.state_rate / TIME_STEP), 1) * TIME_STEP
+            self.every(self._state_period / settings.speed, self._on_tick)
+        self.report("simulating" if settings.speed else "in lockstep")
+
+    def stop(self) -> None:
+        self._world.close()
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        force = message.data[0] if len(message.data) == 1 else math.nan
+        if not math.isfinite(force):
+            self.warn("a command must hold one finite force; applying zero instead")
+            force = 0.0
+        self._world.command(force)
+        self._commanded_at = self._world.time if force else math.inf
+        if not self._settings.speed:
+            self._advance(self._control_period)
+
+    def _on_tick(self) -> None:
+        if self._world.time - self._commanded_at > self._settings.command_timeout:
+            self._world.command(0.0)
+            self._commanded_at = math.inf
+            self.warn(f"watchdog: no command for {self._settings.command_timeout:g} s; force is 0")
+        self._advance(self._state_period)
+
+    def _on_reset(self, _: Any, response: Any) -> Any:
+        for _ in backlog(self._commands):
+            pass
+        self._resets += 1
+        self._restart()
+        self.report("reset", resets=self._resets)
+        response.success, response.message = True, f"reset at {self._nanoseconds()} ns"
+        return response
+
+    def _restart(self) -> None:
+        self._world.reset(np.random.default_rng([self._settings.seed, self._resets]))
+        self._commanded_at = math.inf
+        self._advance(TIME_STEP)  # so that no state from before has the same stamp
+
+    def _advance(self, seconds: float) -> None:
+        if not self._world.is_open():
+            self.finish()
+            return
+        self._world.advance(seconds)
+        stamp = to_stamp(self._nanoseconds())
+        if self._time is not None:
+            self._time.publish(Clock(clock=stamp))
+        x, v, theta, omega = self._world.read_sensors().tolist()
+        message = JointState(name=JOINT_NAMES, position=[x, theta], velocity=[v, omega])
+        message.header.stamp = stamp
+        self._states.publish(message)
+        if time.monotonic() > self._drawn_at + MARKER_PERIOD:
+            self._drawn_at = time.monotonic()
+            if self._markers.get_subscription_count():
+                self._markers.publish(cartpole_markers(self._world.plant, self._world.state()))
+
+    def _nanoseconds(self) -> int:
+        return round(self._world.time * 1e9)
+
+
+def main() -> int:
+    return run(CartPoleSim)

@@ -1,0 +1,72 @@
+"""The controller's view of the learner: policies in, episodes out, each one acknowledged."""
+
+import uuid
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+from std_msgs.msg import UInt8MultiArray
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.signals import abandonable
+from mrf_policy_ros.nodes.topics import bytes_message, latched
+from mrf_policy_ros.tasks.cartpole.episode import Episode
+from mrf_policy_ros.tasks.cartpole.explorer import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
+from mrf_policy_ros.tasks.cartpole.settings import Task
+
+
+class LearnerLink:
+    def __init__(self, node: BaseNode, task: Task) -> None:
+        self._node, self._task = node, task
+        self.policy: CartPolePolicy | None = None
+        self.unacknowledged: Episode | None = None
+        self.acknowledged = 0
+        self._inbox: deque[UInt8MultiArray] = deque(maxlen=8)
+        self._episodes = node.create_publisher(UInt8MultiArray, "policy/episode", latched())
+        node.create_subscription(UInt8MultiArray, "policy/current", self._queue, latched(4))
+
+    def send(self, episode: Episode) -> None:
+        assert self.policy is not None
+        progress, token = self.policy.progress, uuid.uuid4().hex
+        episode = replace(episode, run=progress.run, number=progress.episodes + 1, token=token)
+        self.unacknowledged = episode
+        self._episodes.publish(bytes_message(episode.to_bytes()))
+
+    def flush(self) -> None:
+        if self.unacknowledged is not None:
+            self._node.deliver(self._episodes, 2.0)
+
+    def open_inbox(self) -> None:
+        """Opening a policy may compile, so call this only while the force is zero."""
+        while self._inbox:
+            try:
+                self._adopt(self._open(self._inbox.popleft()))
+            except InputError as error:
+                self._node.warn(f"refused a message on policy/current: {error}")
+
+    def _queue(self, message: UInt8MultiArray) -> None:
+        self._inbox.append(message)
+
+    def _open(self, message: UInt8MultiArray) -> CartPolePolicy:
+        policy = load_policy(bytes(message.data))
+        if not isinstance(policy, CartPolePolicy):
+            raise InputError(f"it holds a {policy.kind}, not a cart-pole policy")
+        if isinstance(policy, Explorer):  # it knows nothing, so this rig's limits are the ones
+            return replace(Explorer.of(self._task), progress=policy.progress)
+        policy.task.require_period(self._task.control_period)
+        with abandonable():
+            policy.act(np.zeros(4))
+        return policy
+
+    def _adopt(self, policy: CartPolePolicy) -> None:
+        self.policy, episode = policy, self.unacknowledged
+        if episode is None:
+            return
+        if policy.progress.token == episode.token:
+            self.unacknowledged = None
+            self.acknowledged += 1
+        elif policy.progress.run != episode.run:  # a learner with a new folder can use it as well
+            self.send(episode)

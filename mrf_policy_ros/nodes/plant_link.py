@@ -1,0 +1,146 @@
+"""The controller's view of the plant: fresh states in, forces out, and the reset in between."""
+
+import math
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.cartpole_parameters import ControllerParameters
+from mrf_policy_ros.nodes.topics import PATIENCE, MatchedSubscription, backlog, to_nanoseconds
+from mrf_policy_ros.tasks.cartpole.estimator import StateEstimator
+from mrf_policy_ros.tasks.cartpole.settings import Joints
+
+CLOCK_SLACK = 1.0  # s. Stamps further apart than this have jumped, or come from another clock.
+
+
+class PlantLink:
+    """Calls `on_state` when `estimator` has moved on, and `on_jump` when the plant's clock has."""
+
+    def __init__(
+        self,
+        node: BaseNode,
+        parameters: ControllerParameters,
+        joints: Joints,
+        on_state: Callable[[], None],
+        on_jump: Callable[[], None],
+    ) -> None:
+        self._node, self._parameters, self._joints = node, parameters, joints
+        self._on_state, self._on_jump = on_state, on_jump
+        self.estimator = StateEstimator(joints)
+        self.force = 0.0
+        self._last_message: JointState | None = None
+        self._created_at = self._heard_at = time.monotonic()
+        self._fresh_at = self._stale_before = self._stale_until = -math.inf
+        self._commands = node.create_publisher(Float64MultiArray, parameters.command_topic, 10)
+        self.reset_client = node.create_client(Trigger, "reset")
+        self._states = MatchedSubscription(
+            node,
+            JointState,
+            parameters.joint_states_topic,
+            self._hear,
+            depth=200,
+            reliability="reliable" if parameters.lockstep else parameters.reliability,
+            awaited=False,
+        )
+
+    @property
+    def has_spoken(self) -> bool:
+        return self._last_message is not None
+
+    def send(self, force: float) -> None:
+        self.force = force
+        self._commands.publish(Float64MultiArray(data=[force]))
+
+    def flush(self) -> None:
+        """Gives the last command time to arrive before the process ends."""
+        self._node.deliver(self._commands, 1.0)
+
+    def strangers(self) -> list[str]:
+        """With sim:=true, whoever publishes the joint states besides our one simulator."""
+        if not self._parameters.sim:
+            return []
+        names = [(found.node_namespace, found.node_name) for found in self._states.publishers()]
+        if (ours := (self._node.get_namespace(), "cartpole_sim")) in names:
+            names.remove(ours)
+        return [f"{namespace.rstrip('/')}/{name}" for namespace, name in names]
+
+    def is_silent(self) -> bool:
+        """After silence the estimator starts afresh, so a clock that went back is accepted again."""
+        if self._parameters.lockstep:
+            return not (self._states.publishers() and self._commands.get_subscription_count())
+        if self._is_overdue():
+            self._hear()  # it may be this process that stalled, and not the plant
+        if not self._is_overdue():
+            return False
+        if self._fresh_at > -math.inf:
+            self.estimator, self._fresh_at = StateEstimator(self._joints), -math.inf
+        return True
+
+    def complaint(self) -> str | None:
+        """Says what a silent plant has sent instead of states, once it has had time to start."""
+        if time.monotonic() < self._created_at + PATIENCE:
+            return None
+        wanted = f"'{self._joints.cart_joint}' and '{self._joints.pole_joint}'"
+        awaited = f"waiting for JointState on {self._states.topic} with the joints {wanted}"
+        if self._last_message is None or time.monotonic() > self._heard_at + PATIENCE:
+            return f"{awaited}: nothing is arriving"
+        names = sorted(self.estimator.names_heard)
+        return f"{awaited}: the messages name {names}, and give no new position for both"
+
+    def forget_states_before(self, answer: Any) -> None:
+        """Drops what the plant sent before this answer to `reset`, even if it arrives later."""
+        for message in backlog(self._states.subscription):
+            self._last_message, self._heard_at = message, time.monotonic()
+        self.estimator = StateEstimator(self._joints)
+        self._stale_before = self._stamp_of(answer)
+        # A reset may pause or rewind the plant's clock, so the rule cannot hold for ever.
+        patience = math.inf if self._parameters.lockstep else CLOCK_SLACK + 0.25
+        self._stale_until = time.monotonic() + patience
+
+    def hear_again(self) -> None:
+        """In lockstep the state that follows a reset comes once, perhaps before the answer."""
+        if self._parameters.lockstep and self._last_message is not None:
+            self._hear(self._last_message)
+
+    def _stamp_of(self, answer: Any) -> float:
+        """Our simulator says when it answered. For other plants, judge by whichever clock fits."""
+        if stated := re.fullmatch(r"reset at (\d+) ns", answer.message):
+            return int(stated[1]) * 1e-9
+        if self._last_message is None:
+            return -math.inf
+        theirs = self._time_of(self._last_message) + time.monotonic() - self._heard_at
+        ours = self._node.get_clock().now().nanoseconds * 1e-9
+        return max(ours, theirs) if abs(ours - theirs) < CLOCK_SLACK else theirs
+
+    def _is_overdue(self) -> bool:
+        return time.monotonic() > self._fresh_at + self._parameters.state_timeout
+
+    def _hear(self, *messages: JointState) -> None:
+        """Takes all that is queued and reports once: a command answers the newest state."""
+        queued = [*messages, *backlog(self._states.subscription)]
+        if sum(map(self._take, queued)):
+            self._fresh_at = time.monotonic()
+            self._on_state()
+
+    def _take(self, message: JointState) -> bool:
+        self._last_message, self._heard_at = message, time.monotonic()
+        stamp = self._time_of(message)
+        if stamp < self._stale_before and self._heard_at < self._stale_until:
+            return False
+        self._stale_until = min(self._stale_until, self._heard_at + CLOCK_SLACK)
+        slack = max(CLOCK_SLACK, self._parameters.state_timeout)
+        ours = self._joints.cart_joint in message.name or self._joints.pole_joint in message.name
+        if ours and slack < abs(stamp - self.estimator.time) < math.inf:
+            self.estimator = StateEstimator(self._joints)
+            self._on_jump()
+        return self.estimator.add(stamp, message.name, message.position, message.velocity)
+
+    def _time_of(self, message: JointState) -> float:
+        """s. A driver that leaves the stamp empty gets the time of arrival."""
+        return to_nanoseconds(message.header.stamp) * 1e-9 or self._heard_at
