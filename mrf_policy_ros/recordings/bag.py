@@ -55,6 +55,12 @@ class Bag:
     def losses(self) -> list[str]:
         return [f"{self.path}: {loss}" for loss in self._losses]
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """When the first and the last message were received, in nanoseconds."""
+        times = [time for storage in self._storages for time in storage.span]
+        return min(times, default=0), max(times, default=0)
+
     def topics(self, *types: str) -> dict[str, int]:
         """The number of messages on each topic that has some, of the given types or of any."""
         return {

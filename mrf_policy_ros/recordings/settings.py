@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
 
 
@@ -9,3 +10,46 @@ from mrf_policy_ros.settings import Settings, setting
 class RecorderSettings(Settings):
     out: str = setting("", "the run's folder; each start records a new bag in it")
     topics: tuple[str, ...] = setting((), "the topics to record, of any standard message type")
+
+
+@dataclass(frozen=True)
+class DemonstrationSettings(Settings):
+    """Where a bag's demonstrations are. `gripper_joint` or `at` says that it was teleoperated."""
+
+    cloud_topic: str = setting("", "the clouds' topic, where a bag has several")
+    pose_topic: str = setting("", "the poses' topic, where a bag has several")
+    tool_frame: str = setting("", "the hand's frame in /tf; empty follows the pose topic")
+    tool_offset: tuple[float, ...] = setting(
+        (),
+        "the grasp frame in the tool's: x, y, z in m, then perhaps roll, pitch, yaw in rad or a "
+        "quaternion x, y, z, w; one number is z alone",
+    )
+    gripper_joint: str = setting("", "a joint whose every closing is a grasp")
+    gripper_closes: str = setting(
+        "auto",
+        "which way that joint moves to close; auto takes the hand to start open",
+        choices=("auto", "up", "down"),
+    )
+    at: tuple[float, ...] = setting(
+        (), "the moments of grasping, in seconds from the bag's start, or as stamps", low=0
+    )
+    cloud_lead: float = setting(
+        2.0, "how long before each such moment the object was in plain view, in s", low=0, high=1e6
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        offset = self.tool_offset
+        if len(offset) not in (0, 1, 3, 6, 7) or (len(offset) == 7 and not any(offset[3:])):
+            raise InputError(
+                f"tool_offset is {offset}, but must be z; or x, y, z; or those and roll, pitch, "
+                "yaw; or those and a quaternion x, y, z, w"
+            )
+        if self.gripper_joint and self.at:
+            raise InputError("the moments of grasping come from --gripper-joint or --at, not both")
+        if self.tool_frame and not self.is_teleoperated:
+            raise InputError("--tool-frame needs the moments of grasping: --gripper-joint or --at")
+
+    @property
+    def is_teleoperated(self) -> bool:
+        return bool(self.gripper_joint or self.at)

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,13 +29,23 @@ from mrf_policy_ros.recordings.salvage import (
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 SQLITE_MAGIC = b"SQLite format 3\0"
 
+_SQLITE_ERRORS = (sqlite3.Error, ValueError)  # damaged text fails as it is decoded
+_ZSTD_ERRORS = (EOFError, zstd.ZstdError)
+
 
 @dataclass(frozen=True)
 class Storage:
-    """`counts` is keyed by (topic, type). `records` streams the given topics, and may raise."""
+    """What a file holds.
+
+    Attributes:
+        counts: Messages by (topic, type).
+        span: The first and the last time of receipt, or nothing.
+        records: Streams the given topics, and raises where it meets damage.
+    """
 
     name: str
     counts: Counter[tuple[str, str]]
+    span: tuple[int, ...]
     records: Callable[[Collection[str]], Iterator[Record]]
     is_ros1: bool = False
     is_whole: bool = True
@@ -61,11 +71,10 @@ def _open_compressed(path: Path, stack: ExitStack) -> Storage:
     """Unpacks to disk, because every format needs to seek."""
     unpacked = _scratch_folder(stack) / path.name
     is_whole = False
-    with zstd.open(path) as source, unpacked.open("wb") as target:  # noqa: SIM117
-        with suppress(EOFError, zstd.ZstdError):
-            while block := source.read1(2**20):
-                target.write(block)
-            is_whole = True
+    with zstd.open(path) as source, unpacked.open("wb") as target, suppress(*_ZSTD_ERRORS):
+        while block := source.read1(2**20):
+            target.write(block)
+        is_whole = True
     storage = open_storage(unpacked, stack)
     return replace(storage, is_whole=is_whole and storage.is_whole)
 
@@ -85,7 +94,9 @@ def _open_indexed(reader: Any, stack: ExitStack) -> Storage | None:
     counts: Counter[tuple[str, str]] = Counter()
     for connection in reader.connections:
         counts[connection.topic, connection.msgtype] += connection.msgcount
-    return Storage(reader.path.name, counts, records)
+    times = reader.metadata if isinstance(reader, McapReader) else reader
+    span = (times.start_time, times.end_time - 1) if counts.total() else ()
+    return Storage(reader.path.name, counts, span, records)
 
 
 def _open_unindexed(path: Path, scan: Callable[[IO[bytes]], Iterator[Record]]) -> Storage:
@@ -96,8 +107,8 @@ def _open_unindexed(path: Path, scan: Callable[[IO[bytes]], Iterator[Record]]) -
     def records(topics: Collection[str]) -> Iterator[Record]:
         return (record for record in surviving() if record.topic in topics)
 
-    counts = Counter((record.topic, record.type) for record in surviving())
-    return Storage(path.name, counts, records, is_whole=False)
+    counts, span, _ = _tally(record[:3] for record in surviving())
+    return Storage(path.name, counts, span, records, is_whole=False)
 
 
 def _open_sqlite(path: Path, stack: ExitStack) -> Storage:
@@ -107,9 +118,9 @@ def _open_sqlite(path: Path, stack: ExitStack) -> Storage:
     database.execute("PRAGMA writable_schema = ON")  # tolerates pages missing from the end
     try:
         rows = database.execute("SELECT id, name, type FROM topics").fetchall()
-    except sqlite3.Error as error:
+    except _SQLITE_ERRORS as error:
         raise InputError(f"{path.name} is damaged, or is not a bag's database ({error})") from error
-    topics = {number: (name, kind) for number, name, kind in rows}
+    topics = {number: (str(name), str(kind)) for number, name, kind in rows}
 
     def records(wanted: Collection[str]) -> Iterator[Record]:
         numbers = ",".join(str(number) for number in topics if topics[number][0] in wanted)
@@ -120,13 +131,27 @@ def _open_sqlite(path: Path, stack: ExitStack) -> Storage:
             number, time, data = database.execute(query, row).fetchone()
             yield Record(*topics[number], time, data)
 
-    counts = Counter(dict.fromkeys(topics.values(), 0))
-    try:
-        for (number,) in database.execute("SELECT topic_id FROM messages"):
-            counts[topics[number]] += 1
-    except (sqlite3.Error, KeyError):
-        is_whole = False
-    return Storage(path.name, counts, records, is_whole=is_whole)
+    def entries() -> Iterator[tuple[str, str, int]]:
+        for number, time in database.execute("SELECT topic_id, timestamp FROM messages"):
+            yield (*topics[number], int(time))
+
+    counts, span, reached_end = _tally(entries())
+    is_whole = is_whole and reached_end
+    return Storage(path.name, counts, span, records, is_whole=is_whole)
+
+
+def _tally(
+    entries: Iterable[tuple[str, str, int]],
+) -> tuple[Counter[tuple[str, str]], tuple[int, ...], bool]:
+    """The counts and the span of (topic, type, time), and whether damage let them all be read."""
+    counts: Counter[tuple[str, str]] = Counter()
+    span: tuple[int, ...] = ()
+    with suppress(*_SQLITE_ERRORS, KeyError, TypeError):
+        for topic, kind, time in entries:
+            counts[topic, kind] += 1
+            span = (min((time, *span)), max((time, *span)))
+        return counts, span, True
+    return counts, span, False
 
 
 def _connect(path: Path, stack: ExitStack) -> sqlite3.Connection:
@@ -144,7 +169,7 @@ def _connect(path: Path, stack: ExitStack) -> sqlite3.Connection:
 def _answers(database: sqlite3.Connection, query: str) -> bool:
     try:
         database.execute(query)
-    except sqlite3.Error:
+    except _SQLITE_ERRORS:
         return False
     return True
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from rosbags.interfaces import Connection
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, Writer, WriterError
+from rosbags.rosbag2 import Writer, WriterError
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, TRANSFORMS, ros2_types
@@ -23,21 +23,16 @@ _FLOAT32 = 7
 class BagWriter:
     """A new bag at `path`. Use it in a `with`. Times are nanoseconds, and quaternions x, y, z, w.
 
-    `compress` packs each message with zstd. A full disk is an OSError.
+    A full disk is an OSError, and so is a bag that exists already.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, compress: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         if any(mark in str(path) for mark in "?#%"):  # rosbags puts the path in a URI unquoted
             raise InputError(f"cannot write a bag to {path}: the path must not hold ?, # or %")
-        try:
-            self._writer: Any = Writer(self.path, version=8)
-        except WriterError:
-            raise InputError(f"{path} exists already; a bag is never overwritten") from None
-        if compress:
-            self._writer.set_compression(CompressionMode.MESSAGE, CompressionFormat.ZSTD)
         self._connections: dict[str, Connection] = {}
         with self._reporting():
+            self._writer: Any = Writer(self.path, version=8)
             self._writer.open()
             # The file then changes only in `flush`, so a kill between two finds it consistent.
             self._writer.storage.conn.execute("PRAGMA cache_spill = OFF")
@@ -110,7 +105,7 @@ class BagWriter:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, WriterError) as error:
             raise OSError(f"cannot write to {self.path}: {error}") from error
 
 

@@ -1,0 +1,102 @@
+"""Clouds and poses out of messages, whether `rosbags` or rclpy made them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.recordings.schemas import frame_name, stamp_of
+from mrf_policy_ros.tasks.grasping.settings import MAX_POINTS
+from mrf_policy_ros.tasks.grasping.types import Pose
+
+# PointField's datatypes, which count from 1.
+_DATATYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], start=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Finite points (n, 3), as recorded. `viewpoint` (3,) is the sensor; None is the origin."""
+
+    points: Floats
+    frame: str = ""
+    stamp: int = 0
+    viewpoint: Floats | None = None
+
+
+def decode_cloud(message: Any) -> Cloud:
+    """Reads x, y and z of a PointCloud2 by offset and declared type, and trusts little else."""
+    points = finite_points(point_table(message))
+    return Cloud(points, frame_name(message.header.frame_id), stamp_of(message))
+
+
+def point_table(message: Any, names: Sequence[str] = "xyz") -> Any:
+    """A view (height, width) of a PointCloud2's data, with the named fields."""
+    shape = (message.height, message.width)
+    check_size(shape[0] * shape[1])
+    if 0 in shape:
+        return np.empty(0, [(name, np.float32) for name in names])
+    layout = _point_type(message, names)
+    return np.ndarray(shape, layout, message.data, strides=(_row_step(message), message.point_step))
+
+
+def decode_pose(position: Any, orientation: Any) -> Pose:
+    """From the two parts of a Pose or of a Transform. The quaternion is normalised."""
+    xyz = np.array([position.x, position.y, position.z])
+    xyzw = np.array([orientation.x, orientation.y, orientation.z, orientation.w])
+    if not np.isfinite([*xyz, *xyzw]).all():
+        raise InputError("the pose holds NaN or infinity")
+    if not 1e-6 < np.abs(xyzw).max() < 1e6:
+        raise InputError(f"the quaternion {xyzw.tolist()} is not a rotation")
+    return Pose(xyz, xyzw / np.linalg.norm(xyzw))
+
+
+def finite_points(table: Any) -> Floats:
+    """(n, 3) from an array with the fields x, y and z, without its NaN and infinite points."""
+    x, y, z = (table[axis] for axis in "xyz")
+    finite = np.isfinite(x) & np.isfinite(y) & np.isfinite(z)
+    points = np.stack([x[finite], y[finite], z[finite]], axis=1)
+    return points.astype(np.result_type(points.dtype, np.float32), copy=False)
+
+
+def check_size(points: int) -> None:
+    if points > MAX_POINTS:
+        raise InputError(f"the cloud has {points:,} points; the limit is {MAX_POINTS:,}")
+
+
+def check_fields(found: list[str], needed: Sequence[str] = "xyz") -> None:
+    if not set(needed) <= set(found):
+        raise InputError(f"the cloud needs the fields {', '.join(needed)}, but has {found}")
+
+
+def _point_type(message: Any, names: Sequence[str]) -> "np.dtype[Any]":
+    fields = {field.name: field for field in message.fields}
+    check_fields(list(fields), names)
+    order = ">" if message.is_bigendian else "<"
+    layout = {}
+    for name in names:
+        offset, datatype = fields[name].offset, fields[name].datatype
+        if datatype not in _DATATYPES:
+            raise InputError(f"the cloud's field {name} has the unknown datatype {datatype}")
+        layout[name] = (np.dtype(order + _DATATYPES[datatype]), offset)
+        if offset + layout[name][0].itemsize > message.point_step:
+            raise InputError(
+                f"the cloud's field {name}, at offset {offset}, does not fit in a point_step of "
+                f"{message.point_step}"
+            )
+    return np.dtype(layout)
+
+
+def _row_step(message: Any) -> int:
+    """The declared step where it fits the data's length. Drivers leave it stale, or zero."""
+    size, packed = len(message.data), message.width * message.point_step
+    if message.row_step > packed and (message.height - 1) * message.row_step + packed <= size:
+        return int(message.row_step)
+    if message.height * packed > size:
+        raise InputError(
+            f"the cloud is cut short: {message.width} x {message.height} points of "
+            f"{message.point_step} bytes do not fit in its {size} bytes of data"
+        )
+    return int(packed)
