@@ -8,6 +8,7 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.policies.grid import StateGrid
+from mrf_policy_ros.tasks.cartpole.learned_model import LearnedModel
 from mrf_policy_ros.tasks.cartpole.objective import Objective, uprightness
 from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
 from mrf_policy_ros.tasks.cartpole.policy import Cart, CartPolePolicy
@@ -110,4 +111,4 @@ class PlannerPolicy(CartPolePolicy):
         return "\n".join([title, *self.common_lines(), self.model.describe()])
 
 
-_MODELS: dict[str, Any] = {"physics": PhysicsModel}
+_MODELS: dict[str, Any] = {"physics": PhysicsModel, "learned": LearnedModel}

@@ -1,0 +1,98 @@
+"""The cart-pole as four learned rates of change. All it is told is that theta is an angle.
+
+Each coordinate's rate is a regression on the state, the force, and the rates of the coordinates
+before it: a directed model, in which what is hard to learn need be learned only once.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.tasks.cartpole.policy import Cart
+from mrf_policy_ros.tasks.dynamics import Prediction
+from mrf_policy_ros.tasks.learned.regression import Regression, doubt
+
+NAMES = ("x", "v", "theta", "omega")
+GIVEN = 5  # a regression's first inputs: the state and the force
+PERIODS = np.array([0, 0, 2 * np.pi, 0, 0, 0, 0, 0])
+
+_SUBSTEPS = 3
+_LARGEST_RATE = 1e3  # spreads; far from the data a polynomial would overflow
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedModel:
+    rates: Sequence[Regression]
+    delay: float  # s from a state to the moment its command takes hold
+    step: float  # s that `predict` looks ahead
+    max_force: float  # N
+
+    def predict(self, states: Floats, actions: Floats) -> Prediction:
+        *_, (middle, _), (_, end) = self.path(states, [actions] * _SUBSTEPS, self.step)
+        inputs = [middle[: GIVEN + index] for index in range(len(NAMES))]
+        return Prediction(end.T, doubt(self.rates, inputs))
+
+    def path(
+        self, states: Floats, forces: Sequence[Floats], durations: Floats | float
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Heun's method, a substep for each force. Yields its inputs (9, n) and its end (4, n)."""
+        now, substep = states.T, durations / len(forces)
+        for force in forces:
+            first = self._with_rates(now, force)
+            second = self._with_rates(now + substep * first[GIVEN:], force)
+            mean = (first + second) / 2
+            now = now + substep * mean[GIVEN:]
+            yield mean, now
+
+    def _with_rates(self, states: Floats, forces: Floats) -> Floats:
+        """(9, n) `states` (4, n), the forces, and the rates that they cause."""
+        columns = np.empty((GIVEN + len(NAMES), len(forces)))
+        columns[: GIVEN - 1], columns[GIVEN - 1] = states, forces
+        for row, rate in enumerate(self.rates, start=GIVEN):
+            limit = _LARGEST_RATE * rate.spread
+            np.maximum(np.minimum(rate.mean(columns[:row]), limit), -limit, out=columns[row])
+        return columns
+
+    def catch_up(self, state: Floats, previous_force: float) -> Floats:
+        """Where the plant will be when a command sent now takes hold."""
+        forces = [np.array([previous_force])] * math.ceil(_SUBSTEPS * self.delay / self.step)
+        if not forces:
+            return state
+        *_, (_, end) = self.path(state[None], forces, self.delay)
+        return end[:, 0]
+
+    def cart_at(self, x: float) -> Cart:
+        """The mass that the model's response to force amounts to. Friction is not counted on."""
+        hanging = np.repeat([[0.0], [0.0], [np.pi], [0.0]], 2, axis=1)
+        hanging[0] = x
+        pushes = self.max_force * np.array([-1.0, 1.0])
+        gain = np.diff(self._with_rates(hanging, pushes)[GIVEN + 1]).item() / 2
+        return Cart(self.max_force / min(max(gain, 1.0), 100.0), 0.0, self.delay)
+
+    def parameters(self) -> dict[str, Floats]:
+        return {"delay": np.array([self.delay])}
+
+    def to_arrays(self) -> dict[str, Any]:
+        arrays = {name: np.array(getattr(self, name)) for name in ("delay", "step", "max_force")}
+        for name, rate in zip(NAMES, self.rates, strict=True):
+            arrays |= rate.to_arrays(name)
+        return arrays
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "LearnedModel":
+        delay, step, force = (archive.array(name).item() for name in ("delay", "step", "max_force"))
+        if min(step, force) <= 0 or not 0 <= delay <= step:
+            raise ValueError(f"its delay is {delay}, its step {step} and its force limit {force}")
+        rates = [Regression.from_archive(archive, name, GIVEN + i) for i, name in enumerate(NAMES)]
+        return cls(rates, delay, step, force)
+
+    def describe(self) -> str:
+        lines = [f"model: learned without equations, delay {1000 * self.delay:.0f} ms"]
+        for name, rate in zip(NAMES, self.rates, strict=True):
+            lines.append(f"rate of {name}: {rate.describe()}")
+        return "\n".join(lines)

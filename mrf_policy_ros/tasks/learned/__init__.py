@@ -1,0 +1,1 @@
+"""Models that assume no physics: sparse Bayesian regression over a generic library of terms."""

@@ -1,0 +1,168 @@
+"""Bayesian linear regression on chosen terms, with error bars calibrated on held-out data.
+
+The posterior alone trusts the choice of terms, and so is too sure of itself far from the data:
+
+    variance = inflation (noise^2 + phi' Sigma phi) + (drift distance)^2
+
+`inflation` and `drift` come from forecasting the last third of the data from the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.tasks.learned import selection, terms
+from mrf_policy_ros.tasks.learned.coverage import Coverage
+from mrf_policy_ros.tasks.learned.library import BASIC, LOCAL, SMOOTH, Library, Term
+from mrf_policy_ros.tasks.learned.selection import NOISE_FLOOR, Samples
+
+MAX_SAMPLES = 1000
+
+_FEWEST_TO_HOLD_OUT = 24
+_CHUNK = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """One function of d coordinates. Points are given as columns (d, n)."""
+
+    terms: Floats  # (k, MAX_FACTORS, 4)
+    weights: Floats  # (k,)
+    covariance: Floats  # (k, k)
+    coverage: Coverage
+    noise: float
+    drift: float  # the error that one unit of distance from the data adds
+    spread: float  # the targets' standard deviation
+
+    @classmethod
+    def fit(
+        cls, points: Floats, targets: Floats, periods: Floats, *, robust: bool = True
+    ) -> "Regression":
+        """Learns `targets` (n,), which are in the order of time.
+
+        Args:
+            points: (n, d); or (n, q, d) where a target is the function's mean over q points.
+            periods: (d,) 0 where a coordinate does not wrap.
+            robust: whether a rare large error is an accident, such as an impact, or the news.
+        """
+        kept = _thinned(targets)
+        points, targets = points.reshape(len(points), -1, len(periods))[kept], targets[kept]
+        fitter = _Fitter(points, targets, periods, robust)
+        count, first = len(targets), 2 * len(targets) // 3
+        if count < _FEWEST_TO_HOLD_OUT:
+            return replace(fitter.refine(count, SMOOTH), drift=fitter.spread)
+        early = fitter.refine(first, SMOOTH, SMOOTH, LOCAL)
+        inflation, drift = _calibration(early, points[first:], targets[first:])
+        whole = fitter.refine(count, SMOOTH, LOCAL)
+        noise = whole.noise * inflation**0.5
+        return replace(whole, covariance=inflation * whole.covariance, noise=noise, drift=drift)
+
+    def mean(self, columns: Floats) -> Floats:
+        return terms.weighted_sum(self.terms, self.weights, columns)
+
+    def ignorance(self, columns: Floats) -> Floats:
+        """(n,) the variance that more data would remove."""
+        return self._weight_variance(columns) + (self.drift * self.coverage.distance(columns)) ** 2
+
+    def deviation(self, columns: Floats) -> Floats:
+        """(n,) the standard deviation of a new observation about the mean."""
+        return np.sqrt(self.noise**2 + self.ignorance(columns))
+
+    def _weight_variance(self, columns: Floats) -> Floats:
+        variance = np.empty(columns.shape[1])
+        for start in range(0, len(variance), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            design = terms.design(self.terms, columns[:, part])
+            variance[part] = np.einsum("kn,kn->n", self.covariance @ design, design)
+        return np.maximum(variance, 0)
+
+    def describe(self) -> str:
+        return f"{len(self.weights)} terms, error {self.noise:.2g} in a spread of {self.spread:.2g}"
+
+    def to_arrays(self, name: str) -> dict[str, Floats]:
+        coverage = self.coverage
+        return {
+            f"{name}_terms": self.terms,
+            f"{name}_weights": self.weights,
+            f"{name}_covariance": self.covariance,
+            f"{name}_landmarks": coverage.landmarks,
+            f"{name}_axes": np.array([coverage.units, coverage.periods]),
+            f"{name}_scales": np.array([coverage.radius, self.noise, self.drift, self.spread]),
+        }
+
+    @classmethod
+    def from_archive(cls, archive: Archive, name: str, dimensions: int) -> "Regression":
+        table = archive.array(f"{name}_terms", None, terms.MAX_FACTORS, 4)
+        terms.check_terms(table, dimensions)
+        landmarks = archive.array(f"{name}_landmarks", None, dimensions)
+        units, periods = archive.array(f"{name}_axes", 2, dimensions)
+        radius, noise, drift, spread = archive.array(f"{name}_scales", 4).tolist()
+        if min(len(landmarks), spread, *units) <= 0:
+            raise ValueError(f"{name} has no landmarks, or a scale that is not positive")
+        weights = archive.array(f"{name}_weights", len(table))
+        covariance = archive.array(f"{name}_covariance", len(table), len(table))
+        coverage = Coverage(landmarks, units, periods, radius)
+        return cls(table, weights, covariance, coverage, noise, drift, spread)
+
+
+def doubt(regressions: Sequence[Regression], inputs: Sequence[Floats]) -> Floats:
+    """(n,) from 0 to 1, and 1/2 where the regressions know no more than their targets' spread."""
+    pairs = zip(regressions, inputs, strict=True)
+    share = np.sum([each.ignorance(columns) / each.spread**2 for each, columns in pairs], axis=0)
+    return 1 - 1 / (1 + share)
+
+
+class _Fitter:
+    """Improves one set of terms, on more of the data each time."""
+
+    def __init__(self, points: Floats, targets: Floats, periods: Floats, robust: bool) -> None:
+        self._points, self._periods, self._robust = points, periods, robust
+        self._offset = float(targets.mean())
+        self.spread = max(float(targets.std()), 1e-6 * abs(self._offset)) or 1e-12
+        self._targets = (targets - self._offset) / self.spread
+        self._library = Library.spanning(points.reshape(-1, len(periods)), periods)
+        self._chosen: list[Term] = [()]
+
+    def refine(self, count: int, *dearest_factors: float) -> Regression:
+        """The fit to the first `count` samples, after a round of search for each cost given."""
+        samples = Samples.at(self._library, self._points[:count], self._targets[:count])
+        for dearest in (BASIC, *dearest_factors) if self._chosen == [()] else dearest_factors:
+            self._chosen = selection.grow(samples, self._chosen, dearest)
+            if self._robust:
+                samples = samples.doubting_outliers(self._chosen)
+            self._chosen = selection.prune(samples, self._chosen)
+        weights, covariance, errors = samples.solve(self._chosen)
+        variance = errors @ errors / max(count - len(weights), 1) + NOISE_FLOOR**2
+        noise, weights = self.spread * float(variance) ** 0.5, self.spread * weights
+        weights[0] += self._offset
+        coverage = Coverage.of(self._points[:count].mean(axis=1), self._periods)
+        table = self._library.table(self._chosen)
+        return Regression(table, weights, noise**2 * covariance, coverage, noise, 0, self.spread)
+
+
+def _thinned(targets: Floats) -> Floats:
+    """At most MAX_SAMPLES indices, spread over time, but never without the extreme targets."""
+    if len(targets) <= MAX_SAMPLES:
+        return np.arange(len(targets))
+    order, tail = np.argsort(targets, kind="stable"), MAX_SAMPLES // 20
+    # Steps of the golden ratio fall in with no rhythm of the plant's.
+    spread = np.arange(MAX_SAMPLES - 2 * tail) * (5**0.5 - 1) / 2 % 1 * len(targets)
+    return np.unique(np.concatenate([order[:tail], order[-tail:], spread.astype(int)]))
+
+
+def _calibration(early: Regression, points: Floats, targets: Floats) -> tuple[float, float]:
+    """The inflation and drift under which the held-out `targets` are likeliest."""
+    forecasts = np.mean([early.mean(node.T) for node in points.swapaxes(0, 1)], axis=0)
+    columns = points.mean(axis=1).T
+    inflations = 1.25 ** np.arange(24)[:, None, None]
+    # However well the forecast went, twice the noise a unit of distance is the least to expect.
+    drifts = 2 * early.noise * 1.5 ** np.arange(20)[None, :, None]
+    variances = inflations * early.deviation(columns) ** 2
+    variances = variances + (drifts * early.coverage.distance(columns)) ** 2
+    # Student's likelihood with 8 degrees of freedom: a few impacts should not widen every bar.
+    loss = np.log(variances) + 9 * np.log1p((targets - forecasts) ** 2 / variances / 7)
+    inflation, drift = np.unravel_index(loss.sum(axis=2).argmin(), loss.shape[:2])
+    return float(inflations.flat[inflation]), float(drifts.flat[drift])
