@@ -11,6 +11,7 @@ from mrf_policy_ros.experiments.protocol import Experiment, Report, S
 from mrf_policy_ros.experiments.store import TrialStore, to_json
 from mrf_policy_ros.experiments.workers import run_trials
 from mrf_policy_ros.files import claim_folder, write_atomically
+from mrf_policy_ros.plots.output import save_figure
 from mrf_policy_ros.settings import Settings, setting
 
 
@@ -46,7 +47,7 @@ def run_experiment(
         }
         write_atomically(folder / "results.json", to_json(results, indent=2))
         for name, figure in report.figures.items():
-            figure.savefig(folder / name, dpi=120)
+            save_figure(figure, folder / name)
     return results
 
 
