@@ -17,13 +17,14 @@ class Adjacency(NamedTuple):
     """Each edge as two arcs, grouped by the node that they leave.
 
     Node i owns arcs `first[i]` to `first[i + 1]`. Where arc k's head has label b and its owner
-    label a, the edge costs `weight[k] * tables[table[k], b, a]`. Indices are unsigned, which
-    spares compiled code the test for negative ones.
+    label a, the edge costs `weight[k] * tables[table[k], b, a]`. `side[k]` is the owner's place
+    in the flattened edges. Indices are unsigned, which spares compiled code a test for each.
     """
 
     first: Ints
     head: Ints
     sister: Ints
+    side: Ints
     weight: Floats
     table: Ints
     tables: Floats
@@ -54,7 +55,7 @@ class Coupling:
         facing = np.stack([self.tables.transpose(0, 2, 1), self.tables], axis=1)
         table = side if len(self.tables) > 1 else side & np.uint32(1)
         tables = np.ascontiguousarray(facing.reshape(-1, *self.tables.shape[1:]))
-        return Adjacency(first, head, sister, self.weights[side >> 1], table, tables)
+        return Adjacency(first, head, sister, side, self.weights[side >> 1], table, tables)
 
     def costs(self, labels: Ints) -> Floats:
         """(m,) what each edge costs under `labels`."""
@@ -162,7 +163,7 @@ def _assemble(
 
 @njit(cache=True)
 def _arcs(node_count: int, edges: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """A counting sort of the edges' ends. `side` is each arc's index into the flattened edges."""
+    """The first four arrays of `Adjacency`, by a counting sort of the edges' ends."""
     ends = edges.ravel()
     first = np.zeros(node_count + 1, np.uint32)
     for node in ends:

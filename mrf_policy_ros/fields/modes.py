@@ -24,7 +24,7 @@ def iterated_modes(field: PairwiseField, start: ArrayLike | None = None, sweeps:
 @njit(cache=True)
 def _sweep(unary: Floats, arcs: Adjacency, labels: Ints) -> bool:
     """Relabels in place, and says whether anything changed. A tie keeps the present label."""
-    first, head, _, weight, table, tables = arcs
+    first, head, _, _, weight, table, tables = arcs
     costs = np.empty(unary.shape[1])
     changed = False
     for node in range(len(unary)):
