@@ -8,6 +8,8 @@ from mrf_policy_ros.settings import Settings, setting
 METHODS = ("regression", "amn", "maxent", "al_mrf", "default")
 MAX_POINTS = 10_000_000
 """The largest cloud that is read. A larger one is refused."""
+MAX_CLOUDS = 1000
+"""The most clouds that one model is taught on. Demonstrations on further ones are rejected."""
 
 
 @dataclass(frozen=True)

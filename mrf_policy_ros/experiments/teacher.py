@@ -1,0 +1,161 @@
+"""A scripted teacher, who knows where each procedural object's handle is.
+
+`python -m mrf_policy_ros.experiments.teacher FOLDER` records the packaged bags, and teaches the
+default model on them.
+"""
+
+import argparse
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.experiments.grasp_scenes import distorted, moved
+from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
+from mrf_policy_ros.recordings.schemas import SECOND
+from mrf_policy_ros.recordings.settings import DemonstrationSettings
+from mrf_policy_ros.recordings.writer import BagWriter
+from mrf_policy_ros.sim.camera import TABLE, capture, random_camera_pose, random_view
+from mrf_policy_ros.sim.items import Item
+from mrf_policy_ros.sim.objects import PLAIN_KINDS, make_item
+from mrf_policy_ros.sim.shapes import transform
+from mrf_policy_ros.tasks.grasping.model import GraspModel
+from mrf_policy_ros.tasks.grasping.packaged import MODEL_NAME, demonstration_bags
+from mrf_policy_ros.tasks.grasping.scene import read_scene
+from mrf_policy_ros.tasks.grasping.settings import SceneSettings
+from mrf_policy_ros.tasks.grasping.surface import unit
+from mrf_policy_ros.tasks.grasping.teaching import Lessons, teach
+from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose
+
+# Each bag's kinds of object, and how many of each it shows.
+_BAGS = {
+    "mugs": {"mug": 18, "small_mug": 16},
+    "pans": {"pan": 8, "saucepan": 6, "lid": 9},
+    "pourers": {"jug": 11, "kettle": 12, "watering_can": 7},
+    "tools": {"hammer": 12, "screwdriver": 14, "brush": 6, "drill": 15},
+}
+_SPACING = 0.018  # m between grasps along a handle
+_STRETCH, _BYSTANDER_STRETCH = 0.2, 0.45
+_BYSTANDER_SHARE, _BYSTANDER_GAP = 0.45, 0.1  # of the clouds; m
+_TABLE_SHARE = 0.7
+_PACE = SECOND // 5  # between messages; much faster, and the poses would read as a path
+
+
+def handle_grasps(item: Item, points: Floats, camera_pose: Floats, spacing: float) -> list[Pose]:
+    """Grasps about `spacing` apart along what `points`, in the camera's frame, show of a handle."""
+    assert item.handle is not None
+    on_handle = points[item.handle.contains(transform(camera_pose, points))]
+    if len(on_handle) == 0:
+        return []
+    length = np.linalg.norm(np.diff(item.handle.centreline, axis=0), axis=1).sum()
+    stations = item.handle.samples(2 * max(int(length / spacing), 1) + 1)[1::2]
+    axes = item.handle.axis_at(stations) @ camera_pose[:3, :3]
+    grasps = []
+    for station, x in zip(transform(np.linalg.inv(camera_pose), stations), axes, strict=True):
+        sight = unit(station)
+        z = unit(sight - (sight @ x) * x)
+        frame = np.column_stack([x, np.cross(z, x), z])
+        along, across, depth = ((on_handle - station) @ frame).T
+        misses = np.hypot(along, across) + (depth > 0.004) + (depth < -item.handle.radius)
+        if misses.min() < 0.006 and abs(sight @ x) < 0.92:
+            grasps.append(Pose.from_axes(on_handle[misses.argmin()], frame))
+    return grasps
+
+
+def handle_lesson(item: Item, rng: Generator, count: int = 6) -> Iterator[Demonstration]:
+    """`count` grasps of `item`'s handle, each shown on a picture of its own."""
+    pictures = (random_view(item, rng) for _ in itertools.count())
+    options = ((v, handle_grasps(item, v.points, v.camera_pose, _SPACING)) for v in pictures)
+    for number, (view, grasps) in zip(range(count), (o for o in options if o[1]), strict=False):
+        grasp = grasps[(2 * number + 1) * len(grasps) // (2 * count)]
+        yield Demonstration(f"{item.name} {number}", view.points, grasp, to_fixed=view.camera_pose)
+
+
+def body_lesson(item: Item, rng: Generator, count: int = 6) -> Iterator[Demonstration]:
+    """`count` wrap grasps of an upright vessel's body, on the side that faces the camera."""
+    assert item.handle is not None
+    for number in range(count):
+        view = random_view(item, rng)
+        world = transform(view.camera_pose, view.points)
+        bearing = np.arctan2(*view.camera_pose[1::-1, 3])
+        bearing = np.copysign(max(abs(bearing), np.pi / 4), bearing)  # clear of the handle, at +x
+        z = -np.array([np.cos(bearing), np.sin(bearing), 0])
+        frame = np.column_stack([[0, 0, 1], np.cross(z, [0, 0, 1]), z])
+        height = rng.uniform(0.4, 0.65) * item.solid.bounds[1, 2]
+        along, across, depth = ((world - [0, 0, height]) @ frame).T
+        hit = np.argmin(np.hypot(along, across) + (depth > 0))
+        grasp = Pose.from_axes(view.points[hit], view.camera_pose[:3, :3].T @ frame)
+        yield Demonstration(f"{item.name} {number}", view.points, grasp, to_fixed=view.camera_pose)
+
+
+def record_bags(folder: Path, seed: int = 0) -> None:
+    """Writes the packaged demonstrations: one cloud of each object, and grasps along its handle."""
+    rng = np.random.default_rng(seed)
+    for name, kinds in _BAGS.items():
+        shown = [kind for kind, count in kinds.items() for _ in range(count)]
+        clock = itertools.count(SECOND, _PACE)
+        with BagWriter(folder / name) as bag:
+            for kind in rng.permutation(shown):
+                points, grasps = _lesson(str(kind), rng)
+                bag.write_cloud("/demonstration/points", next(clock), "camera", points)
+                for grasp, time in zip(grasps, clock, strict=False):
+                    bag.write_pose(
+                        "/demonstration/grasp", time, "camera", grasp.position, grasp.orientation
+                    )
+
+
+def teach_on_bags(bags: list[Path]) -> GraspModel:
+    """What `mrf-policy teach` learns from `bags`."""
+    each = (usable_demonstrations(bag, DemonstrationSettings(), print) for bag in bags)
+    return teach(itertools.chain.from_iterable(each))[0]
+
+
+def _lesson(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
+    """A cloud cut down to its objects, which keeps the bags small, and grasps that it supports.
+
+    Things with no handle often stand beside the object. Passing them over teaches declining.
+    """
+    while True:
+        item = distorted(make_item(kind, rng), rng, _STRETCH)
+        pose, solid = random_camera_pose(item, rng), item.solid
+        if rng.random() < _BYSTANDER_SHARE:
+            solid += _beside(item, pose, rng).solid
+        view = capture(solid + TABLE if rng.random() < _TABLE_SHARE else solid, pose, rng)
+        objects = read_scene(view.points, None, SceneSettings()).objects
+        points = np.vstack([np.empty((0, 3)), *objects]).astype(np.float32)
+        grasps, pupil = handle_grasps(item, points, pose, _SPACING), Lessons()
+        if grasps and not any(pupil.add(Demonstration(kind, points, each)) for each in grasps):
+            return points, grasps
+
+
+def _beside(item: Item, camera_pose: Floats, rng: Generator) -> Item:
+    """Something with no handle, to the left or the right of `item`."""
+    other = distorted(make_item(str(rng.choice(PLAIN_KINDS)), rng), rng, _BYSTANDER_STRETCH)
+    turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
+    side = camera_pose[:3, 0] * rng.choice([-1, 1])
+    reach = (item.solid.vertices @ side).max() - (other.solid.vertices @ turn.T @ side).min()
+    x, y, _ = (reach + _BYSTANDER_GAP) * side
+    return moved(other, turn, (x, y))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="receives the bags and the model")
+    parser.add_argument("--seed", type=int, default=0, help="0 gives the packaged ones")
+    arguments = parser.parse_args()
+    try:
+        record_bags(arguments.folder, arguments.seed)
+    except InputError as error:
+        parser.error(str(error))
+    model = teach_on_bags(demonstration_bags(arguments.folder))
+    model.save(arguments.folder / MODEL_NAME)
+    print(model.describe())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""A taught grasp model: it plans for whole clouds, and is saved as one file."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.policies.archive import Archive, Saved
+from mrf_policy_ros.tasks.grasping import clearance, mdp
+from mrf_policy_ros.tasks.grasping.hand import Hand
+from mrf_policy_ros.tasks.grasping.methods import METHOD_BY_NAME
+from mrf_policy_ros.tasks.grasping.network import Network
+from mrf_policy_ros.tasks.grasping.policy import Choices, Policy
+from mrf_policy_ros.tasks.grasping.scene import Scene, in_workspace, read_scene
+from mrf_policy_ros.tasks.grasping.settings import PlanSettings, TeachSettings
+from mrf_policy_ros.tasks.grasping.surface import Surface
+from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan, Pose
+from mrf_policy_ros.tasks.grasping.voxels import NothingLeft, sensor_position
+
+__all__ = ["GraspModel"]
+
+_CANDIDATES = 60  # given to the filters
+_APART = 0.012  # m between two grasps that are offered
+
+
+@dataclass(frozen=True, eq=False)
+class GraspModel(Saved):
+    """What `teach` learned for `hand`, from so many demonstrations on so many clouds."""
+
+    kind: ClassVar[str] = "grasp_model"
+
+    policy: Policy
+    hand: Hand
+    settings: TeachSettings
+    demonstration_count: int
+    cloud_count: int
+
+    def plan(
+        self, points: Floats, viewpoint: Floats | None = None, settings: PlanSettings | None = None
+    ) -> GraspPlan:
+        """Ranked grasps for a cloud, or the reason why there are none.
+
+        Args:
+            points: (n, 3) or (rows, columns, 3), as the sensor gave them; NaN and inf are skipped.
+            viewpoint: (3,) the sensor, in the cloud's frame and units. None is the origin.
+
+        Raises:
+            InputError: if the cloud is too large, or is plainly not in metres.
+        """
+        settings = settings or PlanSettings()
+        try:
+            scene = read_scene(points, viewpoint, settings)
+        except NothingLeft as cause:
+            return GraspPlan(reason=str(cause), viewpoint=sensor_position(viewpoint, settings))
+        if not scene.objects:
+            return GraspPlan(reason=scene.why_empty(), table=scene.table, viewpoint=scene.sensor)
+        sites = np.vstack(scene.objects)
+        choices = Choices.joined(
+            [self.policy.choose(Surface(each, scene.sensor), self.hand) for each in scene.objects]
+        )
+        grasps, reason = self._offer(sites, choices, scene, settings)
+        return GraspPlan(tuple(grasps), reason, sites, choices.values, scene.table, scene.sensor)
+
+    def warm_up(self) -> None:
+        """Compiles every kernel, so that the first real cloud is answered at full speed."""
+        bar = np.mgrid[0:0.1:0.003, 0:0.03:0.003, 0.5:0.51:1].reshape(3, -1).T
+        self.plan(bar)
+        turns = len(METHOD_BY_NAME[self.policy.method].orientations)
+        mdp.solve(np.eye(8, turns) - 0.5, mdp.point_edges(bar[:8]), self.policy.smoothness)
+        clearance.warm_up(self.hand)
+
+    def _offer(
+        self, sites: Floats, choices: Choices, scene: Scene, settings: PlanSettings
+    ) -> tuple[list[Grasp], str | None]:
+        allowed = choices.closes & in_workspace(sites, settings)
+        if not allowed.any():
+            return [], self._why_declined(choices, scene)
+        count = (
+            settings.max_grasps if settings.unfiltered else max(settings.max_grasps, _CANDIDATES)
+        )
+        candidates = []
+        while allowed.any() and len(candidates) < count:
+            best = np.argmax(np.where(allowed, choices.scores, -1))
+            pose = Pose.from_axes(sites[best], choices.frames[best])
+            candidates.append(Grasp.for_hand(pose, float(choices.scores[best]), self.hand))
+            allowed &= ((sites - sites[best]) ** 2).sum(axis=1) > _APART**2
+        if settings.unfiltered:
+            return candidates, None
+        return clearance.feasible_grasps(
+            candidates, self.hand, scene.obstacles, scene.table, scene.sensor, settings.max_grasps
+        )
+
+    def _why_declined(self, choices: Choices, scene: Scene) -> str:
+        if choices.closes.any():
+            return "every part that is like the demonstrated ones lies outside the workspace"
+        count = len(scene.objects)
+        objects = "the object" if count == 1 else f"the {count} objects"
+        return (
+            f"no part of {objects} is like the demonstrated ones: "
+            f"the policy restarts at all {len(choices.closes):,} points"
+        )
+
+    def describe(self) -> str:
+        widths = " -> ".join(str(len(layer)) for layer in self.policy.network.weights)
+        return (
+            f"grasp model, method {self.policy.method}\n"
+            f"taught by {self.demonstration_count} demonstrations on {self.cloud_count} clouds\n"
+            f"reward: {widths} -> 1; lambda {self.policy.smoothness:.3g}; "
+            f"restarts below a probability of {self.policy.threshold:.2f}\n"
+            f"hand: {len(self.hand.finger_sides)} fingers, stand-off {self.hand.standoff:g} m"
+        )
+
+    def to_archive(self) -> Archive:
+        meta = {
+            "settings": self.settings.as_dict(),
+            "hand": self.hand.as_dict(),
+            "smoothness": self.policy.smoothness,
+            "threshold": self.policy.threshold,
+            "demonstrations": self.demonstration_count,
+            "clouds": self.cloud_count,
+        }
+        return Archive(self.kind, meta, self.policy.network.arrays())
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "GraspModel":
+        meta = archive.meta
+        settings, hand = TeachSettings.pick(meta["settings"]), Hand.pick(meta["hand"])
+        network = Network.from_archive(archive, METHOD_BY_NAME[settings.method].feature_count(hand))
+        smoothness, threshold = float(meta["smoothness"]), float(meta["threshold"])
+        if not (0 <= smoothness < np.inf and 0 < threshold < 1):
+            raise ValueError(f"its smoothness is {smoothness} and its threshold {threshold}")
+        policy = Policy(settings.method, network, smoothness, threshold)
+        return cls(policy, hand, settings, int(meta["demonstrations"]), int(meta["clouds"]))

@@ -1,0 +1,121 @@
+"""Fits the paper's linear reward, alone or together with the field's lambda (Equation 3)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.optimize import minimize
+
+from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.fields import PairwiseField
+from mrf_policy_ros.fields.propagation import Propagation
+from mrf_policy_ros.tasks.grasping import mdp
+from mrf_policy_ros.tasks.grasping.examples import Example
+from mrf_policy_ros.tasks.grasping.hand import Hand
+from mrf_policy_ros.tasks.grasping.methods import METHOD_BY_NAME, Method
+from mrf_policy_ros.tasks.grasping.network import Network, action_probabilities
+from mrf_policy_ros.tasks.grasping.paper_features import SCATTER_COUNT
+from mrf_policy_ros.tasks.grasping.policy import Policy, calibrated
+
+_NEAR, _FAR = 0.015, 0.04  # m from a grasp: nearer points share it, and farther ones restart
+_MOST_EXAMPLES, _MOST_FIELDS = 24, 6  # a linear reward needs few
+_PRIOR = 1.0  # the precision of the weights and of lambda
+_SWEEPS, _FIELD_ITERATIONS = 2, 15
+_LAMBDA_RANGE = (0.01, 5.0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Labelled:
+    """An example's features (n, o, d), and how often the teacher took each action (n, o + 1)."""
+
+    features: Floats
+    taken: Floats
+    edges: Ints
+
+
+def fit_paper_policy(examples: Sequence[Example], name: str, hand: Hand, rng: Generator) -> Policy:
+    """Maximum entropy gives theta; a method with a field then refits it together with lambda."""
+    method = METHOD_BY_NAME[name]
+    shuffled = [examples[index] for index in rng.permutation(len(examples))]
+    chosen = sorted(shuffled, key=lambda example: len(example.positions) == 0)[:_MOST_EXAMPLES]
+    views = [_labelled(example, method, hand) for example in chosen]
+    middles, spreads = _standardise(views)
+    theta = np.zeros(len(middles) + 1)
+    theta = minimize(_softmax_loss, theta, (views,), "L-BFGS-B", jac=True, tol=1e-5).x
+    smoothness = 0.0
+    if method.has_field:
+        bounds = [(None, None)] * len(theta) + [_LAMBDA_RANGE]
+        fitted = minimize(
+            _field_loss,
+            np.append(theta, _LAMBDA_RANGE[0]),
+            (views[:_MOST_FIELDS],),
+            "L-BFGS-B",
+            jac=True,
+            bounds=bounds,
+            options={"maxfun": _FIELD_ITERATIONS},
+        ).x
+        theta, smoothness = fitted[:-1], float(fitted[-1])
+    network = Network((theta[:-1, None],), (theta[-1:],)).for_raw_inputs(middles, spreads)
+    return calibrated(Policy(name, network, smoothness, 0.5), chosen, hand)
+
+
+def _labelled(example: Example, method: Method, hand: Hand) -> _Labelled:
+    """A grasp labels its best-aligned orientation and the opposite one, half each."""
+    points, turns = example.surface.points, len(method.orientations)
+    frames = example.surface.frames(points)
+    near, far = example.split(_NEAR, _FAR)
+    taken = np.zeros((len(points), turns + 1))
+    taken[far, -1] = 1
+    if len(near):
+        best = np.round(example.angles(points[near], frames[near]) * turns / (2 * np.pi))
+        for turn in (0, turns // 2):
+            taken[near, (best.astype(int) + turn) % turns] += 0.5
+    return _Labelled(method.features(points, points, frames, hand), taken, mdp.point_edges(points))
+
+
+def _standardise(views: Sequence[_Labelled]) -> tuple[Floats, Floats]:
+    """Scales the scatter features in place. Returns each feature's former middle and spread."""
+    first = np.vstack([view.features[:, 0] for view in views])
+    middles, spreads = first.mean(axis=0), first.std(axis=0) + 1e-6
+    middles[SCATTER_COUNT:], spreads[SCATTER_COUNT:] = 0, 1
+    for view in views:
+        view.features[:] = (view.features - middles) / spreads
+    return middles, spreads
+
+
+def _rewards(theta: Floats, view: _Labelled) -> Floats:
+    flat = view.features.reshape(-1, len(theta) - 1) @ theta[:-1].astype(np.float32)
+    return flat.reshape(len(view.features), -1).astype(float) + theta[-1]
+
+
+def _by_theta(by_rewards: Floats, view: _Labelled) -> Floats:
+    flat = by_rewards.ravel().astype(np.float32)
+    return np.append(flat @ view.features.reshape(len(flat), -1), by_rewards.sum())
+
+
+def _softmax_loss(theta: Floats, views: Sequence[_Labelled]) -> tuple[float, Floats]:
+    """Minus the log posterior of `theta`, with every point on its own, and its gradient."""
+    loss, gradient = _PRIOR * theta @ theta / 2, _PRIOR * theta
+    for view in views:
+        rewards, counts = _rewards(theta, view), view.taken.sum(axis=1)
+        top = rewards.max(axis=1, initial=0)
+        normaliser = top + np.log(np.exp(rewards - top[:, None]).sum(axis=1) + np.exp(-top))
+        loss += counts @ normaliser - (view.taken[:, :-1] * rewards).sum()
+        expected = counts[:, None] * action_probabilities(rewards)
+        gradient = gradient + _by_theta(expected - view.taken[:, :-1], view)
+    return float(loss), gradient
+
+
+def _field_loss(parameters: Floats, views: Sequence[_Labelled]) -> tuple[float, Floats]:
+    """The same for theta and then lambda, with the field's marginals in place of the softmax."""
+    loss, gradient = _PRIOR * parameters @ parameters / 2, _PRIOR * parameters
+    for view in views:
+        rewards = _rewards(parameters[:-1], view)
+        unary, table = -np.pad(rewards, ((0, 0), (0, 1))), mdp.disagreement(rewards.shape[1])
+        field = PairwiseField.weighted(unary, view.edges, parameters[-1], table)
+        beliefs = Propagation(field.coupling).run(unary, _SWEEPS)
+        loss -= (view.taken * np.log(np.maximum(beliefs.marginals, 1e-300))).sum()
+        by_unary, by_weights, _ = beliefs.gradients(-view.taken)
+        gradient = gradient + np.append(_by_theta(-by_unary[:, :-1], view), by_weights.sum())
+    return float(loss), gradient

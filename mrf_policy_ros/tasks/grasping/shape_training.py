@@ -1,0 +1,80 @@
+"""Fits the default method's network: maximum entropy over the orientations and restart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.tasks.grasping.augmentation import varied
+from mrf_policy_ros.tasks.grasping.examples import Example
+from mrf_policy_ros.tasks.grasping.hand import Hand
+from mrf_policy_ros.tasks.grasping.network import Adam, Network
+from mrf_policy_ros.tasks.grasping.policy import Policy, calibrated
+from mrf_policy_ros.tasks.grasping.shape_features import (
+    FEATURE_COUNT,
+    ORIENTATIONS,
+    Bytes,
+    mirror_orders,
+    shape_features,
+)
+from mrf_policy_ros.tasks.grasping.surface import ball_moments, turned
+
+_NEAR, _FAR = 0.01, 0.025  # m from a grasp: nearer points share it, and farther ones restart
+_SPREAD = np.radians(12)  # of a demonstrated orientation
+_WIDTHS = (FEATURE_COUNT, 64, 32)
+_MIDDLE = 80.0  # features enter the network as (feature - _MIDDLE) / _MIDDLE
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 12
+_VARIANTS, _GRASPS, _RESTARTS = 128, 24, 72  # in a round; points of each kind from a variant
+_PASSES, _BATCH, _RATE, _DECAY = 3, 128, 0.004, 0.1
+_SMOOTHNESS = 0.25
+
+
+def fit_default_policy(examples: Sequence[Example], hand: Hand, rng: Generator) -> Policy:
+    """A network from variants of the examples. Lambda is fixed, and small."""
+    return calibrated(
+        Policy("default", _fit_network(examples, rng), _SMOOTHNESS, 0.5), examples, hand
+    )
+
+
+def _fit_network(examples: Sequence[Example], rng: Generator) -> Network:
+    """Each round draws new variants, so memory does not grow with the number of examples."""
+    network = Network.random(_WIDTHS, rng)
+    optimiser, mirrors = Adam(network, _DECAY), mirror_orders()
+    rounds = min(_FEWEST_ROUNDS + len(examples) // 8, _MOST_ROUNDS)
+    queue = np.resize(rng.permutation(len(examples)), (rounds, _VARIANTS))
+    for done, indices in enumerate(queue):
+        drawn = [_samples(varied(examples[index], rng), rng) for index in indices]
+        features, targets = map(np.concatenate, zip(*drawn, strict=True))
+        order = np.concatenate([rng.permutation(len(targets)) for _ in range(_PASSES)])
+        batches = np.array_split(order, 1 + len(order) // _BATCH)
+        for step, batch in enumerate(batches):
+            inputs = features[batch].take(mirrors[step % len(mirrors)], axis=2).astype(np.float32)
+            inputs *= 1 / _MIDDLE
+            inputs -= 1
+            optimiser.step(
+                inputs, targets[batch], _RATE * (1 - (done + step / len(batches)) / rounds)
+            )
+    return network.for_raw_inputs(np.full(FEATURE_COUNT, _MIDDLE), np.full(FEATURE_COUNT, _MIDDLE))
+
+
+def _samples(example: Example, rng: Generator) -> tuple[Bytes, Floats]:
+    """Features (k, o, d) of some points, and the teacher's probability of each orientation."""
+    points = example.surface.points
+    near, far = example.split(_NEAR, _FAR)
+    near = rng.choice(near, _GRASPS) if len(near) else near
+    far = _telling(far, points, rng) if len(far) else far
+    sites = points[np.concatenate([near, far])]
+    frames = turned(example.surface.frames(sites), rng.uniform(0, 2 * np.pi, len(sites)))
+    targets = np.zeros((len(sites), len(ORIENTATIONS)), np.float32)
+    if len(near):
+        errors = example.angles(sites[: len(near)], frames[: len(near)])[:, None] - ORIENTATIONS
+        closeness = np.exp(-0.5 * (np.sin(errors) / _SPREAD) ** 2)
+        targets[: len(near)] = closeness / closeness.sum(axis=1, keepdims=True)
+    return shape_features(points, sites, frames), targets
+
+
+def _telling(far: Ints, points: Floats, rng: Generator) -> Ints:
+    """A sample of `far` that favours rims, spouts and edges over the many points of broad walls."""
+    weights = ball_moments(points[far], points, 0.02).counts ** -2.0
+    return rng.choice(far, _RESTARTS, p=weights / weights.sum())

@@ -1,0 +1,150 @@
+"""Learns a grasp model from demonstrations, keeping only a small digest of each cloud."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.tasks.grasping.examples import Example
+from mrf_policy_ros.tasks.grasping.hand import Hand
+from mrf_policy_ros.tasks.grasping.model import GraspModel
+from mrf_policy_ros.tasks.grasping.paper_training import fit_paper_policy
+from mrf_policy_ros.tasks.grasping.pooling import Sighting, pooled
+from mrf_policy_ros.tasks.grasping.scene import read_scene
+from mrf_policy_ros.tasks.grasping.settings import MAX_CLOUDS, TeachSettings
+from mrf_policy_ros.tasks.grasping.shape_training import fit_default_policy
+from mrf_policy_ros.tasks.grasping.surface import Surface
+from mrf_policy_ros.tasks.grasping.types import Demonstration, Plane, Pose, Rejection
+from mrf_policy_ros.tasks.grasping.voxels import NothingLeft
+
+__all__ = ["Lessons", "teach"]
+
+_OFF_SURFACE = 0.025  # m from a grasp to its object, at most
+_ON_TABLE = 0.006  # m
+_BYSTANDERS = 2  # objects kept from a cloud although nobody grasped them
+_CAUSES_SHOWN = 5
+
+
+def teach(
+    demonstrations: Iterable[Demonstration],
+    settings: TeachSettings | None = None,
+    hand: Hand | None = None,
+) -> tuple[GraspModel, list[Rejection]]:
+    """A model, and the demonstrations that it could not use. With none usable, an InputError."""
+    lessons = Lessons(settings, hand)
+    rejections = [rejection for each in demonstrations if (rejection := lessons.add(each))]
+    if rejections and not lessons:
+        causes = "".join(f"\n  {rejection}" for rejection in rejections[:_CAUSES_SHOWN])
+        raise InputError(f"none of the {len(rejections)} demonstrations can be used:{causes}")
+    return lessons.fit(), rejections
+
+
+class Lessons:
+    """Demonstrations so far. Its length counts those that were accepted."""
+
+    def __init__(self, settings: TeachSettings | None = None, hand: Hand | None = None) -> None:
+        self.settings, self.hand = settings or TeachSettings(), hand or Hand()
+        self._earlier: list[Sighting] = []
+        self._cloud: _Cloud | None = None
+        self._demonstration_count = self._cloud_count = 0
+
+    def __len__(self) -> int:
+        return self._demonstration_count
+
+    def add(self, demonstration: Demonstration) -> Rejection | None:
+        """Takes in one demonstration, or says why not. A rejected one changes nothing."""
+        try:
+            cloud = self._cloud
+            if cloud is None or not cloud.is_shown_by(demonstration):
+                if self._cloud_count >= MAX_CLOUDS:
+                    raise InputError(f"a model is taught on at most {MAX_CLOUDS} clouds")
+                cloud = _Cloud.read(demonstration, self.settings)
+            cloud.add(demonstration.grasp)
+        except (InputError, NothingLeft) as cause:
+            return Rejection(demonstration.name, str(cause))
+        if cloud is not self._cloud:
+            self._earlier, self._cloud = self._sightings(), cloud
+            self._cloud_count += 1
+        self._demonstration_count += 1
+        return None
+
+    def fit(self) -> GraspModel:
+        """The model that the demonstrations so far teach."""
+        if not self:
+            raise InputError("there is no demonstration to learn from")
+        examples, rng = pooled(self._sightings()), np.random.default_rng(self.settings.seed)
+        if self.settings.method == "default":
+            policy = fit_default_policy(examples, self.hand, rng)
+        else:
+            policy = fit_paper_policy(examples, self.settings.method, self.hand, rng)
+        return GraspModel(policy, self.hand, self.settings, len(self), self._cloud_count)
+
+    def _sightings(self) -> list[Sighting]:
+        return self._earlier + (self._cloud.sightings() if self._cloud else [])
+
+
+@dataclass(eq=False)
+class _Cloud:
+    """The latest cloud, which further grasps may be shown on."""
+
+    first: Demonstration
+    table: Plane | None
+    examples: list[Example] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, demonstration: Demonstration, settings: TeachSettings) -> "_Cloud":
+        to_fixed = demonstration.to_fixed
+        if to_fixed is not None and not (np.shape(to_fixed) == (4, 4) and _is_rigid(to_fixed)):
+            raise InputError("its transform to the fixed frame is not a rigid 4 x 4 matrix")
+        scene = read_scene(demonstration.points, demonstration.viewpoint, settings)
+        if not scene.objects:
+            raise NothingLeft(scene.why_empty())
+        none = np.empty((0, 3))
+        examples = [Example(Surface(each, scene.sensor), none, none) for each in scene.objects]
+        return cls(demonstration, scene.table, examples)
+
+    def is_shown_by(self, demonstration: Demonstration) -> bool:
+        first, points = self.first, demonstration.points
+        return demonstration.source == first.source and (
+            points is first.points or np.array_equal(points, first.points, equal_nan=True)
+        )
+
+    def add(self, grasp: Pose) -> None:
+        """Marks the nearest point of any object as grasped."""
+        if not (
+            np.isfinite(grasp.position).all() and 0 < np.linalg.norm(grasp.orientation) < np.inf
+        ):
+            raise InputError("its pose holds NaN or infinity, or its quaternion is zero")
+        gaps, places = zip(*(_nearest(each, grasp.position) for each in self.examples), strict=True)
+        index = int(np.argmin(gaps))
+        on_table = self.table is not None and abs(self.table.height(grasp.position)) < _ON_TABLE
+        if on_table and gaps[index] > 2 * _ON_TABLE:
+            raise InputError(f"it lies on the table, {gaps[index]:.3f} m from any object's surface")
+        if gaps[index] > _OFF_SURFACE:
+            raise InputError(
+                f"it is too far from any object's surface: {gaps[index]:.3f} m, where at most "
+                f"{_OFF_SURFACE:g} m is allowed. Check the pose's frame, units and tool offset"
+            )
+        self.examples[index] = self.examples[index].with_grasps(places[index], grasp.axes[:, 0])
+
+    def sightings(self) -> list[Sighting]:
+        """The objects that were grasped, and the nearest of those that were not."""
+        grasped = [each for each in self.examples if len(each.positions)]
+        others = [each for each in self.examples if not len(each.positions)]
+        others.sort(key=lambda each: _nearest(each, grasped[0].positions[0])[0])
+        to_fixed = np.eye(4) if self.first.to_fixed is None else np.array(self.first.to_fixed)
+        return [
+            Sighting(each, to_fixed, self.first.source) for each in grasped + others[:_BYSTANDERS]
+        ]
+
+
+def _nearest(example: Example, position: Floats) -> tuple[float, Floats]:
+    distances = np.linalg.norm(example.surface.points - position, axis=1)
+    return float(distances.min()), example.surface.points[distances.argmin()]
+
+
+def _is_rigid(matrix: Floats) -> bool:
+    turn = np.asarray(matrix)[:3, :3]
+    return bool(np.isfinite(matrix).all() and np.allclose(turn.T @ turn, np.eye(3), atol=1e-3))
