@@ -25,7 +25,6 @@ class PlayerParameters(DemonstrationSettings):
 class ListenerParameters(Settings):
     """What the apprentice and the planner share."""
 
-    model: str = setting("", "a saved model, which skips teaching")
     reliability: str = setting(
         "auto",
         "of the subscriptions to clouds and poses; auto matches their publishers",
@@ -49,5 +48,7 @@ class ApprenticeParameters(ListenerParameters):
 
 @dataclass(frozen=True)
 class PlannerParameters(ListenerParameters):
+    sim: bool = setting(True, "false: your camera provides the clouds, and each answer is printed")
+    model: str = setting("", "a saved model, which skips teaching")
     cloud_topic: str = setting("camera/points", "the camera's PointCloud2 topic")
     continuous: bool = setting(True, "plan for each newest cloud; false plans only on plan_grasp")

@@ -97,7 +97,7 @@ def _message_class(message_type: str) -> Any:
 
 def _matching(offered: list[QoSProfile], message_type: str) -> QoSProfile:
     """The most that every publisher offers."""
-    qos = QoSProfile(depth=30 if message_type == CLOUD else 5000)
+    qos = QoSProfile(depth=100 if message_type == CLOUD else 5000)
     if any(each.reliability == ReliabilityPolicy.BEST_EFFORT for each in offered):
         qos.reliability = ReliabilityPolicy.BEST_EFFORT
     if all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offered):

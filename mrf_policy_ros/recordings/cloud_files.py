@@ -44,6 +44,7 @@ def _read_pcd(content: bytes) -> Cloud:
     from pypcd4 import Encoding, MetaData, PointCloud  # takes 0.3 s, which a bag need not pay
 
     header, body = _split(content, "DATA")
+    header = _standard_pcd_header(header)
     metadata = MetaData.parse_header(header)
     check_size(metadata.points)
     check_fields(list(metadata.fields))
@@ -56,12 +57,24 @@ def _read_pcd(content: bytes) -> Cloud:
         layout = [(axis, metadata.build_dtype()[axis]) for axis in "xyz"]
         table = np.loadtxt(io.BytesIO(body), layout, usecols=columns, ndmin=1)
     else:
-        table = PointCloud.from_fileobj(io.BytesIO(content)).pc_data
+        file = io.BytesIO("\n".join([*header, ""]).encode() + body)
+        table = PointCloud.from_fileobj(file).pc_data
     _check_count(len(table), metadata.points)
     viewpoint = np.array(metadata.viewpoint[:3])
     if not np.isfinite(viewpoint).all():
         raise InputError("its VIEWPOINT holds NaN or infinity")
     return Cloud(finite_points(table), viewpoint=viewpoint)
+
+
+def _standard_pcd_header(lines: list[str]) -> list[str]:
+    """The lines that pypcd4 needs, with the defaults that PCL takes for those of older versions."""
+    given = dict(line.partition(" ")[::2] for line in lines)
+    if missing := [key for key in ("FIELDS", "SIZE", "TYPE", "POINTS") if key not in given]:
+        raise ValueError(f"its header has no {missing[0]} line")
+    given.setdefault("COUNT", "1 " * len(given["FIELDS"].split()))
+    given.setdefault("WIDTH", given["POINTS"])
+    keys = ("FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "VIEWPOINT", "POINTS", "DATA")
+    return [f"{key} {given[key]}" for key in keys if key in given]
 
 
 def _read_ply(content: bytes) -> Cloud:

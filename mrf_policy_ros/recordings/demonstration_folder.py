@@ -10,10 +10,10 @@ import numpy as np
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import claim_folder, write_atomically
 from mrf_policy_ros.policies.archive import Archive
-from mrf_policy_ros.recordings.demonstrations import MAX_GRASPS
 from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose, Rejection
 
 KIND = "grasp_demonstration"
+MAX_DEMONSTRATIONS = 10_000
 
 Entry = Path | Demonstration
 
@@ -34,6 +34,10 @@ class DemonstrationFolder:
     def __len__(self) -> int:
         return len(self._entries)
 
+    def keys(self) -> list[str]:
+        """Changes whenever the demonstrations do."""
+        return list(self._entries)
+
     def add(self, demonstration: Demonstration) -> str | None:
         """Returns a key for `remove`, or None if this grasp on this cloud is here already."""
         digest = hashlib.sha256(np.ascontiguousarray(demonstration.points).data)
@@ -41,8 +45,8 @@ class DemonstrationFolder:
         key = digest.hexdigest()[:16]
         if key in self._entries:
             return None
-        if len(self) >= MAX_GRASPS:
-            raise InputError(f"{self.path} holds {MAX_GRASPS} demonstrations, which is the limit")
+        if len(self) >= MAX_DEMONSTRATIONS:
+            raise InputError(f"{self.path} holds {len(self)} demonstrations, which is the limit")
         self._entries[key] = demonstration
         return key
 

@@ -8,6 +8,8 @@ from mrf_policy_ros.tasks.grasping.types import Pose
 
 KEPT_CLOUD_BYTES = 256 * 2**20
 KEPT_MESSAGES = 1000
+OPEN_TIME = 5.0
+"""The seconds by which a pose may overtake its cloud."""
 CROSSING_TIME = 2.0
 """The seconds by which a pose may overtake the cloud that shows that time has jumped back."""
 
@@ -21,13 +23,14 @@ class LivePose:
     stamp: int
     arrived: float
     cloud: Cloud | None = None
+    saved_as: str | None = None
 
 
 class Pairing:
     """Gives each pose the latest cloud stamped at or before it.
 
     That cloud may still be on its way, so a pose takes the best one there is and stays open to a
-    better. Each method returns the poses whose cloud it has changed.
+    better. Adding either returns the poses whose cloud has changed.
     """
 
     def __init__(self) -> None:
@@ -62,12 +65,15 @@ class Pairing:
         self._poses = deque(still_open, maxlen=KEPT_MESSAGES)
         return changed
 
-    def give_up(self, arrived_before: float) -> list[LivePose]:
-        """Forgets and returns the poses that have waited for any cloud since before then."""
-        lost = [live for live in self._poses if not live.cloud and live.arrived < arrived_before]
-        for live in lost:
-            self._poses.remove(live)
-        return lost
+    def expire(self, now: float) -> list[LivePose]:
+        """Closes the poses that have been open too long, and returns those with no cloud."""
+        expired = []
+        while self._poses and now - self._poses[0].arrived > OPEN_TIME:
+            expired.append(self._poses.popleft())
+        return [live for live in expired if not live.cloud]
+
+    def forget_poses(self) -> None:
+        self._poses.clear()
 
     def _start_again(self, now: float) -> None:
         """Time has jumped back, as when a bag loops: only poses that ran ahead are kept."""

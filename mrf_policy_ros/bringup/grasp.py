@@ -1,0 +1,67 @@
+"""The grasping demo: a player and an apprentice, a planner and, in simulation, the hand."""
+
+from pathlib import Path
+
+from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.nodes.grasp_parameters import (
+    NO_BAG,
+    ApprenticeParameters,
+    PlannerParameters,
+    PlayerParameters,
+)
+from mrf_policy_ros.recordings.settings import RecorderSettings
+from mrf_policy_ros.sim.hand_settings import HandSimSettings
+from mrf_policy_ros.tasks.grasping.settings import PlanSettings, TeachSettings
+
+RECORDED = (
+    *(f"demonstration/{name}" for name in ("points", "grasp", "camera_pose")),
+    *(f"policy/{name}" for name in ("model", "grasp", "grasps", "scores", "values")),
+    *(f"policy/{name}" for name in ("hand_pose", "pregrasp", "preshape")),
+    "hand/joint_states",
+    "grasp/lifted",
+)
+
+
+def _plays(values: Values) -> bool:
+    return not values["model"] and values["bag"] != (NO_BAG,)
+
+
+def _listeners(values: Values) -> Values:
+    return {"listeners": ("apprentice", "recorder") if values["record"] else ("apprentice",)}
+
+
+def _lessons(values: Values) -> Values:
+    return {"own_camera": bool(values["bag"]), "must_learn": values["sim"] and _plays(values)}
+
+
+def _check(given: Values) -> None:
+    bags = [bag for bag in given.get("bag", ()) if given["bag"] != (NO_BAG,)]
+    if given.get("model") and bags:
+        raise InputError("model:= skips teaching, so bag:= would be ignored; give one of them")
+    for path in filter(None, (*bags, given.get("model"), given.get("hand"))):
+        if not Path(path).expanduser().exists():
+            raise InputError(f"{path} does not exist")
+
+
+DEMO = Demo(
+    "grasp",
+    (
+        NodeSpec("hand_sim", (HandSimSettings,), wanted=lambda values: values["sim"]),
+        NodeSpec("demonstration_player", (PlayerParameters,), _plays, _listeners, may_finish=True),
+        NodeSpec(
+            "apprentice",
+            (ApprenticeParameters, TeachSettings),
+            wanted=lambda values: not values["model"],
+            derived=_lessons,
+        ),
+        NodeSpec("grasp_planner", (PlannerParameters, PlanSettings)),
+        NodeSpec(
+            "recorder",
+            (RecorderSettings,),
+            wanted=lambda values: values["record"],
+            derived=lambda values: {"topics": (values["cloud_topic"], *RECORDED)},
+        ),
+    ),
+    check=_check,
+)

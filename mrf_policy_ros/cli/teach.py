@@ -1,0 +1,77 @@
+"""`mrf-policy teach BAG... --out MODEL`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from tqdm import tqdm
+
+from mrf_policy_ros.cli.flags import add_flags, settings_from
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
+from mrf_policy_ros.recordings.hand_file import read_hand
+from mrf_policy_ros.recordings.settings import DemonstrationSettings
+from mrf_policy_ros.tasks.grasping.settings import TeachSettings
+from mrf_policy_ros.tasks.grasping.teaching import Lessons
+from mrf_policy_ros.tasks.grasping.types import Demonstration
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s BAG... --out MODEL [options]"
+    parser.add_argument(
+        "paths", nargs="*", action="extend", metavar="BAG", help="a rosbag for each object"
+    )
+    parser.add_argument("--out", required=True, metavar="MODEL", help="the .npz file to write")
+    parser.add_argument("--hand", default="", metavar="YAML", help="another hand's geometry")
+    add_flags(parser, "finding the demonstrations", DemonstrationSettings)
+    add_flags(parser, "learning", TeachSettings)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.paths:
+        raise InputError("name at least one BAG")
+    out = _checked_destination(arguments.out)
+    where = settings_from(arguments, DemonstrationSettings)
+    lessons = Lessons(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
+    with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False, disable=None) as bar:
+        used = 0
+        for demonstration in _demonstrations(arguments.paths, where, bar):
+            if rejection := lessons.add(demonstration):
+                _warn(f"left out {rejection}")
+            else:
+                used += 1
+                if where.is_teleoperated:
+                    tqdm.write(f"found {demonstration.name}", sys.stderr)
+        if not used:
+            raise InputError("there is no usable demonstration, so no model was written")
+        bar.set_description("learning")
+        model = lessons.fit()
+    try:
+        model.save(out)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    print(f"Learned from {used} demonstration{'s' * (used > 1)}, and saved the model as {out}")
+    return 0
+
+
+def _demonstrations(
+    paths: list[str], settings: DemonstrationSettings, bar: "tqdm[None]"
+) -> Iterator[Demonstration]:
+    for path in paths:
+        bar.set_description(f"reading {Path(path).name}")
+        yield from usable_demonstrations(path, settings, _warn)
+        bar.update()
+
+
+def _checked_destination(out: str) -> Path:
+    path = Path(out).expanduser()
+    if path.is_dir():
+        raise InputError(f"--out {out} is a folder, but must name a file such as model.npz")
+    if path.exists() and path.suffix in (".bag", ".db3", ".mcap", ".zstd", ".yaml"):
+        raise InputError(f"--out {out} would overwrite a recording; name a file such as model.npz")
+    return path
+
+
+def _warn(message: str) -> None:
+    tqdm.write(f"mrf-policy: {message}", sys.stderr)

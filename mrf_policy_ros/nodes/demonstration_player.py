@@ -1,0 +1,126 @@
+"""Publishes the demonstrations in bags, each in its cloud's frame, and exits once all arrive."""
+
+import re
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.duration import Duration
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.clouds import cloud_message, pose_message
+from mrf_policy_ros.nodes.grasp_parameters import PlayerParameters
+from mrf_policy_ros.nodes.runtime import run
+from mrf_policy_ros.nodes.topics import PATIENCE, to_stamp
+from mrf_policy_ros.recordings.demonstrations import (
+    MAX_GRASPS,
+    RecordedDemonstration,
+    usable_demonstrations,
+)
+from mrf_policy_ros.recordings.transforms import as_pose
+from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
+
+STEP = 0.02  # s between clouds, and between looks at who listens
+SETTLING_TIME = 0.5  # s for whoever started with the first listener to match too
+LONGEST_SAVE = 10.0  # s to wait for an apprentice, which may have died
+BATCH = 10  # clouds that may be on their way at once
+
+
+class DemonstrationPlayer(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("demonstration_player")
+        self._settings = self.declare(PlayerParameters)
+        self._cameras = self.create_publisher(PoseStamped, "demonstration/camera_pose", MAX_GRASPS)
+        self._clouds = self.create_publisher(PointCloud2, "demonstration/points", BATCH)
+        self._grasps = self.create_publisher(PoseStamped, "demonstration/grasp", MAX_GRASPS)
+        self._save = self.create_client(Trigger, "demonstration/save")
+        self._stamp = 0
+        self._steps = self._play()
+        self.every(STEP, self._step)
+
+    def stop(self) -> None:
+        self._steps.close()  # closes the bag, and removes whatever it had to unpack
+
+    def _step(self) -> None:
+        next(self._steps, None)
+
+    def _play(self) -> Generator[None, None, None]:
+        """Yields wherever it has to wait."""
+        count, clouds, points, header = 0, 0, None, Header()
+        for demonstration in self._demonstrations():
+            if demonstration.points is not points:
+                if clouds % BATCH == 0:
+                    yield from self._await_delivery()
+                    yield from self._await_listeners(is_first=not clouds)
+                yield
+                clouds += 1
+                points, header = demonstration.points, self._publish_cloud(demonstration)
+            self._grasps.publish(pose_message(header, demonstration.grasp))
+            count += 1
+        if not count:
+            raise InputError("there is no usable demonstration to play")
+        yield from self._await_delivery()
+        self.report(f"played {count} demonstrations")
+        self.finish()
+
+    def _demonstrations(self) -> Iterator[RecordedDemonstration]:
+        for path in self._settings.bag or demonstration_bags():
+            self.report(f"playing {path}")
+            where = replace(self._settings, cloud_topic="")
+            yield from usable_demonstrations(path, where, self._warn, self._settings.cloud_topic)
+
+    def _warn(self, message: str) -> None:
+        """What is a flag of `mrf-policy teach` is a parameter here."""
+        for name in PlayerParameters.names():
+            message = re.sub(rf"(?<![\w/-])--{name.replace('_', '-')}\b", f"{name}:=", message)
+        self.warn(message)
+
+    def _publish_cloud(self, demonstration: RecordedDemonstration) -> Header:
+        """Stamps afresh, so that time never runs backwards from one bag to the next."""
+        self._stamp = max(self._stamp + 1, self.get_clock().now().nanoseconds)
+        stamp = to_stamp(self._stamp)
+        if demonstration.to_fixed is not None:
+            fixed = Header(stamp=stamp, frame_id=demonstration.source)
+            self._cameras.publish(pose_message(fixed, as_pose(demonstration.to_fixed)))
+        header = Header(stamp=stamp, frame_id=demonstration.frame)
+        self._clouds.publish(cloud_message(header, demonstration.points))
+        return header
+
+    def _await_listeners(self, is_first: bool) -> Iterator[None]:
+        steps = 0
+        while unheard := [p.topic_name for p in (self._clouds, self._grasps) if not self._heard(p)]:
+            steps += 1
+            if steps > PATIENCE / STEP:
+                who = " and ".join(self._settings.listeners) or "a node"
+                self.warn(f"waiting for {who} to subscribe to {' and '.join(unheard)}")
+            yield
+        if steps or is_first:
+            yield from [None] * round(SETTLING_TIME / STEP)
+
+    def _heard(self, publisher: Any) -> bool:
+        names = {
+            each.node_name for each in self.get_subscriptions_info_by_topic(publisher.topic_name)
+        }
+        listeners = set(self._settings.listeners)
+        return listeners <= names and publisher.get_subscription_count() >= max(len(listeners), 1)
+
+    def _await_delivery(self) -> Iterator[None]:
+        """DDS acknowledges what is merely queued, so an apprentice is also asked to catch up."""
+        for publisher in (self._cameras, self._clouds, self._grasps):
+            while not publisher.wait_for_all_acked(Duration(seconds=STEP)):
+                yield
+        if self._save.service_is_ready():
+            answer = self._save.call_async(Trigger.Request())
+            deadline = time.monotonic() + LONGEST_SAVE
+            while not answer.done() and time.monotonic() < deadline:
+                yield
+
+
+def main() -> int:
+    return run(DemonstrationPlayer)
