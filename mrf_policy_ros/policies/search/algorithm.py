@@ -1,7 +1,7 @@
 """Algorithm 1: episodic policy search with Markov random fields."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +28,6 @@ class SearchState:
     temperature: float  # for the next sampling
     multipliers: Floats  # lambda, for the latest samples seen; empty without a threshold
     errors: Floats  # (c,) each chain's Bellman error; 0 without a threshold
-    samples_seen: int
 
 
 @dataclass(frozen=True)
@@ -56,22 +55,24 @@ class PolicySearch:
         collected = []
         for _ in range(episodes):
             collected.append(execute(state.weights))  # 3. Execute the policy and collect D.
-            state = self.update(state, Samples.join(collected), rng)
+            state = self.update(state, collected, rng)
             yield state
 
     def start(self, rng: np.random.Generator) -> SearchState:
         """With no samples and lambda = 0, Equation 2 is the prior."""
         chains = self.prior.weights(rng.standard_normal((self.schedule.chains, len(self.prior))))
         tau, errors = self.schedule.start_temperature, np.zeros(len(chains))
-        return SearchState(chains[0], 0.0, chains, tau, np.empty(0), errors, 0)
+        return SearchState(chains[0], 0.0, chains, tau, np.empty(0), errors)
 
-    def update(self, state: SearchState, samples: Samples, rng: np.random.Generator) -> SearchState:
-        """The steps between one execution and the next. `samples` are all those so far."""
-        schedule, tau = self.schedule, state.temperature
+    def update(
+        self, state: SearchState, episodes: Sequence[Samples], rng: np.random.Generator
+    ) -> SearchState:
+        """The steps between one execution and the next. The last of `episodes` is the new one."""
+        schedule, tau, samples = self.schedule, state.temperature, Samples.join(episodes)
         # 4. Update the values.
         value = self.estimate_value(samples, rng)
         # 5. Take gradient steps on w and on lambda.
-        structure = self._structure(state, samples)
+        structure = self._structure(state, samples, len(episodes[-1]))
         # 6. Decrease the temperature. The first sampling is still at the initial one.
         cooler = max(tau * schedule.cooling, schedule.end_temperature)
 
@@ -87,11 +88,9 @@ class PolicySearch:
         kept = np.flatnonzero(_within(errors, schedule.bellman_threshold))
         chosen = chains[kept[np.argmax(scores[kept] / tau + rng.gumbel(size=len(kept)))]]
         estimate = float(value(chosen[None])[0])
-        return SearchState(
-            chosen, estimate, chains, cooler, structure.multipliers, errors, len(samples)
-        )
+        return SearchState(chosen, estimate, chains, cooler, structure.multipliers, errors)
 
-    def _structure(self, state: SearchState, samples: Samples) -> "_Structure":
+    def _structure(self, state: SearchState, samples: Samples, new: int) -> "_Structure":
         schedule = self.schedule
         if self.kernel is None or not schedule.bellman_threshold:
             return _Structure(None, np.empty(0), np.empty(0))
@@ -100,7 +99,6 @@ class PolicySearch:
         backup = operator(state.chains)
         w = fit_value_weights(backup)
         # Each multiplier stays with its sample, and a new sample's starts at zero.
-        new = max(len(samples) - state.samples_seen, 0)
         carried = np.pad(state.multipliers, (len(latest), new))[-len(latest) :]
         multipliers = descend_dual(
             carried, backup, w, schedule.bellman_threshold, schedule.dual_rate

@@ -10,7 +10,6 @@ from mrf_policy_ros.policies.search import (
     FieldPrior,
     Kernel,
     PolicySearch,
-    Samples,
     SearchSchedule,
 )
 from mrf_policy_ros.policies.search.bellman import BellmanOperator, fit_value_weights
@@ -30,7 +29,7 @@ def search(value=indifferent, kernel=NEIGHBOURS, **schedule):
 def one_update(searcher, seed=0):
     rng = np.random.default_rng(seed)
     start = searcher.start(rng)
-    return start, searcher.update(start, corridor.every_transition(), rng)
+    return start, searcher.update(start, [corridor.every_transition()], rng)
 
 
 def test_finds_the_optimal_policy_while_it_cools():
@@ -85,8 +84,8 @@ def test_each_multiplier_stays_with_its_sample_as_the_window_moves():
     searcher = search(bellman_threshold=1, bellman_samples=6, dual_rate=0, sampler_steps=1)
     _, state = one_update(searcher)
     state = dataclasses.replace(state, multipliers=np.arange(1.0, 7))
-    samples = Samples.join([corridor.every_transition(), corridor.every_transition().latest(2)])
-    moved = searcher.update(state, samples, np.random.default_rng(0))
+    episodes = [corridor.every_transition(), corridor.every_transition().latest(2)]
+    moved = searcher.update(state, episodes, np.random.default_rng(0))
     assert moved.multipliers.tolist() == [3, 4, 5, 6, 0, 0]
 
 
@@ -94,7 +93,7 @@ def test_samples_without_any_reward_discard_nothing():
     samples = corridor.every_transition()
     samples = dataclasses.replace(samples, rewards=0 * samples.rewards)
     searcher, rng = search(bellman_threshold=0.5, sampler_steps=1), np.random.default_rng(0)
-    assert not searcher.update(searcher.start(rng), samples, rng).errors.any()
+    assert not searcher.update(searcher.start(rng), [samples], rng).errors.any()
 
 
 def test_contradictory_settings_are_named():
