@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -86,7 +87,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--limit is {arguments.limit}, but must be at least 1")
     settings = settings_from(arguments, PlanSettings)
     model = default_model() if arguments.model is None else GraspModel.load(arguments.model)
-    status, plotted = 0, []
+    status = 0
+    plotted: list[Answer] = []
     with tqdm(total=len(arguments.paths), unit="cloud", leave=False, disable=None) as bar:
         planner = _Planner(model, settings, bar)
         for path in arguments.paths:
@@ -105,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Planner:
-    def __init__(self, model: GraspModel, settings: PlanSettings, bar: "tqdm[None]") -> None:
+    def __init__(self, model: GraspModel, settings: PlanSettings, bar: Any) -> None:
         self._model, self._settings, self._bar = model, settings, bar
         self._is_warm = False
 

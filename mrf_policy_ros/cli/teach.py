@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _demonstrations(
-    paths: list[str], settings: DemonstrationSettings, bar: "tqdm[None]"
+    paths: list[str], settings: DemonstrationSettings, bar: tqdm
 ) -> Iterator[Demonstration]:
     for path in paths:
         bar.set_description(f"reading {Path(path).name}")

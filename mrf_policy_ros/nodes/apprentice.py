@@ -42,12 +42,12 @@ Outcome = tuple[GraspModel | None, list[Rejection]]
 class Apprentice(BaseNode):
     def __init__(self) -> None:
         super().__init__("apprentice")
-        self._parameters = parameters = self.declare(ApprenticeParameters)
+        self._options = options = self.declare(ApprenticeParameters)
         settings = self.declare(TeachSettings)
-        if not parameters.own_camera:
+        if not options.own_camera:
             settings = TeachSettings(method=settings.method, seed=settings.seed)
-        self._new_lessons = partial(Lessons, settings, read_hand(parameters.hand))
-        out = Path(parameters.out or new_run_path("grasp")).expanduser()
+        self._new_lessons = partial(Lessons, settings, read_hand(options.hand))
+        out = Path(options.out or new_run_path("grasp")).expanduser()
         self._model_path = out / "model.npz"
         self._folder = DemonstrationFolder(out / "demonstrations")
         self._live = LiveDemonstrations(self._folder, self.warn)
@@ -93,15 +93,16 @@ class Apprentice(BaseNode):
             f"demonstration/{name}",
             hear,
             depth=depth,
-            reliability=self._parameters.reliability,
-            awaited=name != "camera_pose" and not self._folder,
+            reliability=self._options.reliability,
+            awaited=kind is PointCloud2 and not self._folder and not self._options.must_learn,
         )
         return subscription
 
     def _take_backlog(self, *subscriptions: MatchedSubscription) -> None:
         for matched in subscriptions:
-            for message in backlog(matched.subscription):
-                matched.subscription.callback(message)
+            subscription: Any = matched.subscription
+            for message in backlog(subscription):
+                subscription.callback(message)
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._take_backlog(self._grasps)
@@ -156,7 +157,7 @@ class Apprentice(BaseNode):
         self._reported = set(rejections)
         if model is None:
             fault = f"no demonstration can be used; the last is {rejections[-1]}"
-            if self._parameters.must_learn and not self._has_taught:
+            if self._options.must_learn and not self._has_taught:
                 raise InputError(fault)
             self.warn(fault)
             return

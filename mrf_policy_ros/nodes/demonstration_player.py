@@ -19,7 +19,6 @@ from mrf_policy_ros.nodes.grasp_parameters import PlayerParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import PATIENCE, to_stamp
 from mrf_policy_ros.recordings.demonstrations import (
-    MAX_GRASPS,
     RecordedDemonstration,
     usable_demonstrations,
 )
@@ -29,18 +28,20 @@ from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
 STEP = 0.02  # s between clouds, and between looks at who listens
 SETTLING_TIME = 0.5  # s for whoever started with the first listener to match too
 LONGEST_SAVE = 10.0  # s to wait for an apprentice, which may have died
-BATCH = 10  # clouds that may be on their way at once
+BATCH = 10  # clouds that may wait in the apprentice's queue
+BYTES_IN_FLIGHT = 32 * 2**20
+DEPTH = 2000  # messages that are kept until they are acknowledged
 
 
 class DemonstrationPlayer(BaseNode):
     def __init__(self) -> None:
         super().__init__("demonstration_player")
         self._settings = self.declare(PlayerParameters)
-        self._cameras = self.create_publisher(PoseStamped, "demonstration/camera_pose", MAX_GRASPS)
-        self._clouds = self.create_publisher(PointCloud2, "demonstration/points", BATCH)
-        self._grasps = self.create_publisher(PoseStamped, "demonstration/grasp", MAX_GRASPS)
-        self._save = self.create_client(Trigger, "demonstration/save")
-        self._stamp = 0
+        self._cameras = self.create_publisher(PoseStamped, "demonstration/camera_pose", DEPTH)
+        self._clouds = self.create_publisher(PointCloud2, "demonstration/points", DEPTH)
+        self._grasps = self.create_publisher(PoseStamped, "demonstration/grasp", DEPTH)
+        self._save: Any = self.create_client(Trigger, "demonstration/save")
+        self._stamp = self._cloud_count = self._unacknowledged_bytes = 0
         self._steps = self._play()
         self.every(STEP, self._step)
 
@@ -52,20 +53,17 @@ class DemonstrationPlayer(BaseNode):
 
     def _play(self) -> Generator[None, None, None]:
         """Yields wherever it has to wait."""
-        count, clouds, points, header = 0, 0, None, Header()
+        count, points, header = 0, None, Header()
         for demonstration in self._demonstrations():
             if demonstration.points is not points:
-                if clouds % BATCH == 0:
-                    yield from self._await_delivery()
-                    yield from self._await_listeners(is_first=not clouds)
-                yield
-                clouds += 1
+                yield from self._await_room()
                 points, header = demonstration.points, self._publish_cloud(demonstration)
             self._grasps.publish(pose_message(header, demonstration.grasp))
             count += 1
         if not count:
             raise InputError("there is no usable demonstration to play")
-        yield from self._await_delivery()
+        yield from self._await_acknowledgements()
+        yield from self._await_saving()
         self.report(f"played {count} demonstrations")
         self.finish()
 
@@ -90,17 +88,28 @@ class DemonstrationPlayer(BaseNode):
             self._cameras.publish(pose_message(fixed, as_pose(demonstration.to_fixed)))
         header = Header(stamp=stamp, frame_id=demonstration.frame)
         self._clouds.publish(cloud_message(header, demonstration.points))
+        self._cloud_count += 1
+        self._unacknowledged_bytes += demonstration.points.nbytes
         return header
 
-    def _await_listeners(self, is_first: bool) -> Iterator[None]:
-        steps = 0
+    def _await_room(self) -> Iterator[None]:
+        """Keeps what is on its way within the queues at both ends."""
+        if self._unacknowledged_bytes > BYTES_IN_FLIGHT:
+            yield from self._await_acknowledgements()
+        if self._cloud_count % BATCH == 0:
+            yield from self._await_saving()
+            yield from self._await_listeners()
+        yield
+
+    def _await_listeners(self) -> Iterator[None]:
+        # Listeners that are named start with this node, and take a few seconds of their own.
+        warn_at = time.monotonic() + PATIENCE * (3 if self._settings.listeners else 1)
         while unheard := [p.topic_name for p in (self._clouds, self._grasps) if not self._heard(p)]:
-            steps += 1
-            if steps > PATIENCE / STEP:
+            if time.monotonic() > warn_at:
                 who = " and ".join(self._settings.listeners) or "a node"
                 self.warn(f"waiting for {who} to subscribe to {' and '.join(unheard)}")
             yield
-        if steps or is_first:
+        if not self._cloud_count:
             yield from [None] * round(SETTLING_TIME / STEP)
 
     def _heard(self, publisher: Any) -> bool:
@@ -110,11 +119,15 @@ class DemonstrationPlayer(BaseNode):
         listeners = set(self._settings.listeners)
         return listeners <= names and publisher.get_subscription_count() >= max(len(listeners), 1)
 
-    def _await_delivery(self) -> Iterator[None]:
-        """DDS acknowledges what is merely queued, so an apprentice is also asked to catch up."""
+    def _await_acknowledgements(self) -> Iterator[None]:
+        """Used sparingly: Fast DDS asks for them only every 3 s."""
         for publisher in (self._cameras, self._clouds, self._grasps):
             while not publisher.wait_for_all_acked(Duration(seconds=STEP)):
                 yield
+        self._unacknowledged_bytes = 0
+
+    def _await_saving(self) -> Iterator[None]:
+        """DDS acknowledges what is merely queued, so an apprentice is asked to catch up."""
         if self._save.service_is_ready():
             answer = self._save.call_async(Trigger.Request())
             deadline = time.monotonic() + LONGEST_SAVE

@@ -35,9 +35,9 @@ OUTPUTS = {
 class GraspPlanner(BaseNode):
     def __init__(self) -> None:
         super().__init__("grasp_planner")
-        self._parameters = parameters = self.declare(PlannerParameters)
+        self._options = options = self.declare(PlannerParameters)
         self._settings = self.declare(PlanSettings)
-        saved = GraspModel.load(Path(parameters.model).expanduser()) if parameters.model else None
+        saved = GraspModel.load(Path(options.model).expanduser()) if options.model else None
         self._model: GraspModel | None = None
         self._cloud: PointCloud2 | None = None
         self._is_answered = True
@@ -48,10 +48,10 @@ class GraspPlanner(BaseNode):
         self._clouds = MatchedSubscription(
             self,
             PointCloud2,
-            parameters.cloud_topic,
+            options.cloud_topic,
             self._on_cloud,
             depth=1,
-            reliability=parameters.reliability,
+            reliability=options.reliability,
         )
         self._models = self.create_subscription(
             UInt8MultiArray, "policy/model", self._on_model, latched()
@@ -92,7 +92,7 @@ class GraspPlanner(BaseNode):
 
     def _plan_if_due(self) -> None:
         """A new model does not replan for an answered cloud: the object may be gone by now."""
-        if self._parameters.continuous and not self._is_answered:
+        if self._options.continuous and not self._is_answered:
             if self._model:
                 self._plan(self._model)
             else:
@@ -124,7 +124,7 @@ class GraspPlanner(BaseNode):
         self._publish(self._cloud.header, plan)
         tell = self.report if plan.grasps else self.warn
         tell(_summary(plan), seconds=round(time.perf_counter() - start, 3))
-        if plan.grasps and not self._parameters.sim:
+        if plan.grasps and not self._options.sim:
             self.announce(_summary(plan))
         return plan
 

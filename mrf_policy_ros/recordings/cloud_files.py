@@ -57,7 +57,7 @@ def _read_pcd(content: bytes) -> Cloud:
         layout = [(axis, metadata.build_dtype()[axis]) for axis in "xyz"]
         table = np.loadtxt(io.BytesIO(body), layout, usecols=columns, ndmin=1)
     else:
-        file = io.BytesIO("\n".join([*header, ""]).encode() + body)
+        file = io.BufferedReader(io.BytesIO("\n".join([*header, ""]).encode() + body))
         table = PointCloud.from_fileobj(file).pc_data
     _check_count(len(table), metadata.points)
     viewpoint = np.array(metadata.viewpoint[:3])

@@ -75,7 +75,7 @@ def _point_type(message: Any, names: Sequence[str]) -> "np.dtype[Any]":
     fields = {field.name: field for field in message.fields}
     check_fields(list(fields), names)
     order = ">" if message.is_bigendian else "<"
-    layout = {}
+    layout: Any = {}
     for name in names:
         offset, datatype = fields[name].offset, fields[name].datatype
         if datatype not in _DATATYPES:

@@ -1,5 +1,6 @@
 """Turns the messages of a live teacher into saved demonstrations. Times `now` are steady, in s."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ from mrf_policy_ros.tasks.grasping.types import Demonstration
 
 SETTLING_TIME = 0.5
 """How long a pose waits for a better cloud before it is first saved, in s."""
+PATIENCE = 2.0
+"""How long a pose waits for any cloud before the teacher is warned, in s."""
 
 
 class LiveDemonstrations:
@@ -24,6 +27,7 @@ class LiveDemonstrations:
         self._pairing = Pairing()
         self._cameras: dict[int, tuple[Floats, str]] = {}
         self._unsettled: dict[LivePose, Cloud] = {}
+        self._cloudless: deque[LivePose] = deque(maxlen=KEPT_MESSAGES)
 
     @property
     def is_settled(self) -> bool:
@@ -39,6 +43,8 @@ class LiveDemonstrations:
         pose = decode_pose(message.pose.position, message.pose.orientation)
         live = LivePose(pose, frame_name(message.header.frame_id), stamp_of(message), now)
         self._unsettle(self._pairing.add_pose(live))
+        if not live.cloud:
+            self._cloudless.append(live)
 
     def add_camera_pose(self, message: Any, _now: float) -> None:
         """Where the cloud of the same stamp was taken from, in a frame that stands still."""
@@ -56,6 +62,9 @@ class LiveDemonstrations:
                     self._keep(live, cloud)
                 except InputError as error:
                     self._warn(f"left out {_name(live)}: {error}")
+        while self._cloudless and now - self._cloudless[0].arrived > PATIENCE:
+            if not (live := self._cloudless.popleft()).cloud:
+                self._warn(f"{_name(live)} is waiting: no cloud is stamped at or before it")
         for live in self._pairing.expire(now):
             self._warn(f"left out {_name(live)}: no cloud stamped at or before it has arrived")
 
@@ -63,6 +72,7 @@ class LiveDemonstrations:
         """Forgets every grasp. The clouds stay, for the teacher may go on with the last one."""
         self._pairing.forget_poses()
         self._unsettled.clear()
+        self._cloudless.clear()
         self._folder.clear()
 
     def _unsettle(self, poses: list[LivePose]) -> None:

@@ -69,7 +69,7 @@ def closings(positions: Floats, closes: str = "auto") -> Ints:
 
 def _joint_history(bag: Bag, joint: str) -> tuple[Ints, Floats]:
     stamps, positions = array("q"), array("d")
-    names = set()
+    names: set[str] = set()
     for _, time, state in bag.messages(bag.topics(JOINT_STATE)):
         reported = dict(zip(state.name, state.position, strict=False))
         names.update(reported)

@@ -8,7 +8,7 @@ from mrf_policy_ros.tasks.grasping.types import Pose
 
 KEPT_CLOUD_BYTES = 256 * 2**20
 KEPT_MESSAGES = 1000
-OPEN_TIME = 5.0
+OPEN_TIME = 10.0
 """The seconds by which a pose may overtake its cloud."""
 CROSSING_TIME = 2.0
 """The seconds by which a pose may overtake the cloud that shows that time has jumped back."""

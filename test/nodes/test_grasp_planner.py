@@ -1,0 +1,122 @@
+import signal
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseArray, PoseStamped
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
+from std_srvs.srv import Trigger
+from support.grasp_bags import is_on_the_handle, picture
+
+from mrf_policy_ros.nodes.clouds import cloud_message
+from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
+from mrf_policy_ros.policies import archive
+from mrf_policy_ros.recordings.decoding import decode_pose, point_table
+from mrf_policy_ros.tasks.grasping.packaged import default_model
+
+
+def cloud(second, points=None):
+    points = picture()[1].image if points is None else points
+    return cloud_message(Header(stamp=to_stamp(second * 10**9), frame_id="eye"), points)
+
+
+def pose_of(message):
+    return decode_pose(message.pose.position, message.pose.orientation)
+
+
+def says(texts, words):
+    return lambda: any(words in text for text in texts)
+
+
+def bad_models(monkeypatch):
+    sound = default_model().to_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "FORMAT_VERSION", 99)
+        newer = default_model().to_bytes()
+    foreign = archive.Archive("gym_policy", {}, {}).to_bytes()
+    return {"damaged": sound[: len(sound) // 2], "version 99": newer, "holds a gym_policy": foreign}
+
+
+def test_a_namespaced_planner_answers_every_kind_of_cloud_and_model(ros, monkeypatch):
+    texts = ros.diagnostics()
+    ranked = ros.collect(PoseArray, "/left/policy/grasps")
+    scores = ros.collect(Float64MultiArray, "/left/policy/scores")
+    values = ros.collect(PointCloud2, "/left/policy/values")
+    best, hand, pregrasp = (
+        ros.collect(PoseStamped, f"/left/policy/{name}")
+        for name in ("grasp", "hand_pose", "pregrasp")
+    )
+    planner = ros.start("grasp_planner", namespace="/left")
+    models = ros.publisher(UInt8MultiArray, "/left/policy/model", latched())
+    clouds = ros.publisher(PointCloud2, "/left/camera/points")
+    assert "no model has arrived" in ros.call(Trigger, "/left/plan_grasp").message
+
+    clouds.publish(cloud(1))
+    ros.wait_for(says(texts, "a cloud is waiting"))
+    assert not ranked
+    models.publish(bytes_message(default_model().to_bytes()))
+    ros.wait_for(lambda: best and hand and pregrasp and ranked and scores and values)
+    assert {(m[0].header.stamp.sec, m[0].header.frame_id) for m in (best, hand, values)} == {
+        (1, "eye")
+    }
+    grasp = pose_of(best[0])
+    assert is_on_the_handle(grasp)
+    assert ranked[0].poses[0] == best[0].pose
+    assert list(scores[0].data) == sorted(scores[0].data, reverse=True)
+    assert len(scores[0].data) == len(ranked[0].poses)
+    base, start = ((pose_of(m[0]).position - grasp.position) @ grasp.axes for m in (hand, pregrasp))
+    assert [*base[:2], *start[:2]] == pytest.approx([0] * 4, abs=1e-9)
+    assert start[2] < base[2] < -0.08
+    assert np.ptp(point_table(values[0], ["intensity"])["intensity"]) > 0
+
+    truncated = cloud(2)
+    truncated.height += 1
+    for message, reason in [
+        (truncated, "cut short"),
+        (PointCloud2(), "empty"),
+        (cloud(3, picture()[1].image * 1000), "scale"),
+        (cloud(4, picture("ball")[1].image), "is like the demonstrated ones"),
+    ]:
+        ranked.clear()
+        clouds.publish(message)
+        ros.wait_for(lambda: ranked)
+        ros.wait_for(says(texts, reason))
+        assert not ranked[0].poses
+    answer = ros.call(Trigger, "/left/plan_grasp")
+    assert not answer.success
+    assert "is like the demonstrated ones" in answer.message
+    assert len(best) == 1
+
+    for cause, content in bad_models(monkeypatch).items():
+        models.publish(bytes_message(content))
+        ros.wait_for(says(texts, cause))
+    small = picture()[1].points[::2]
+    for second in range(10, 40):
+        clouds.publish(cloud(second, small))
+    ros.wait_for(lambda: best[-1].header.stamp.sec == 39)
+    assert len(best) < 20  # it skipped to the newest
+    assert ros.call(Trigger, "/left/plan_grasp").success
+
+    planner.process.send_signal(signal.SIGINT)
+    assert planner.interrupt() == 0
+    assert "Traceback" not in planner.output
+
+
+def test_a_saved_model_serves_a_best_effort_camera_on_request(ros, tmp_path):
+    default_model().save(tmp_path / "model.npz")
+    texts, best = ros.diagnostics(), ros.collect(PoseStamped, "/policy/grasp")
+    offered = ros.collect(UInt8MultiArray, "/policy/model", latched())
+    ros.start("grasp_planner", model=tmp_path / "model.npz", cloud_topic="depth", continuous=False)
+    ros.wait_for(says(texts, "waiting for PointCloud2 on /depth"))
+    assert "no cloud has arrived on /depth" in ros.call(Trigger, "/plan_grasp").message
+    clouds = ros.publisher(PointCloud2, "/depth", qos_profile_sensor_data)
+    message = cloud(1)
+    camera = ros.node.create_timer(0.1, lambda: clouds.publish(message))
+    ros.spin(0.5)
+    assert not best
+    ros.wait_for(lambda: ros.call(Trigger, "/plan_grasp").success, timeout=60)
+    camera.cancel()
+    ros.wait_for(lambda: best and offered)
+    assert is_on_the_handle(pose_of(best[0]))
+    assert bytes(offered[0].data) == (tmp_path / "model.npz").read_bytes()
