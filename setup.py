@@ -22,7 +22,6 @@ ROS_WHEELS = [
     "ros-std-msgs",
     "ros-std-srvs",
     "ros-visualization-msgs",
-    "pointcloud2",
 ]
 
 setup(
@@ -40,7 +39,7 @@ setup(
         (f"share/{PACKAGE}/config", glob("config/*.yaml")),
     ],
     install_requires=[
-        "joblib",
+        "joblib>=1.4",
         "matplotlib",
         "numba",
         "numpy>=1.21",
@@ -48,7 +47,7 @@ setup(
         "pybullet",
         "pypcd4",
         "pyyaml",
-        "rosbags",
+        "rosbags>=0.11.9",
         "scipy>=1.8",
         "threadpoolctl",
         "tqdm",

@@ -29,7 +29,7 @@ class CartPoleSim(BaseNode):
         settings = self._settings = self.declare(SimParameters)
         self._control_period = self.declare(Task).control_period
         self._world = CartPoleWorld(self.declare(Plant), settings.gui)
-        self._resets = 0
+        self._resets = self._listeners = 0
         self._commanded_at = math.inf
         self._drawn_at = -math.inf
         self._states = self.create_publisher(JointState, settings.joint_states_topic, 200)
@@ -44,6 +44,8 @@ class CartPoleSim(BaseNode):
         if settings.speed:
             self._state_period = max(round(1 / settings.state_rate / TIME_STEP), 1) * TIME_STEP
             self.every(self._state_period / settings.speed, self._on_tick)
+        else:
+            self.every(0.05, self._greet_listeners)
         self.report("simulating" if settings.speed else "in lockstep")
 
     def stop(self) -> None:
@@ -65,6 +67,12 @@ class CartPoleSim(BaseNode):
             self._commanded_at = math.inf
             self.warn(f"watchdog: no command for {self._settings.command_timeout:g} s; force is 0")
         self._advance(self._state_period)
+
+    def _greet_listeners(self) -> None:
+        """In lockstep a state comes only once, so a newcomer needs to hear the last one again."""
+        before, self._listeners = self._listeners, self._states.get_subscription_count()
+        if self._listeners > before:
+            self._states.publish(self._reading)
 
     def _on_reset(self, _: Any, response: Any) -> Any:
         for _ in backlog(self._commands):
@@ -89,9 +97,9 @@ class CartPoleSim(BaseNode):
         if self._time is not None:
             self._time.publish(Clock(clock=stamp))
         x, v, theta, omega = self._world.read_sensors().tolist()
-        message = JointState(name=JOINT_NAMES, position=[x, theta], velocity=[v, omega])
-        message.header.stamp = stamp
-        self._states.publish(message)
+        self._reading = JointState(name=JOINT_NAMES, position=[x, theta], velocity=[v, omega])
+        self._reading.header.stamp = stamp
+        self._states.publish(self._reading)
         if time.monotonic() > self._drawn_at + MARKER_PERIOD:
             self._drawn_at = time.monotonic()
             if self._markers.get_subscription_count():

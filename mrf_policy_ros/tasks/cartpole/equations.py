@@ -40,12 +40,12 @@ def advance(
     columns = np.array(states.T, dtype=float, order="C")
     lengths = np.full(len(states), durations / substeps)
     forces = np.ascontiguousarray(forces, dtype=float)
-    _integrate(columns, forces, lengths, np.array(body), friction, float(half_length), substeps)
+    integrate(columns, forces, lengths, np.array(body), friction, float(half_length), substeps)
     return columns.T
 
 
 @njit(cache=True, fastmath={"contract"}, inline="always")
-def _sin_cos(angle: float) -> tuple[float, float]:
+def sin_cos(angle: float) -> tuple[float, float]:
     """Good to 1e-5. Unlike the C library's, it lets the loop around it vectorise."""
     a = 0.5 * angle - math.pi * np.floor(angle * (0.5 / math.pi) + 0.5)
     q = a * a
@@ -55,7 +55,7 @@ def _sin_cos(angle: float) -> tuple[float, float]:
 
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy")
-def _integrate(
+def integrate(
     columns: Any, u: Any, h: Any, body: Any, friction: Any, half_length: float, substeps: int
 ) -> None:
     """Leapfrog, in place. Friction takes speed off the cart, but never reverses it."""
@@ -68,7 +68,7 @@ def _integrate(
             cell = (x[i] + 0.5 * h[i] * v[i] + half_length) * cells_per_metre
             drag[i] = friction[int(min(cell, last_cell)) if cell > 0 else 0]
         for i in range(len(x)):
-            sin, cos = _sin_cos(theta[i] + 0.5 * h[i] * omega[i])
+            sin, cos = sin_cos(theta[i] + 0.5 * h[i] * omega[i])
             impulse = h[i] / (cart + pole * sin * sin)
             swing = pole * sin * (length * omega[i] * omega[i] - GRAVITY * cos)
             free = v[i] + impulse * (u[i] - cart_damping * v[i] + swing)

@@ -75,11 +75,8 @@ class _Fit:
         return np.concatenate([sizes, rest, model.friction / scale])
 
     def errors(self, unknowns: Floats) -> Floats:
-        """(n, 4) The previous force acts for the delay, and the new one for the rest of the step."""
         model, steps = self.model(unknowns), self.steps
-        delay = np.minimum(model.delay, self.durations)
-        states = model.advance(steps.states, steps.previous_actions, delay, substeps=4)
-        states = model.advance(states, steps.actions, self.durations - delay, substeps=8)
+        states = model.follow(steps.states, steps.previous_actions, steps.actions, self.durations)
         return np.nan_to_num(states - steps.next_states, nan=1e3).clip(-1e3, 1e3)
 
     def residuals(self, unknowns: Floats) -> Floats:

@@ -28,6 +28,14 @@ class PhysicsModel:
             states, forces, durations, self.body, self.friction, self.half_length, substeps
         )
 
+    def follow(
+        self, states: Floats, previous_forces: Floats, forces: Floats, durations: Floats
+    ) -> Floats:
+        """The previous force acts for the delay, and the new one for the rest of each duration."""
+        delays = np.minimum(self.delay, durations)
+        states = self.advance(states, previous_forces, delays)
+        return self.advance(states, forces, durations - delays, substeps=8)
+
     def predict(self, states: Floats, actions: Floats) -> Prediction:
         return Prediction(self.advance(states, actions, self.step), np.zeros(len(states)))
 

@@ -11,7 +11,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.fields import grid_edges, iterated_modes
 from mrf_policy_ros.policies.grid import StateGrid, warped_axis
 from mrf_policy_ros.policies.planning import Stage, plan_backwards
-from mrf_policy_ros.tasks.cartpole.objective import Objective, uprightness
+from mrf_policy_ros.tasks.cartpole.objective import USABLE_TRACK, Objective, uprightness
 from mrf_policy_ros.tasks.cartpole.planner_policy import CartPoleModel, PlannerPolicy
 from mrf_policy_ros.tasks.cartpole.settings import PlannerSettings, Task
 
@@ -31,7 +31,7 @@ class Resolution:
     def grid(self, task: Task) -> StateGrid:
         x, v, theta, omega = self.knots
         axes = [
-            task.track_half_length * np.linspace(-1, 1, x),
+            USABLE_TRACK * task.track_half_length * np.linspace(-1, 1, x),
             min(self.top_speed, task.max_speed) * np.linspace(-1, 1, v),
             warped_axis(math.pi, theta, self.warps[0]),
             warped_axis(11 * self.tempo, omega, self.warps[1]),

@@ -9,6 +9,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.policies.grid import StateGrid
 from mrf_policy_ros.tasks.cartpole.learned_model import LearnedModel
+from mrf_policy_ros.tasks.cartpole.estimator import Forecast
 from mrf_policy_ros.tasks.cartpole.objective import Objective, uprightness
 from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
 from mrf_policy_ros.tasks.cartpole.policy import Cart, CartPolePolicy
@@ -72,6 +73,16 @@ class PlannerPolicy(CartPolePolicy):
 
     def value(self, state: Floats) -> float:
         return self.grid.interpolate(self.values, state[None]).item()
+
+    def forecast(self, state: Floats, previous_force: float, force: float) -> Forecast | None:
+        if not isinstance(model := self.model, PhysicsModel):
+            return None
+
+        def expected(offsets: Floats) -> Floats:
+            ones = np.ones(len(offsets))
+            return model.follow(np.outer(ones, state), previous_force * ones, force * ones, offsets)
+
+        return expected
 
     def parameters(self) -> dict[str, Floats]:
         return self.model.parameters()

@@ -13,6 +13,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.policies.archive import Archive, Saved
 from mrf_policy_ros.tasks.cartpole.episode import Episode
+from mrf_policy_ros.tasks.cartpole.estimator import Forecast
 from mrf_policy_ros.tasks.cartpole.settings import Task
 
 PolicyT = TypeVar("PolicyT", bound="CartPolePolicy")
@@ -58,6 +59,10 @@ class CartPolePolicy(Saved):
     def force(self, state: Floats, previous_force: float) -> float: ...
 
     def value(self, state: Floats) -> float | None:
+        return None
+
+    def forecast(self, state: Floats, previous_force: float, force: float) -> Forecast | None:
+        """How the plant should move during a control step, if the policy's model can tell."""
         return None
 
     def parameters(self) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.tasks.cartpole.brake import safe_force
 from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.estimator import StateEstimator
+from mrf_policy_ros.tasks.cartpole.estimator import Forecast, StateEstimator
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import Task
 
@@ -42,23 +42,29 @@ class Rollout:
         self._times: list[float] = []
         self._states: list[Floats] = []
         self._forces: list[float] = []
+        self._forecast: Forecast | None = None
+        self._acted_at = 0.0
         self.finished = self._crashed = False
 
     def step(self, estimator: StateEstimator) -> float | None:
         due = self._metronome.due(estimator.time)
         at_end = abs(estimator.cart_position) >= CRASH_AT * self._task.track_half_length
         # A cart that starts against its stop gets one step, in which the brake pushes it off.
-        self._crashed = at_end and self.started
+        self._crashed = self.started and bool(at_end)
         if not (due or self._crashed):
             return None
-        state = estimator.state()
+        state = estimator.state(self._forecast, self._acted_at)
         self._times.append(self._metronome.elapsed)
         self._states.append(state)
         self.finished = self._crashed or self._metronome.beat >= self._task.steps
         if self.finished:
             return 0.0
-        self._forces.append(self._force(state))
-        return self._forces[-1]
+        previous = self._forces[-1] if self._forces else 0.0
+        force = self._force(state, previous)
+        self._forces.append(force)
+        self._forecast = self._policy.forecast(state, previous, force)
+        self._acted_at = estimator.time
+        return force
 
     @property
     def started(self) -> bool:
@@ -72,8 +78,8 @@ class Rollout:
         arrays = map(np.array, (self._times, self._states, self._forces))
         return Episode(self._task, *arrays, crashed=self._crashed)
 
-    def _force(self, state: Floats) -> float:
-        policy, previous = self._policy, self._forces[-1] if self._forces else 0.0
+    def _force(self, state: Floats, previous: float) -> float:
+        policy = self._policy
         wish = policy.act(state, previous).item() + policy.exploration * self._rng.normal()
         wish = wish if np.isfinite(wish) else 0.0
         return safe_force(wish, previous, state, policy.cart_at(state[0]), self._task)

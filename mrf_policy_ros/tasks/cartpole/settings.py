@@ -51,6 +51,7 @@ class Joints(Settings):
     pole_sign: int = setting(
         1, "-1 if the reading falls as the upright pole leans towards +x", choices=(1, -1)
     )
+    use_velocities: bool = setting(True, "false: estimate them even where the rig reports some")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,42 @@
+# Each target sets up .venv first. A sourced ROS 2 is used as it is; without one, wheels provide it.
+PYTHON ?= python3
+BIN := .venv/bin
+
+ifneq ($(shell $(PYTHON) -c "import rclpy; print(1)" 2>/dev/null),)
+  # Its messages were compiled against the system's numpy, so that one is kept, not the pinned one.
+  FLAVOUR := sourced
+  VENV_FLAGS := --system-site-packages
+  INSTALL = $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)")
+else
+  FLAVOUR := wheels
+  ROS_EXTRA := ros-wheels,
+  INSTALL := -c constraints.txt
+endif
+
+.PHONY: demo test lint bench
+demo: .venv/$(FLAVOUR)-gym
+	$(BIN)/mrf-policy demo cartpole episodes:=3
+
+test: .venv/$(FLAVOUR)-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/$(FLAVOUR)-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/$(FLAVOUR)-test
+	set -e; for script in $$(grep -l '^if __name__' benchmarks/*.py); do $(BIN)/python $$script; done
+
+EXTRAS_gym := gym
+EXTRAS_test := gym,cluster,test
+EXTRAS_dev := gym,cluster,test,dev
+
+.venv/$(FLAVOUR):
+	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv
+	touch $@
+
+.venv/$(FLAVOUR)-%: setup.py constraints.txt .venv/$(FLAVOUR)
+	$(BIN)/python -m pip install --quiet $(INSTALL) -e ".[$(ROS_EXTRA)$(EXTRAS_$*)]"
+	touch $@
