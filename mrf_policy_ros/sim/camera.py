@@ -102,19 +102,20 @@ def _share_of_handle_shown(item: Item, camera_pose: Floats) -> float:
 
 
 def _depth(scene: Solid, camera_pose: Floats) -> Floats:
-    return _rasterise(transform(np.linalg.inv(camera_pose), scene.vertices), scene.faces)
+    return rasterise(transform(np.linalg.inv(camera_pose), scene.vertices), scene.faces)[0]
 
 
 @numba.njit(cache=True)
-def _rasterise(vertices: Floats, faces: Ints) -> Floats:
-    """The depth of the nearest triangle at each pixel; NaN where it is missing or grazed.
+def rasterise(vertices: Floats, faces: Ints) -> tuple[Floats, Ints]:
+    """At each pixel, the nearest triangle's depth (NaN if missing or grazed) and index (or -1).
 
     A ray meets a triangle where it is a positive mix of the corners. That test needs no
     projection, so triangles that reach behind the camera need no clipping.
     """
     nearest = np.full((HEIGHT, WIDTH), np.inf, dtype=np.float32)
     depth = np.full((HEIGHT, WIDTH), np.nan, dtype=np.float32)
-    for i, j, k in faces:
+    seen = np.full((HEIGHT, WIDTH), -1, dtype=np.int32)
+    for face, (i, j, k) in enumerate(faces):
         a, b, c = vertices[i], vertices[j], vertices[k]
         p, q, r = _cross(b, c), _cross(c, a), _cross(a, b)
         volume = a[0] * p[0] + a[1] * p[1] + a[2] * p[2]
@@ -133,10 +134,10 @@ def _rasterise(vertices: Floats, faces: Ints) -> Floats:
                     continue
                 z = volume / (u + v + w)
                 if z < nearest[row, column]:
-                    nearest[row, column] = z
+                    nearest[row, column], seen[row, column] = z, face
                     facing = (u + v + w) ** 2 >= _GRAZING**2 * area * (x * x + y * y + 1)
                     depth[row, column] = z if facing else np.nan
-    return depth
+    return depth, seen
 
 
 @numba.njit(cache=True)

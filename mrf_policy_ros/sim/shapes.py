@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import splev, splprep
+from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats, Ints
 
@@ -48,9 +49,37 @@ class Solid:
         return np.average((a + b + c) / 3, axis=0, weights=areas)
 
 
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Something rigid to draw: its shape, its red, green and blue, and its (4, 4) pose."""
+
+    solid: Solid
+    colour: tuple[float, ...]
+    pose: Floats
+
+
+def rigid(position: ArrayLike, orientation: ArrayLike = (0, 0, 0, 1)) -> Floats:
+    """The (4, 4) matrix of a position and a quaternion x, y, z, w."""
+    matrix = np.eye(4)
+    matrix[:3] = np.column_stack([Rotation.from_quat(orientation).as_matrix(), np.array(position)])
+    return matrix
+
+
 def transform(matrix: Floats, points: Floats) -> Floats:
     """Points (..., 3) under a (4, 4) affine map."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def coarsened(solid: Solid, most_faces: int) -> Solid:
+    """The surface with nearby vertices merged, until it has at most `most_faces` triangles."""
+    cell, coarse = 0.001, solid
+    while len(coarse.faces) > most_faces:
+        cells = np.rint(solid.vertices / cell).astype(np.int64) @ [1, 1 << 20, 1 << 40]
+        _, kept, merged = np.unique(cells, return_index=True, return_inverse=True)
+        faces = merged[solid.faces]
+        faces = np.unique(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)], axis=0)
+        cell, coarse = 1.4 * cell, Solid(solid.vertices[kept], faces)
+    return coarse
 
 
 def spline(controls: ArrayLike, count: int = 25) -> Floats:

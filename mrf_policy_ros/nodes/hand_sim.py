@@ -1,0 +1,153 @@
+"""Shows a depth camera one object after another, and carries out each `policy/grasp`."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL.Image import Image
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import Bool, Header
+from visualization_msgs.msg import MarkerArray
+
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.clouds import cloud_message
+from mrf_policy_ros.nodes.hand_markers import tabletop_markers
+from mrf_policy_ros.nodes.hand_orders import FRAME, HandOrders
+from mrf_policy_ros.nodes.hand_results import TICKS_PER_FRAME, HandResults
+from mrf_policy_ros.nodes.runtime import run
+from mrf_policy_ros.nodes.signals import abandonable
+from mrf_policy_ros.nodes.topics import to_stamp
+from mrf_policy_ros.sim.barrett import JOINT_NAMES
+from mrf_policy_ros.sim.exhibition import Exhibition
+from mrf_policy_ros.sim.film import picture, side_view
+from mrf_policy_ros.sim.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop import DECLINED, TICK, Outcome
+from mrf_policy_ros.tasks.grasping.types import GraspPlan
+from mrf_policy_ros.tasks.run_folder import new_run_path
+
+MARKER_PERIOD, PICTURE_PERIOD = 0.1, 30.0  # s
+STILL_FRAMES = 8  # of the GIF, that show each verdict
+
+
+class HandSim(BaseNode):
+    """`_episodes` is the whole run, written as a generator that the timer resumes each tick."""
+
+    def __init__(self) -> None:
+        super().__init__("hand_sim")
+        settings = self._settings = self.declare(HandSimSettings)
+        with abandonable():
+            self._exhibition = Exhibition(settings)
+        self._world = self._exhibition.world
+        self._results = HandResults(Path(settings.out or new_run_path("grasp")).expanduser())
+        self._ticks = self._shown = self._lifts = 0
+        self._drawn_at = self._pictured_at = -math.inf
+        self._plan: GraspPlan | None = None
+        self._clouds = self.create_publisher(PointCloud2, settings.cloud_topic, 1)
+        self._joints = self.create_publisher(JointState, "hand/joint_states", 200)
+        self._lifted = self.create_publisher(Bool, "grasp/lifted", 100)
+        self._markers = self.create_publisher(MarkerArray, "markers", 1)
+        in_root = self.get_namespace() == "/"
+        self._time = self.create_publisher(Clock, "/clock", 1) if in_root else None
+        self._orders = HandOrders(self)
+        self._run = self._episodes()
+        self.every(TICK / (settings.speed or 1), self._on_timer)
+
+    def stop(self) -> None:
+        self._save(pictures=True)
+        if self._shown:
+            self.announce(
+                f"Lifted {self._lifts} of {self._shown}; the results are in {self._results.folder}"
+            )
+        self.deliver(self._lifted, 2.0)
+        self._results.close()
+        self._world.close()
+
+    def _on_timer(self) -> None:
+        """At speed 0 only the wait for a planner keeps to the timer."""
+        while self._world.is_open():
+            self._ticks += 1
+            next(self._run, None)
+            self._publish_state()
+            if self._settings.speed or self._plan is None:
+                return
+        self.finish()
+
+    def _episodes(self) -> Iterator[None]:
+        while not self._settings.episodes or self._shown < self._settings.episodes:
+            self._exhibition.show(len(self._results) + 1)
+            yield from self._await_plan()
+            yield from self._carry_out()
+            self._plan = None
+        self.finish()
+
+    def _await_plan(self) -> Iterator[None]:
+        """Sends the picture again to a new listener, and to all of them after `plan_timeout`."""
+        self.report(f"showing a {self._exhibition.item.name}, and waiting for policy/grasp")
+        listeners, resend_at = 0, math.inf
+        while self._plan is None:
+            before, listeners = listeners, self._clouds.get_subscription_count()
+            if listeners > before or time.monotonic() > resend_at:
+                self._orders.stamps.add(self._nanoseconds())
+                self._clouds.publish(cloud_message(self._header(), self._exhibition.view.image))
+                resend_at = time.monotonic() + self._settings.plan_timeout
+            yield
+            self._plan = self._orders.take(self._exhibition.fitted)
+
+    def _carry_out(self) -> Iterator[None]:
+        assert self._plan is not None
+        exhibition, film, outcome = self._exhibition, [], DECLINED
+        name, camera = exhibition.item.name, exhibition.view.camera_pose
+        for grasp in self._plan.grasps:
+            camera = side_view(self._world.solid, exhibition.in_world(grasp).hand_pose.position)
+            for tick, _ in enumerate(exhibition.attempt(grasp)):
+                if tick % TICKS_PER_FRAME == 0:
+                    film.append(picture(self._world.pieces(), camera, name))
+                yield
+            outcome = self._world.outcome()
+        last = picture(self._world.pieces(), camera, f"{name}: {outcome.verdict}")
+        self._conclude(self._plan, outcome, film + [last] * STILL_FRAMES)
+
+    def _conclude(self, plan: GraspPlan, outcome: Outcome, film: list[Image]) -> None:
+        name = self._exhibition.item.name
+        self._shown += 1
+        self._lifts += outcome.lifted
+        plan = dataclasses.replace(plan, table=self._exhibition.table)
+        self._results.add(name, plan, outcome, film)
+        is_last = self._shown == self._settings.episodes  # then `stop` draws
+        self._save(pictures=not is_last and time.monotonic() > self._pictured_at + PICTURE_PERIOD)
+        self._lifted.publish(Bool(data=outcome.lifted))
+        why = f" ({outcome.note})" if outcome.note else ""
+        tally = f"{self._lifts} of {self._shown} so far"
+        self.announce(f"Object {len(self._results)}, {name}: {outcome.verdict}{why}; {tally}")
+
+    def _save(self, pictures: bool) -> None:
+        if pictures:
+            self._pictured_at = time.monotonic()
+        try:
+            self._results.save(pictures)
+        except OSError as error:
+            self.warn(f"cannot write to {self._results.folder}: {error.strerror}; going on")
+
+    def _publish_state(self) -> None:
+        header, hand = self._header(), self._world.hand
+        if self._time is not None:
+            self._time.publish(Clock(clock=header.stamp))
+        angles = hand.joints.tolist() if hand else [0.0] * len(JOINT_NAMES)
+        self._joints.publish(JointState(header=header, name=JOINT_NAMES, position=angles))
+        if self._markers.get_subscription_count() and time.monotonic() > self._drawn_at:
+            camera_pose = self._exhibition.view.camera_pose
+            self._markers.publish(tabletop_markers(header, self._world.pieces(), camera_pose))
+            self._drawn_at = time.monotonic() + MARKER_PERIOD
+
+    def _nanoseconds(self) -> int:
+        return round(self._ticks * TICK * 1e9)
+
+    def _header(self) -> Header:
+        return Header(stamp=to_stamp(self._nanoseconds()), frame_id=FRAME)
+
+
+def main() -> int:
+    return run(HandSim)

@@ -1,0 +1,151 @@
+"""A table, an object on it, and a hand that tries to lift the object by friction and contact."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.sim.barrett import Barrett
+from mrf_policy_ros.sim.camera import TABLE
+from mrf_policy_ros.sim.convex import add_body
+from mrf_policy_ros.sim.shapes import Piece, Solid, rigid
+from mrf_policy_ros.sim.world import GRAVITY, connect
+from mrf_policy_ros.tasks.grasping.types import Grasp, Pose
+
+TICK = 1 / 30  # s between the arm's commands
+_SUBSTEPS = 8
+_SETTLE, _APPROACH, _CLOSE, _LIFT, _HOLD = 1.0, 0.7, 1.2, 1.0, 0.7  # s
+_LIFT_HEIGHT, _CLEAR_OF_TABLE = 0.15, 0.01  # m
+_FRICTION, _TABLE_FRICTION, _SPINNING_FRICTION = 1.0, 0.5, 0.002
+_WOOD, _ORANGE = (0.87, 0.83, 0.76), (0.95, 0.5, 0.2)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How an attempt ended. `rise` is that of the object's centre of mass, in m."""
+
+    lifted: bool
+    rise: float
+    touched_table: bool
+    note: str
+
+    @property
+    def verdict(self) -> str:
+        return "lifted" if self.lifted else "not lifted"
+
+
+DECLINED = Outcome(lifted=False, rise=0.0, touched_table=False, note="the policy declined")
+
+
+class Tabletop:
+    """`place` an object, run through `attempt`, then read `outcome`. Poses are the world's."""
+
+    def __init__(self, gui: bool = False) -> None:
+        self.client = connect(gui)
+        self.client.resetDebugVisualizerCamera(0.7, 40, -25, (0, 0, 0.1))
+        self.hand: Barrett | None = None
+
+    def close(self) -> None:
+        if self.is_open():
+            self.client.disconnect()
+
+    def is_open(self) -> bool:
+        """False once the user has closed pybullet's window."""
+        return bool(self.client.isConnected())
+
+    def place(self, solid: Solid, mass: float) -> None:
+        """Clears the table, and lets `solid`, which has convex parts, come to rest on it."""
+        client = self.client
+        client.resetSimulation()
+        client.setGravity(0, 0, -GRAVITY)
+        client.setPhysicsEngineParameter(
+            fixedTimeStep=TICK / _SUBSTEPS, numSolverIterations=100, enableFileCaching=0
+        )
+        self.hand, self._touched_table, self._obstructed = None, False, False
+        self._surface = Solid(solid.vertices, solid.faces)
+        top = client.createCollisionShape(client.GEOM_BOX, halfExtents=np.ptp(TABLE.bounds, 0) / 2)
+        self._table = client.createMultiBody(0, top, basePosition=TABLE.bounds.mean(axis=0))
+        client.changeDynamics(self._table, -1, lateralFriction=_TABLE_FRICTION)
+        self._centre = solid.centre_of_mass
+        self._object = self._add(solid, mass)
+        for _ in range(round(_SETTLE / TICK)):
+            self._tick()
+        self._resting_height = self._object_height()
+
+    @property
+    def object_pose(self) -> Floats:
+        """(4, 4) from the solid's own frame to the world's."""
+        position, orientation = self.client.getBasePositionAndOrientation(self._object)
+        return rigid(position, orientation) @ rigid(-self._centre)
+
+    @property
+    def solid(self) -> Solid:
+        """The object's surface, where it is now."""
+        return self._surface.transformed(self.object_pose)
+
+    def pieces(self) -> list[Piece]:
+        """All that there is to draw: the table, the object, then the hand's links."""
+        still = [Piece(TABLE, _WOOD, np.eye(4)), Piece(self._surface, _ORANGE, self.object_pose)]
+        return still + (self.hand.pieces() if self.hand else [])
+
+    def attempt(self, grasp: Grasp) -> Iterator[None]:
+        """Approaches from the pregrasp, closes, lifts and holds. Yields after each TICK."""
+        hand = self.hand = Barrett(self.client, grasp.pregrasp, grasp.preshape)
+        for link in range(-1, len(hand.joints)):
+            self.client.changeDynamics(hand.body, link, lateralFriction=_FRICTION)
+        # The hand appears at the pregrasp, which no arm could do inside the table or the object.
+        self._touched_table = self._near(hand.body, self._table, 0)
+        self._obstructed = self._touched_table or self._near(hand.body, self._object, 0)
+        if self._obstructed:
+            return
+        start, there = grasp.pregrasp.position, grasp.hand_pose.position
+        above = there + np.array([0, 0, _LIFT_HEIGHT])
+        phases = [(start, there, _APPROACH), (there, there, _CLOSE)]
+        phases += [(there, above, _LIFT), (above, above, _HOLD)]
+        for phase, (source, target, seconds) in enumerate(phases):
+            for share in _eased(seconds):
+                hand.move_to(Pose(source + share * (target - source), grasp.orientation))
+                if phase > 0:
+                    hand.squeeze()
+                self._tick()
+                self._touched_table |= self._near(hand.body, self._table, 0)
+                yield
+
+    def outcome(self) -> Outcome:
+        """Lifted means that the hand still has the object, and all of it is clear of the table."""
+        rise = self._object_height() - self._resting_height
+        if self._obstructed:
+            note = "the pregrasp is inside the table or the object"
+        elif self.hand is None or not self._near(self.hand.body, self._object, 0.002):
+            note = "the object is not in the hand"
+        elif self.solid.bounds[0, 2] < _CLEAR_OF_TABLE:
+            note = "the object is still on the table"
+        else:
+            note = ""
+        return Outcome(not note, rise, self._touched_table, note)
+
+    def _add(self, solid: Solid, mass: float) -> int:
+        client, centre = self.client, self._centre
+        lowest = min(part[:, 2].min() for part in solid.parts)
+        position = centre + np.array([0, 0, 0.001 - lowest])
+        body = add_body(client, [part - centre for part in solid.parts], mass, position)
+        client.changeDynamics(
+            body, -1, lateralFriction=_FRICTION, spinningFriction=_SPINNING_FRICTION
+        )
+        return body
+
+    def _tick(self) -> None:
+        for _ in range(_SUBSTEPS):
+            self.client.stepSimulation()
+
+    def _near(self, body: int, other: int, distance: float) -> bool:
+        return bool(self.client.getClosestPoints(body, other, distance))
+
+    def _object_height(self) -> float:
+        return self.client.getBasePositionAndOrientation(self._object)[0][2]
+
+
+def _eased(seconds: float) -> Floats:
+    """The share of a move that is done after each tick, starting and ending at rest."""
+    return (1 - np.cos(np.linspace(0, np.pi, round(seconds / TICK) + 1)[1:])) / 2
