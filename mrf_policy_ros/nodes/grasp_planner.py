@@ -2,6 +2,7 @@
 
 import array
 import time
+import traceback
 from pathlib import Path
 
 from geometry_msgs.msg import PoseArray, PoseStamped
@@ -121,6 +122,9 @@ class GraspPlanner(BaseNode):
             plan = model.plan(decode_cloud(self._cloud).points, settings=self._settings)
         except InputError as error:
             plan = GraspPlan(reason=str(error))
+        except Exception as error:  # no cloud, however odd, may take the planner off a robot
+            self.get_logger().error(traceback.format_exc())
+            plan = GraspPlan(reason=f"planning failed with {error!r}; please report this cloud")
         self._publish(self._cloud.header, plan)
         tell = self.report if plan.grasps else self.warn
         tell(_summary(plan), seconds=round(time.perf_counter() - start, 3))

@@ -23,6 +23,7 @@ _FLOAT32 = 7
 class BagWriter:
     """A new bag at `path`. Use it in a `with`. Times are nanoseconds, and quaternions x, y, z, w.
 
+    What is written stays in memory until `flush` or the end.
     A full disk is an OSError, and so is a bag that exists already.
     """
 

@@ -13,12 +13,19 @@ from mrf_policy_ros.nodes.clouds import cloud_message
 from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
 from mrf_policy_ros.policies import archive
 from mrf_policy_ros.recordings.decoding import decode_pose, point_table
+from mrf_policy_ros.sim.shapes import transform
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 
 def cloud(second, points=None):
     points = picture()[1].image if points is None else points
     return cloud_message(Header(stamp=to_stamp(second * 10**9), frame_id="eye"), points)
+
+
+def around_the_object():
+    view = picture()[1]
+    world = transform(view.camera_pose, view.points)
+    return view.points[np.abs(world[:, :2]).max(axis=1) < 0.17][::2]
 
 
 def pose_of(message):
@@ -91,7 +98,7 @@ def test_a_namespaced_planner_answers_every_kind_of_cloud_and_model(ros, monkeyp
     for cause, content in bad_models(monkeypatch).items():
         models.publish(bytes_message(content))
         ros.wait_for(says(texts, cause))
-    small = picture()[1].points[::2]
+    small = around_the_object()
     for second in range(10, 40):
         clouds.publish(cloud(second, small))
     ros.wait_for(lambda: best[-1].header.stamp.sec == 39)
@@ -111,7 +118,7 @@ def test_a_saved_model_serves_a_best_effort_camera_on_request(ros, tmp_path):
     ros.wait_for(says(texts, "waiting for PointCloud2 on /depth"))
     assert "no cloud has arrived on /depth" in ros.call(Trigger, "/plan_grasp").message
     clouds = ros.publisher(PointCloud2, "/depth", qos_profile_sensor_data)
-    message = cloud(1)
+    message = cloud(1, around_the_object())  # Fast DDS drops most large best-effort messages
     camera = ros.node.create_timer(0.1, lambda: clouds.publish(message))
     ros.spin(0.5)
     assert not best
