@@ -21,6 +21,7 @@ NAMES = ("x", "v", "theta", "omega")
 GIVEN = 5  # a regression's first inputs: the state and the force
 PERIODS = np.array([0, 0, 2 * np.pi, 0, 0, 0, 0, 0])
 
+_SCALARS = ("delay", "step", "max_force", "wariness")
 _SUBSTEPS = 3
 _LARGEST_RATE = 1e3  # spreads; far from the data a polynomial would overflow
 
@@ -31,11 +32,12 @@ class LearnedModel:
     delay: float  # s from a state to the moment its command takes hold
     step: float  # s that `predict` looks ahead
     max_force: float  # N
+    wariness: float = 1.0  # the share of its doubt that the model passes on to the planner
 
     def predict(self, states: Floats, actions: Floats) -> Prediction:
         *_, (middle, _), (_, end) = self.path(states, [actions] * _SUBSTEPS, self.step)
         inputs = [middle[: GIVEN + index] for index in range(len(NAMES))]
-        return Prediction(end.T, doubt(self.rates, inputs))
+        return Prediction(end.T, self.wariness * doubt(self.rates, inputs))
 
     def path(
         self, states: Floats, forces: Sequence[Floats], durations: Floats | float
@@ -78,18 +80,18 @@ class LearnedModel:
         return {"delay": np.array([self.delay])}
 
     def to_arrays(self) -> dict[str, Any]:
-        arrays = {name: np.array(getattr(self, name)) for name in ("delay", "step", "max_force")}
+        arrays = {name: np.array(getattr(self, name)) for name in _SCALARS}
         for name, rate in zip(NAMES, self.rates, strict=True):
             arrays |= rate.to_arrays(name)
         return arrays
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "LearnedModel":
-        delay, step, force = (archive.array(name).item() for name in ("delay", "step", "max_force"))
-        if min(step, force) <= 0 or not 0 <= delay <= step:
-            raise ValueError(f"its delay is {delay}, its step {step} and its force limit {force}")
+        delay, step, force, wariness = (archive.array(name).item() for name in _SCALARS)
+        if min(step, force) <= 0 or not 0 <= delay <= step or not 0 <= wariness <= 1:
+            raise ValueError(f"one of its {', '.join(_SCALARS)} is out of range")
         rates = [Regression.from_archive(archive, name, GIVEN + i) for i, name in enumerate(NAMES)]
-        return cls(rates, delay, step, force)
+        return cls(rates, delay, step, force, wariness)
 
     def describe(self) -> str:
         lines = [f"model: learned without equations, delay {1000 * self.delay:.0f} ms"]

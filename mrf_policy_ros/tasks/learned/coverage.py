@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.policies.archive import Archive
 
 _BLOCK = 512
 
@@ -41,6 +42,21 @@ class Coverage:
         columns = np.ascontiguousarray(columns, np.float64)
         _lower_to_nearest(self.landmarks, self.units, self.periods, columns, nearest)
         return np.maximum(np.sqrt(nearest) - np.float32(self.radius), 0)
+
+    def to_arrays(self, name: str) -> dict[str, Floats]:
+        return {
+            f"{name}_landmarks": self.landmarks,
+            f"{name}_axes": np.array([self.units, self.periods]),
+            f"{name}_radius": np.array(self.radius),
+        }
+
+    @classmethod
+    def from_archive(cls, archive: Archive, name: str, dimensions: int) -> "Coverage":
+        landmarks = archive.array(f"{name}_landmarks", None, dimensions)
+        units, periods = archive.array(f"{name}_axes", 2, dimensions)
+        if min(len(landmarks), *units) <= 0:
+            raise ValueError(f"{name} has no landmarks, or a unit that is not positive")
+        return cls(landmarks, units, periods, archive.array(f"{name}_radius").item())
 
 
 @njit(cache=True, fastmath={"reassoc", "contract", "nnan", "nsz", "arcp"}, error_model="numpy")

@@ -64,8 +64,8 @@ def _shapes(values: Floats) -> Iterator[_Entry]:
     reach = max(high - origin, origin - low)
     yield LINE, origin, reach, BASIC
     levels = np.unique(values)
-    if len(levels) <= min(_FEW_LEVELS, len(values) // 3):
-        yield from ((BUMP, level, np.diff(levels).min(), SMOOTH) for level in levels)
+    if len(levels) <= _FEW_LEVELS and (levels == levels.round()).all():
+        yield from ((BUMP, level, 1.0, SMOOTH) for level in levels)
         return
     yield SQUARE, origin, reach, SMOOTH
     if low < origin < high:

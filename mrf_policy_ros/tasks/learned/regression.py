@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.tasks.learned import selection, terms
 from mrf_policy_ros.tasks.learned.coverage import Coverage
@@ -79,32 +79,32 @@ class Regression:
             variance[part] = np.einsum("kn,kn->n", self.covariance @ design, design)
         return np.maximum(variance, 0)
 
+    def inputs_used(self) -> Bools:
+        """(d,) which coordinates the mean depends on."""
+        axes = self.terms[..., 0][self.terms[..., 1] != terms.ONE]
+        return np.isin(np.arange(len(self.coverage.units)), axes)
+
     def describe(self) -> str:
         return f"{len(self.weights)} terms, error {self.noise:.2g} in a spread of {self.spread:.2g}"
 
     def to_arrays(self, name: str) -> dict[str, Floats]:
-        coverage = self.coverage
-        return {
+        return self.coverage.to_arrays(name) | {
             f"{name}_terms": self.terms,
             f"{name}_weights": self.weights,
             f"{name}_covariance": self.covariance,
-            f"{name}_landmarks": coverage.landmarks,
-            f"{name}_axes": np.array([coverage.units, coverage.periods]),
-            f"{name}_scales": np.array([coverage.radius, self.noise, self.drift, self.spread]),
+            f"{name}_errors": np.array([self.noise, self.drift, self.spread]),
         }
 
     @classmethod
     def from_archive(cls, archive: Archive, name: str, dimensions: int) -> "Regression":
         table = archive.array(f"{name}_terms", None, terms.MAX_FACTORS, 4)
         terms.check_terms(table, dimensions)
-        landmarks = archive.array(f"{name}_landmarks", None, dimensions)
-        units, periods = archive.array(f"{name}_axes", 2, dimensions)
-        radius, noise, drift, spread = archive.array(f"{name}_scales", 4).tolist()
-        if min(len(landmarks), spread, *units) <= 0:
-            raise ValueError(f"{name} has no landmarks, or a scale that is not positive")
+        noise, drift, spread = archive.array(f"{name}_errors", 3).tolist()
+        if spread <= 0:
+            raise ValueError(f"{name} has a spread of {spread}")
         weights = archive.array(f"{name}_weights", len(table))
         covariance = archive.array(f"{name}_covariance", len(table), len(table))
-        coverage = Coverage(landmarks, units, periods, radius)
+        coverage = Coverage.from_archive(archive, name, dimensions)
         return cls(table, weights, covariance, coverage, noise, drift, spread)
 
 
@@ -143,7 +143,7 @@ class _Fitter:
         return Regression(table, weights, noise**2 * covariance, coverage, noise, 0, self.spread)
 
 
-def _thinned(targets: Floats) -> Floats:
+def _thinned(targets: Floats) -> Ints:
     """At most MAX_SAMPLES indices, spread over time, but never without the extreme targets."""
     if len(targets) <= MAX_SAMPLES:
         return np.arange(len(targets))

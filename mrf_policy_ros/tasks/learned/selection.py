@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.tasks.learned.library import BASIC, Library, Term
+from mrf_policy_ros.tasks.learned.library import SMOOTH, Library, Term
 from mrf_policy_ros.tasks.learned.terms import MAX_FACTORS, design
 
 MAX_TERMS = 24
@@ -104,7 +104,7 @@ def prune(samples: Samples, chosen: Sequence[Term]) -> list[Term]:
 class _Growth:
     """Orthogonal least squares over every product of a stem with one more factor.
 
-    The stems are the basic factors, the chosen terms, and those with one factor left out.
+    The stems are the smooth factors, the chosen terms, and those with one factor left out.
     """
 
     def __init__(self, samples: Samples, dearest_factor: float) -> None:
@@ -146,9 +146,10 @@ class _Growth:
         return tuple(sorted((*list(self._stems)[stem], int(self._allowed[factor]))))
 
     def _add_stems(self) -> None:
-        basic = [(int(factor),) for factor in np.flatnonzero(self._samples.library.costs == BASIC)]
+        costs = self._samples.library.costs
+        single = [(int(factor),) for factor in self._allowed if costs[factor] <= SMOOTH]
         parts = [term[:i] + term[i + 1 :] for term in self.chosen for i in range(len(term))]
-        for stem in (*self.chosen, *basic, *parts):
+        for stem in (*self.chosen, *single, *parts):
             if stem not in self._stems and len(stem) < MAX_FACTORS:
                 self._stems[stem] = self._samples.product(stem)
                 candidates = np.einsum("fnq,nq->fn", self._factors, self._stems[stem])

@@ -1,0 +1,1 @@
+"""Any Gymnasium task with a few observed coordinates and one action."""

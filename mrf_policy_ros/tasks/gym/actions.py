@@ -1,0 +1,50 @@
+"""A task's one action, which the models see as a number."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+
+MAX_CHOICES = 32
+
+
+@dataclass(frozen=True)
+class Actions:
+    """The numbers from `low` to `high`; only the whole ones if `discrete`."""
+
+    low: float
+    high: float
+    discrete: bool
+    dtype: str = "float32"
+
+    def __post_init__(self) -> None:
+        span = self.high - self.low
+        if not 0 <= span < (MAX_CHOICES if self.discrete else np.inf):
+            raise ValueError(f"its actions run from {self.low} to {self.high}")
+        if self.dtype not in ("float16", "float32", "float64"):
+            raise ValueError(f"its actions have type {self.dtype}")
+
+    def spread(self, count: int) -> Floats:
+        """`count` evenly spaced actions, one of them moved to 0 if that is valid; or every choice."""
+        if self.discrete:
+            return np.arange(self.low, self.high + 1, dtype=float)
+        actions = np.linspace(self.low, self.high, count)
+        if self.low < 0 < self.high:
+            actions[1 + np.abs(actions[1:-1]).argmin()] = 0
+        return actions
+
+    def disagreement(self, one: Floats, other: Floats) -> Floats:
+        """From 0 for equal actions to 1 for different choices, or half the range apart."""
+        unit = 1.0 if self.discrete else (self.high - self.low) / 2
+        return np.minimum(np.abs(one - other) / unit, 1)
+
+    def as_action(self, value: float) -> Any:
+        """The nearest valid action: an int, or an array (1,) of the space's own type."""
+        value = min(max(value, self.low), self.high)
+        return round(value) if self.discrete else np.array([value], self.dtype)
+
+    def describe(self) -> str:
+        kind = "a whole number" if self.discrete else "a number"
+        return f"{kind} from {self.low:g} to {self.high:g}"
