@@ -7,7 +7,7 @@ from numba import njit
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.policies.search import FieldPrior, Kernel
-from mrf_policy_ros.tasks.cartpole.equations import sin_cos as sin_cos
+from mrf_policy_ros.tasks.cartpole.equations import sin_cos
 from mrf_policy_ros.tasks.cartpole.settings import Task
 
 SEGMENTS = 10

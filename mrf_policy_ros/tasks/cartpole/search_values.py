@@ -11,7 +11,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.policies.search import LSTD, Samples
 from mrf_policy_ros.policies.search.samples import Value
 from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.equations import integrate as integrate, sin_cos as sin_cos
+from mrf_policy_ros.tasks.cartpole.equations import integrate, sin_cos
 from mrf_policy_ros.tasks.cartpole.objective import USABLE_TRACK
 from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_force, basis_forces
@@ -23,6 +23,9 @@ LONGEST_SUBSTEP = 0.035  # s
 # Disturbances keep the search from policies that work in the exact model alone.
 START_SPREAD = 0.05
 FORCE_SPREAD = 0.02  # of the force limit
+
+SECTORS = 6
+SPIN_BANDS = (3.5, 7.0)  # rad/s
 
 
 def samples_of(episode: Episode) -> Samples:
@@ -77,17 +80,21 @@ def _roll(weights: Any, columns: Any, pushes: Any, substep: float, limits: Any, 
 
 
 def lstd_estimator(task: Task) -> LSTD:
-    return LSTD(
-        functools.partial(basis_forces, task), functools.partial(_features, task), ridge=0.1
-    )
+    policy, features = functools.partial(basis_forces, task), functools.partial(_tiles, task)
+    return LSTD(policy, features, discount=0.85, ridge=0.3)
 
 
-def _features(task: Task, states: Floats, forces: Floats) -> Floats:
-    """(n, 17) Low-order terms that mirroring the rig leaves unchanged, as it does the reward."""
-    x, v = states[:, 0] / task.track_half_length, states[:, 1] / task.max_speed
-    sin, cos, omega = np.sin(states[:, 2]), np.cos(states[:, 2]), states[:, 3] / 10
-    u, sway = forces / task.max_force, omega * cos
-    pole = [np.ones(len(x)), cos > 0, cos, cos * cos, omega * omega, omega * sway, omega * sin]
-    cart = [x * x, x * v, v * v, v * sway]
-    push = [u * u, u * x, u * v, u * sway, u * sin, u * omega]
-    return np.array(pole + cart + push).T
+def _tiles(task: Task, states: Floats, forces: Floats) -> Floats:
+    """(n, 36) Tiles of the pole's state, mirrored so that it turns forwards, linear in the force.
+
+    Each row is an average, which keeps LSTD stable. Polynomials diverge for some policies, and
+    the sampler seeks those out.
+    """
+    side = np.where(states[:, 3] < 0, -1, 1)
+    from_horizon = side * states[:, 2] / (2 * np.pi) + 0.25
+    sector = np.floor(SECTORS * from_horizon).astype(int) % SECTORS
+    band = np.digitize(np.abs(states[:, 3]), SPIN_BANDS)
+    forwards = (1 + side * forces / task.max_force) / 2
+    tiles = np.zeros((len(states), SECTORS, len(SPIN_BANDS) + 1, 2))
+    tiles[np.arange(len(states)), sector, band] = np.column_stack([forwards, 1 - forwards])
+    return tiles.reshape(len(states), -1)
