@@ -35,6 +35,6 @@ def claim_folder(folder: Path) -> IO[bytes]:
     except BlockingIOError:
         lock.close()
         raise InputError(f"another run is writing to {folder}; choose another folder") from None
-    for abandoned in folder.rglob(".*.part"):
+    for abandoned in folder.rglob(f".*.{'[0-9a-f]' * 32}.part"):
         abandoned.unlink()
     return lock

@@ -115,4 +115,4 @@ def _scalar(value: Any, kind: Any) -> Any:
     number = float(value)
     if not math.isfinite(number) or (kind is int and not number.is_integer()):
         raise ValueError(value)
-    return value if type(value) is kind else kind(number)
+    return int(value) if kind is int and str(value).isdigit() else kind(number)

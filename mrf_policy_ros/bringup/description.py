@@ -74,19 +74,17 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     fields = demo.arguments()
     typed = _checked(arguments, fields, "argument")
     common = CommonArguments.pick(typed)
-    namespace = _namespace(common.namespace)
-    blocks = _blocks(demo, common.params_file, namespace)
-    given = {name: value for block in blocks.values() for name, value in block.items()} | typed
+    namespace = "/" + _ros_name("namespace", common.namespace).strip("/")
+    given = _from_file(demo, common.params_file, namespace) | typed
     demo.check(given)
+    for name in given:
+        if name.endswith("_topic"):
+            _ros_name(name, given[name])
     out = Path(given.get("out") or new_run_path(demo.name)).expanduser().absolute()
-    typed["out"] = given["out"] = str(out)
+    given["out"] = str(out)
     values = {name: field.default for name, field in fields.items()} | given
-    processes = []
-    for node in demo.nodes:
-        if node.wanted(values):
-            chosen = node.derived(values) | given | blocks.get(node.executable, {}) | typed
-            processes.append(_process(node, chosen))
-    return Run(namespace, out, processes)
+    nodes = [node for node in demo.nodes if node.wanted(values)]
+    return Run(namespace, out, [_process(node, node.derived(values) | given) for node in nodes])
 
 
 def _process(node: NodeSpec, values: Values) -> Process:
@@ -107,23 +105,34 @@ def _checked(values: Mapping[str, Any], fields: Mapping[str, Any], what: str) ->
     return {name: checked(fields[name], value) for name, value in values.items()}
 
 
-def _blocks(demo: Demo, params_file: str, namespace: str) -> dict[str, Values]:
+def _from_file(demo: Demo, params_file: str, namespace: str) -> Values:
     if not params_file:
         return {}
     clock = {"use_sim_time": demo.arguments()["use_sim_time"]}
     fields = {node.executable: node.fields() | clock for node in demo.nodes}
     try:
         blocks = read_params_file(Path(params_file).expanduser(), namespace, fields)
-        return {node: _checked(blocks[node], fields[node], "parameter") for node in blocks}
+        return _merged({node: _checked(blocks[node], fields[node], "parameter") for node in blocks})
     except InputError as error:
         raise InputError(f"{params_file}: {error}") from error
 
 
-def _namespace(typed: str) -> str:
-    parts = [part for part in typed.split("/") if part]
-    if not all(re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII) for part in parts):
+def _merged(blocks: Mapping[str, Values]) -> Values:
+    first: dict[str, tuple[str, Any]] = {}
+    for node, block in blocks.items():
+        for name, value in block.items():
+            other, theirs = first.setdefault(name, (node, value))
+            if theirs != value:
+                raise InputError(
+                    f"{name} is {theirs} for {other} but {value} for {node}; set it once, for all"
+                )
+    return {name: value for name, (_, value) in first.items()}
+
+
+def _ros_name(argument: str, typed: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*/)*([A-Za-z_]\w*)?", typed, re.ASCII):
         raise InputError(
-            f"namespace is {typed!r}, but each of its parts must be letters, digits and "
+            f"{argument} is {typed!r}, but each of its parts must be letters, digits and "
             "underscores, and must not start with a digit"
         )
-    return "/" + "/".join(parts)
+    return typed

@@ -70,9 +70,10 @@ class CartPoleSim(BaseNode):
 
     def _greet_listeners(self) -> None:
         """In lockstep a state comes only once, so a newcomer needs to hear the last one again."""
-        before, self._listeners = self._listeners, self._states.get_subscription_count()
-        if self._listeners > before:
+        listeners = self._states.get_subscription_count()
+        if listeners > self._listeners:
             self._states.publish(self._reading)
+        self._listeners = listeners
 
     def _on_reset(self, _: Any, response: Any) -> Any:
         for _ in backlog(self._commands):
@@ -99,6 +100,7 @@ class CartPoleSim(BaseNode):
         x, v, theta, omega = self._world.read_sensors().tolist()
         self._reading = JointState(name=JOINT_NAMES, position=[x, theta], velocity=[v, omega])
         self._reading.header.stamp = stamp
+        self._listeners = self._states.get_subscription_count()
         self._states.publish(self._reading)
         if time.monotonic() > self._drawn_at + MARKER_PERIOD:
             self._drawn_at = time.monotonic()

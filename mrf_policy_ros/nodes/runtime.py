@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 
 import rclpy
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
@@ -25,7 +26,7 @@ def run(make_node: Callable[[], BaseNode]) -> int:
     threadpool_limits(1)  # BLAS threads spin, and would take the core that control needs
     try:
         _serve(make_node())
-    except InputError as error:
+    except (InputError, InvalidTopicNameException, OSError) as error:
         print(f"{make_node.__module__.rpartition('.')[2]}: {error}", file=sys.stderr)
         return 2
     finally:

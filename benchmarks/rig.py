@@ -1,0 +1,72 @@
+"""The real nodes in real time, against a rig in another process. Run it on an idle machine.
+
+The rig is the one of the tests: 50 ms of delay, positions only, encoder steps, and one joint a
+message over best-effort QoS at 200 Hz.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from mrf_policy_ros.tasks.cartpole.episode import Episode
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from support.cartpole import start_rig, table
+from support.ros import Graph
+
+
+def learn_on_rig(folder: Path, episodes: int, **options: object) -> Path:
+    folder.mkdir()
+    ros = Graph(folder)
+    try:
+        rig = start_rig(ros, log=folder / "rig.json", **options)
+        limits = {"sim": False, "max_force": 60, "autostart": True, "seed": options.get("seed", 0)}
+        demo = ros.demo("cartpole", episodes=episodes, out=folder / "out", **limits)
+        assert demo.wait(60 * episodes) == 0, demo.output
+        rig.interrupt()
+    finally:
+        ros.close()
+    return folder
+
+
+def latencies(folder: Path) -> np.ndarray:
+    """From each state that an episode acted on leaving the rig, to its command arriving there."""
+    log = json.loads((folder / "rig.json").read_text())
+    sent, heard = np.array(log["sent"]), np.array(log["heard"])
+    found = []
+    for path in sorted(folder.glob("out/experience/episode_*.npz")):
+        episode = Episode.load(path)
+        start = sent[sent[:, 2] == episode.states[0, 0], 0][0]
+        for offset, force in zip(episode.times[:-1], episode.forces, strict=True):
+            left = sent[np.abs(sent[:, 0] - start - offset).argmin(), 1]
+            found.append(heard[(heard[:, 0] > left) & (heard[:, 1] == force), 0][0] - left)
+    return np.array(found)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--episodes", type=int, default=12)
+    arguments = parser.parse_args()
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="101")
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = []
+        for seed in range(1000, 1000 + arguments.runs):
+            rows += table(
+                learn_on_rig(Path(scratch, str(seed)), arguments.episodes, seed=seed) / "out"
+            )[3:]
+        print(
+            f"balanced from the fourth episode on: {sum(r['balanced'] for r in rows):g} of {len(rows)}"
+        )
+        fast = learn_on_rig(Path(scratch, "fast"), arguments.episodes, rate=1000, polite=True)
+        median, tail = 1000 * np.percentile(latencies(fast), [50, 99])
+        print(f"state to command at 1 kHz: median {median:.1f} ms, 99th percentile {tail:.1f} ms")
+
+
+if __name__ == "__main__":
+    main()

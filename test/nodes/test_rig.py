@@ -1,0 +1,76 @@
+"""The nodes against a rig on the wall clock that shares no code with them."""
+
+import math
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.tasks.cartpole.episode import Episode
+from support.cartpole import paper_policy, start_rig, table
+
+RIG = {"sim": False, "max_force": 60, "autostart": True}
+
+
+def test_learns_the_delay_of_a_rig_with_odd_encoders_and_balances_it(ros, tmp_path):
+    start_rig(ros, names=["rail", "hinge"], upright=math.pi, sign=-1)
+    (tmp_path / "rig.yaml").write_text(
+        "/**/policy_controller:\n  ros__parameters:\n"
+        "    {cart_joint: rail, pole_joint: hinge, pole_upright: 3.14159, pole_sign: -1}\n"
+    )
+    out = tmp_path / "out"
+    demo = ros.demo("cartpole", params_file=tmp_path / "rig.yaml", out=out, **RIG)
+    ros.wait_for(lambda: any(row["balanced"] for row in table(out)[1:]))
+    assert demo.interrupt() == 0
+    model = load_policy(out / "policy.npz").model
+    assert model.delay == pytest.approx(0.055, abs=0.012)
+    assert model.body.pole_length == pytest.approx(0.5, rel=0.05)
+
+
+def test_without_a_reset_service_it_centres_the_cart_and_waits_for_the_pole(ros, tmp_path):
+    start_rig(ros, reset=False, start=[0.5, 2.5])
+    demo = ros.demo("cartpole", episodes=1, episode_duration=0.5, out=tmp_path, **RIG)
+    assert demo.wait() == 0
+    x, _, theta, omega = Episode.load(tmp_path / "experience/episode_000001.npz").states[0]
+    assert abs(x) < 0.1
+    assert abs(theta) > 3.0
+    assert abs(omega) < 0.7
+
+
+@pytest.fixture
+def two_hosts():
+    """Command prefixes for two network namespaces, joined by one link and to nothing else."""
+    names = [f"mrf{os.getpid()}{side}" for side in "ab"]
+    if not shutil.which("ip") or subprocess.run(["ip", "netns", "add", names[0]]).returncode:
+        pytest.skip("making network namespaces needs root and iproute2")
+    lines = [
+        f"netns add {names[1]}",
+        f"link add eth0 netns {names[0]} type veth peer name eth0 netns {names[1]}",
+    ]
+    for number, name in enumerate(names, 1):
+        lines += [f"-n {name} address add 10.77.0.{number}/30 dev eth0"]
+        lines += [f"-n {name} link set {device} up" for device in ("eth0", "lo")]
+    try:
+        for line in lines:
+            subprocess.run(["ip", *line.split()], check=True)
+        # Each gets a /dev/shm of its own, or DDS would bypass the network.
+        apart = "sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$@"', "sh"
+        yield [
+            ("ip", "netns", "exec", name, *apart, "env", f"ROS_STATIC_PEERS=10.77.0.{peer}")
+            for name, peer in zip(names, (2, 1), strict=True)
+        ]
+    finally:
+        for name in names:
+            subprocess.run(["ip", "netns", "delete", name])
+
+
+def test_the_learner_can_be_on_another_host(two_hosts, ros, tmp_path):
+    robot, workstation = two_hosts
+    paper_policy().save(tmp_path / "given.npz")
+    out = tmp_path / "out"
+    ros.start("policy_learner", prefix=workstation, out=out, policy=tmp_path / "given.npz")
+    ros.start("cartpole_sim", prefix=robot, speed=0)
+    assert ros.start("policy_controller", prefix=robot, speed=0, episodes=2).wait() == 0
+    assert [row["balanced"] for row in table(out)] == [1, 1]

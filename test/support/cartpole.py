@@ -1,0 +1,91 @@
+"""What the cart-pole's tests share."""
+
+import csv
+import functools
+import json
+import math
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.sim.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.tasks.cartpole.equations import Body
+from mrf_policy_ros.tasks.cartpole.explorer import Explorer
+from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
+from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
+from mrf_policy_ros.tasks.cartpole.settings import Task
+
+HANGING = (0.0, 0.0, math.pi, 0.0)
+PAPER_MODEL = PhysicsModel(Body(6.0, 1.0, 0.5), np.repeat([0.0, 30.0], 10), 0.0, 1.0, 0.1)
+
+
+@functools.cache
+def paper_policy():
+    return PhysicsLearner().plan(PAPER_MODEL, Task())
+
+
+@functools.cache
+def explored(seed=0, **plant):
+    world = CartPoleWorld(Plant(**plant))
+    episode = run_episode(world, Explorer.of(Task()), Task(), np.random.default_rng(seed))
+    world.close()
+    return episode
+
+
+def table(out):
+    """The rows of a run's episodes.csv, as numbers."""
+    if not (out / "episodes.csv").exists():
+        return []
+    with (out / "episodes.csv").open() as file:
+        return [{name: float(text) for name, text in row.items()} for row in csv.DictReader(file)]
+
+
+def start_rig(ros, prefix=(), **options):
+    script = Path(__file__).with_name("rig.py")
+    return ros.run(*prefix, sys.executable, script, json.dumps(options, default=str))
+
+
+class StillPlant:
+    """A plant in the test's own node that reports whatever `state` is, and keeps each command."""
+
+    def __init__(self, ros, names=("slider_to_cart", "cart_to_pole"), rate=50):
+        from sensor_msgs.msg import JointState
+        from std_msgs.msg import Float64MultiArray
+        from std_srvs.srv import Trigger
+
+        self.state, self.silent, self.clock_offset = HANGING, False, 0.0
+        self.forces, self.resets = [], 0
+        self.after_reset = lambda: None
+        self._names, self._message = list(names), JointState
+        self._states = ros.node.create_publisher(JointState, "joint_states", 100)
+        ros.node.create_subscription(
+            Float64MultiArray,
+            "effort_controller/commands",
+            lambda message: self.forces.append(message.data[0]),
+            100,
+        )
+        ros.node.create_service(Trigger, "reset", self._reset)
+        ros.node.create_timer(1 / rate, self._tick)
+
+    @property
+    def pushed(self):
+        return bool(self.forces and self.forces[-1])
+
+    def _tick(self):
+        if self.silent:
+            return
+        x, v, theta, omega = map(float, self.state)
+        message = self._message(name=self._names, position=[x, theta], velocity=[v, omega])
+        stamp = message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(int((time.time() + self.clock_offset) * 1e9), 10**9)
+        self._states.publish(message)
+
+    def _reset(self, _, response):
+        self.resets += 1
+        self.after_reset()
+        response.success = True
+        return response

@@ -1,0 +1,79 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.experiments.cartpole_rollout import learn_online
+from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.sim.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.tasks.cartpole.explorer import Explorer
+from mrf_policy_ros.tasks.cartpole.identification import fit_physics
+from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
+from mrf_policy_ros.tasks.cartpole.settings import Task
+from support.cartpole import PAPER_MODEL, explored, paper_policy
+
+SMALL = Plant(
+    cart_mass=0.6,
+    pole_mass=0.15,
+    pole_length=0.3,
+    track_half_length=0.4,
+    friction=1,
+    force_noise=0.1,
+)
+
+
+@pytest.mark.parametrize(
+    ("plant", "task"),
+    [
+        (Plant(delay=0.05), Task()),
+        (Plant(cart_mass=9, pole_mass=2, pole_length=0.7), Task()),
+        (SMALL, Task(max_force=8, track_half_length=0.4, control_period=0.05)),
+    ],
+    ids=["delayed", "heavy", "small"],
+)
+def test_balances_after_two_episodes_and_finds_the_plant(plant, task):
+    run = learn_online(CartPoleWorld(plant), PhysicsLearner(), task, np.random.default_rng(0))
+    episode, policy = list(islice(run, 3))[-1]
+    assert episode.outcome().balanced
+    assert policy.model.body.cart_mass == pytest.approx(plant.cart_mass, rel=0.05)
+    assert policy.model.body.pole_length == pytest.approx(plant.pole_length, rel=0.05)
+    assert policy.model.delay == pytest.approx(plant.delay, abs=0.005)
+
+
+def test_the_field_fills_in_the_friction_where_the_cart_has_not_been():
+    with_field, without = (
+        np.abs(fit_physics([explored()], field=field).friction - PAPER_MODEL.friction).mean()
+        for field in (0.3, 0.0)
+    )
+    assert with_field < 3 < without
+
+
+def test_goes_on_exploring_after_too_few_steps():
+    episode = explored()
+    short = replace(
+        episode, times=episode.times[:4], states=episode.states[:4], forces=episode.forces[:3]
+    )
+    assert isinstance(PhysicsLearner().update(Explorer.of(Task()), [short], None), Explorer)
+
+
+def test_a_loaded_policy_acts_the_same_and_within_its_limit():
+    policy = paper_policy()
+    loaded = load_policy(policy.to_bytes())
+    for state in np.random.default_rng(0).normal(size=(50, 4)) * [1, 3, 10, 10]:
+        assert loaded.act(state, [5.0]) == policy.act(state, 5.0)
+        assert abs(loaded.act(state).item()) <= 60
+
+
+def test_a_policy_allows_for_the_force_that_is_still_acting():
+    policy = replace(paper_policy(), model=replace(PAPER_MODEL, delay=0.05))
+    upright = [-0.3, 0, 0, 0]
+    assert policy.act(upright, 40) < policy.act(upright) < policy.act(upright, -40)
+
+
+@pytest.mark.parametrize("observation", [[0, 0, 0], [0, 0, np.nan, 0]])
+def test_a_bad_observation_is_named(observation):
+    with pytest.raises(InputError, match="not 4 finite"):
+        paper_policy().act(observation)
