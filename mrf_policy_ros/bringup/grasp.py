@@ -39,6 +39,11 @@ def _check(given: Values) -> None:
     bags = [bag for bag in given.get("bag", ()) if given["bag"] != (NO_BAG,)]
     if given.get("model") and bags:
         raise InputError("model:= skips teaching, so bag:= would be ignored; give one of them")
+    if given.get("sim", True) and (given.get("scale", 1) != 1 or given.get("viewpoint")):
+        raise InputError(
+            "scale and viewpoint would misread the simulated camera. Add sim:=false, or give them "
+            "to `mrf-policy teach` and pass its result as model:="
+        )
     for path in filter(None, (*bags, given.get("model"), given.get("hand"))):
         if not Path(path).expanduser().exists():
             raise InputError(f"{path} does not exist")
@@ -55,7 +60,11 @@ DEMO = Demo(
             wanted=lambda values: not values["model"],
             derived=_lessons,
         ),
-        NodeSpec("grasp_planner", (PlannerParameters, PlanSettings)),
+        NodeSpec(
+            "grasp_planner",
+            (PlannerParameters, PlanSettings),
+            derived=lambda values: {"sim": values["sim"]},
+        ),
         NodeSpec(
             "recorder",
             (RecorderSettings,),

@@ -73,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="*", action="extend", metavar="FILE", help="a .pcd, a .ply or a rosbag")
     add("--model", help="a model that `teach` saved (default: the packaged one)")
     add("--json", action="store_true", help="print a line of JSON for each cloud, and nothing else")
-    add("--plot", metavar="PNG", help=f"draw the Q-values and best grasp of {MAX_PLOTTED} clouds")
+    add("--plot", metavar="PNG", help=f"draw Q-values and hand, for up to {MAX_PLOTTED} clouds")
     add("--limit", type=int, metavar="N", help="read at most N clouds from each bag")
     add("--cloud-topic", default="", help="the clouds' topic, where a bag has several")
     add_flags(parser, "planning", PlanSettings)
@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
     model = default_model() if arguments.model is None else GraspModel.load(arguments.model)
     status = 0
     plotted: list[Answer] = []
-    with tqdm(total=len(arguments.paths), unit="cloud", leave=False, disable=None) as bar:
+    with tqdm(total=len(arguments.paths), unit="cloud", leave=False) as bar:
         planner = _Planner(model, settings, bar)
         for path in arguments.paths:
             try:

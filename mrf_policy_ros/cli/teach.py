@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     out = _checked_destination(arguments.out)
     where = settings_from(arguments, DemonstrationSettings)
     lessons = Lessons(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
-    with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False, disable=None) as bar:
+    with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False) as bar:
         used = 0
         for demonstration in _demonstrations(arguments.paths, where, bar):
             if rejection := lessons.add(demonstration):

@@ -22,6 +22,7 @@ from mrf_policy_ros.recordings.demonstrations import (
     RecordedDemonstration,
     usable_demonstrations,
 )
+from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.transforms import as_pose
 from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
 
@@ -68,9 +69,10 @@ class DemonstrationPlayer(BaseNode):
         self.finish()
 
     def _demonstrations(self) -> Iterator[RecordedDemonstration]:
-        for path in self._settings.bag or demonstration_bags():
+        bags = self._settings.bag
+        where = replace(self._settings, cloud_topic="") if bags else DemonstrationSettings()
+        for path in bags or demonstration_bags():
             self.report(f"playing {path}")
-            where = replace(self._settings, cloud_topic="")
             yield from usable_demonstrations(path, where, self._warn, self._settings.cloud_topic)
 
     def _warn(self, message: str) -> None:

@@ -36,7 +36,7 @@ OUTPUTS = {
 class GraspPlanner(BaseNode):
     def __init__(self) -> None:
         super().__init__("grasp_planner")
-        self._options = options = self.declare(PlannerParameters)
+        self._options = options = self.declare(PlannerParameters, sim=False)
         self._settings = self.declare(PlanSettings)
         saved = GraspModel.load(Path(options.model).expanduser()) if options.model else None
         self._model: GraspModel | None = None
@@ -53,6 +53,7 @@ class GraspPlanner(BaseNode):
             self._on_cloud,
             depth=1,
             reliability=options.reliability,
+            awaited=not options.sim,
         )
         self._models = self.create_subscription(
             UInt8MultiArray, "policy/model", self._on_model, latched()
@@ -97,7 +98,8 @@ class GraspPlanner(BaseNode):
             if self._model:
                 self._plan(self._model)
             else:
-                self.report(f"a cloud is waiting: {self._no_model}")
+                tell = self.report if self._options.sim else self.warn
+                tell(f"a cloud is waiting: {self._no_model}")
 
     def _on_request(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._take_newest_cloud()

@@ -8,7 +8,9 @@ from mrf_policy_ros.settings import Settings, setting
 
 @dataclass(frozen=True)
 class RecorderSettings(Settings):
-    out: str = setting("", "the run's folder; each start records a new bag in it")
+    out: str = setting(
+        "", "the folder for results, or a run to resume; empty is a new one under runs/"
+    )
     topics: tuple[str, ...] = setting((), "the topics to record, of any standard message type")
 
 

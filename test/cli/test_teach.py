@@ -52,7 +52,8 @@ def test_a_teleoperated_recording_teaches_another_hand(teach, tmp_path):
     flags += ["--method", "maxent", "--hand", tmp_path / "hand.yaml"]
     for offset in (["-0,0,-0.2"], [0, 0, -0.2]):
         status, errors = teach(*flags, "--tool-offset", *offset, bag.path)
-        assert (status, errors) == (0, f"found {bag.path}, grasp at 4.00 s\n")
+        assert status == 0
+        assert f"found {bag.path}, grasp at 4.00 s" in errors
     assert load_policy(tmp_path / "model.npz").hand.standoff == 0.14
 
 

@@ -1,0 +1,99 @@
+import csv
+from pathlib import Path
+
+import pytest
+import yaml
+from PIL import Image
+from support.grasp_bags import write_lesson
+
+from mrf_policy_ros.bringup.description import resolve
+from mrf_policy_ros.bringup.grasp import DEMO
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.recordings.bag import Bag
+from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
+from mrf_policy_ros.recordings.settings import DemonstrationSettings
+from mrf_policy_ros.settings import checked
+
+CONFIG = Path(__file__).parents[2] / "config/grasp.yaml"
+ARGUMENTS = {
+    "bag",
+    "model",
+    "sim",
+    "cloud_topic",
+    "object",
+    "episodes",
+    "speed",
+    "seed",
+    "out",
+    "gui",
+}
+SET_BY_THE_DEMO = {"listeners", "own_camera", "must_learn", "topics"}
+
+
+def started(**arguments):
+    processes = resolve(DEMO, arguments).processes
+    return {process.executable: process.ros_arguments for process in processes}
+
+
+def test_the_parameter_file_holds_every_default():
+    blocks = yaml.safe_load(CONFIG.read_text())
+    for node in DEMO.nodes:
+        fields = node.fields()
+        written = blocks.get(f"/**/{node.executable}", {}).get("ros__parameters", {})
+        expected = {
+            name: fields[name].default for name in fields.keys() - ARGUMENTS - SET_BY_THE_DEMO
+        }
+        assert {name: checked(fields[name], value) for name, value in written.items()} == expected
+    assert started(params_file=CONFIG, namespace="left").keys() == started().keys()
+
+
+def test_arguments_choose_the_nodes():
+    assert set(started()) == {"hand_sim", "demonstration_player", "apprentice", "grasp_planner"}
+    assert set(started(sim="false", model=__file__)) == {"grasp_planner"}
+    assert set(started(sim="false", bag="none")) == {"apprentice", "grasp_planner"}
+
+
+def test_a_users_scale_does_not_reach_the_packaged_demonstrations():
+    assert "own_camera:=false" in started(sim="false", scale="0.001")["apprentice"]
+    assert "own_camera:=true" in started(sim="false", scale="0.001", bag=__file__)["apprentice"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"bag": f"{__file__}, gone"}, "gone does not exist"),
+        ({"bag": __file__, "model": __file__}, "give one of them"),
+        ({"scale": "0.001"}, "would misread the simulated camera"),
+    ],
+)
+def test_arguments_that_do_not_fit_are_refused_before_any_node_starts(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        started(**arguments)
+
+
+def test_the_demo_learns_from_a_bag_lifts_a_jug_and_records_it(ros, tmp_path):
+    bag, out = write_lesson(tmp_path / "jug"), tmp_path / "out"
+    options = {"object": "jug", "episodes": 2, "speed": 0, "record": True, "namespace": "left"}
+    demo = ros.demo("grasp", bag=bag, out=out, **options)
+    assert demo.wait() == 0, demo.output
+    assert load_policy(out / "model.npz").demonstration_count == 3
+    with (out / "attempts.csv").open() as table:
+        lifted = [row["lifted"] == "1" for row in csv.DictReader(table)]
+    assert len(lifted) == 2
+    assert any(lifted)
+    assert Image.open(out / "grasp.gif").n_frames > 10
+    assert Image.open(out / "grasp.png").width > 300
+    with Bag(out / "bag_1") as recording:
+        assert [each.content.data for each in recording.messages(["/left/grasp/lifted"])] == lifted
+    assert (
+        len(list(usable_demonstrations(out / "bag_1", DemonstrationSettings(), pytest.fail))) == 3
+    )
+
+
+def test_the_demo_exits_2_when_its_bag_teaches_nothing(ros, tmp_path):
+    bag = write_lesson(tmp_path / "jug", stray=[1, 2, 3])
+    demo = ros.demo("grasp", bag=bag, out=tmp_path / "out")
+    assert demo.wait() == 2
+    assert "too far from any object's surface" in demo.output
+    assert "Traceback" not in demo.output
