@@ -1,6 +1,7 @@
 """Markov random fields: graphs, MAP labels, marginals, exact inference and sampling."""
 
 from mrf_policy_ros.fields.annealing import annealed_labels
+from mrf_policy_ros.fields.bayes import BayesianNetwork, separated
 from mrf_policy_ros.fields.expansion import expansion_labels
 from mrf_policy_ros.fields.field import PairwiseField
 from mrf_policy_ros.fields.graphs import (
@@ -15,6 +16,7 @@ from mrf_policy_ros.fields.modes import iterated_modes
 from mrf_policy_ros.fields.sampling import sample_labels
 
 __all__ = [
+    "BayesianNetwork",
     "PairwiseField",
     "annealed_labels",
     "expansion_labels",
@@ -28,4 +30,5 @@ __all__ = [
     "matrix_edges",
     "radius_edges",
     "sample_labels",
+    "separated",
 ]

@@ -21,14 +21,20 @@ def within_limit(what: str, entries: int) -> None:
         raise InputError(f"{what} would hold {entries:,} numbers; the limit is {MAX_ENTRIES:,}")
 
 
-def shaped(name: str, values: ArrayLike, shape: Shape) -> NDArray[Any]:
-    """`values` as a real array of `shape`, without a copy. `[]` stands for no rows."""
+def real(name: str, values: ArrayLike) -> NDArray[Any]:
+    """`values` as an array of real numbers, without a copy."""
     try:
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"{name} has rows of unequal length") from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must be an array of real numbers, not of {array.dtype}")
+    return array
+
+
+def shaped(name: str, values: ArrayLike, shape: Shape) -> NDArray[Any]:
+    """`values` as a real array of `shape`, without a copy. `[]` stands for no rows."""
+    array = real(name, values)
     if array.shape == (0,) and all(isinstance(length, int) for length in shape[1:]):
         array = np.empty((0, *map(int, shape[1:])))
     if array.ndim != len(shape) or any(
@@ -88,7 +94,7 @@ def whole(name: str, value: Any, low: int) -> int:
 
 def number(name: str, value: Any, low: float = -np.inf, high: float = np.inf) -> float:
     """`value`, if it is a finite number from `low` to `high`."""
-    real = isinstance(value, int | float | np.integer | np.floating)
-    if not (real and np.isfinite(value) and low <= value <= high):
+    is_real = isinstance(value, int | float | np.integer | np.floating)
+    if not (is_real and np.isfinite(value) and low <= value <= high):
         raise InputError(f"{name} is {value!r}, but must be a finite number in [{low}, {high}]")
     return float(value)

@@ -204,7 +204,7 @@ def _total(tables: Iterable[Floats], shape: list[int]) -> Floats:
 
 
 def _sum_to(chances: Floats, scope: tuple[int, ...], part: tuple[int, ...]) -> Floats:
-    """Sums out one axis at a time, outermost first, which numpy does far faster than all at once."""
+    """Sums out one axis at a time, outermost first, which is far faster than all at once."""
     axis = 0
     for variable in scope:
         if variable in part:

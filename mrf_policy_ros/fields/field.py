@@ -50,12 +50,14 @@ class Coupling:
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        first, head, sister, side = _arcs(self.node_count, self.edges)
+        head, sister, side = np.empty((3, self.edges.size), np.uint32)
+        weight, first = np.empty(self.edges.size), first_arcs(self.node_count, self.edges)
+        _place_arcs(self.edges, self.weights, first.copy(), head, sister, side, weight)
         # Side 2e leaves edge e's first end, which indexes the table's rows: it sees the transpose.
         facing = np.stack([self.tables.transpose(0, 2, 1), self.tables], axis=1)
         table = side if len(self.tables) > 1 else side & np.uint32(1)
         tables = np.ascontiguousarray(facing.reshape(-1, *self.tables.shape[1:]))
-        return Adjacency(first, head, sister, side, self.weights[side >> 1], table, tables)
+        return Adjacency(first, head, sister, side, weight, table, tables)
 
     def costs(self, labels: Ints) -> Floats:
         """(m,) what each edge costs under `labels`."""
@@ -162,23 +164,26 @@ def _assemble(
 
 
 @njit(cache=True)
-def _arcs(node_count: int, edges: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    """The first four arrays of `Adjacency`, by a counting sort of the edges' ends."""
-    ends = edges.ravel()
+def first_arcs(node_count: int, edges: Ints) -> Ints:
+    """(n + 1,) the running total of the nodes' degrees."""
     first = np.zeros(node_count + 1, np.uint32)
-    for node in ends:
-        first[node + 1] += 1
+    for node in edges.ravel():
+        first[np.uint32(node + 1)] += 1
     for node in range(node_count):
         first[node + 1] += first[node]
-    free = first.copy()
-    head = np.empty(len(ends), np.uint32)
-    sister = np.empty(len(ends), np.uint32)
-    side = np.empty(len(ends), np.uint32)
+    return first
+
+
+@njit(cache=True)
+def _place_arcs(
+    edges: Ints, weights: Floats, free: Ints, head: Ints, sister: Ints, side: Ints, weight: Floats
+) -> None:
+    """A counting sort of the edges' ends. `free` is each node's next unused arc."""
     for edge in range(len(edges)):
-        one, other = edges[edge, 0], edges[edge, 1]
+        one, other = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1])
         out, back = free[one], free[other]
         free[one] += 1
         free[other] += 1
         head[out], sister[out], side[out] = other, back, 2 * edge
         head[back], sister[back], side[back] = one, out, 2 * edge + 1
-    return first, head, sister, side
+        weight[out] = weight[back] = weights[edge]

@@ -17,6 +17,9 @@ SOURCE, FREE, SINK = 1, 0, -1
 ROOT, ORPHAN = -1, -2
 _FAR = 2**30
 
+# A call that is not inlined passes some hundred words of array descriptors, for a few of work.
+_kernel = njit(cache=True, error_model="numpy", forceinline=True)
+
 
 class Network(NamedTuple):
     """Arcs as in `Adjacency`, their spare capacities, and each node's supply (below 0: demand)."""
@@ -63,7 +66,7 @@ def _empty_queue(count: int) -> _Queue:
     return _Queue(ring, np.zeros(count, np.bool_), np.zeros(2, np.int64))
 
 
-@njit(cache=True)
+@_kernel
 def _saturate(net: Network, forest: _Forest, active: _Queue, orphans: _Queue) -> None:
     """Grows, augments and adopts until no node is active."""
     _feed_neighbours(net)
@@ -86,7 +89,7 @@ def _saturate(net: Network, forest: _Forest, active: _Queue, orphans: _Queue) ->
                     _release(net, forest, active, orphans, orphan)
 
 
-@njit(cache=True)
+@_kernel
 def _feed_neighbours(net: Network) -> None:
     """Saturates the paths of one arc, which need no trees and carry most of the flow."""
     for node in range(len(net.excess)):
@@ -102,7 +105,7 @@ def _feed_neighbours(net: Network) -> None:
             net.excess[node] = supply
 
 
-@njit(cache=True)
+@_kernel
 def _grow(net: Network, forest: _Forest, active: _Queue, node: int) -> int:
     """Takes in free neighbours. Returns an arc from the source's tree to the sink's, or -1."""
     tree, parent, stamp, depth = forest
@@ -122,7 +125,7 @@ def _grow(net: Network, forest: _Forest, active: _Queue, node: int) -> int:
     return -1
 
 
-@njit(cache=True)
+@_kernel
 def _augment(net: Network, forest: _Forest, orphans: _Queue, bridge: int) -> None:
     """Sends all that fits from the source's root, across `bridge`, to the sink's root."""
     tail, tip = net.head[net.sister[bridge]], net.head[bridge]
@@ -133,7 +136,7 @@ def _augment(net: Network, forest: _Forest, orphans: _Queue, bridge: int) -> Non
     _carry(net, forest, orphans, tip, flow)
 
 
-@njit(cache=True)
+@_kernel
 def _bottleneck(net: Network, forest: _Forest, node: int) -> float:
     """The most that can flow between `node` and its terminal."""
     side, most = forest.tree[node], np.inf
@@ -144,7 +147,7 @@ def _bottleneck(net: Network, forest: _Forest, node: int) -> float:
     return min(most, abs(net.excess[node]))
 
 
-@njit(cache=True)
+@_kernel
 def _carry(net: Network, forest: _Forest, orphans: _Queue, node: int, flow: float) -> None:
     """Moves `flow` between `node` and its terminal, and orphans the nodes below full arcs."""
     side = forest.tree[node]
@@ -163,7 +166,7 @@ def _carry(net: Network, forest: _Forest, orphans: _Queue, node: int, flow: floa
         _push(orphans, node)
 
 
-@njit(cache=True)
+@_kernel
 def _adopt(net: Network, forest: _Forest, orphan: int, time: int) -> bool:
     """Hangs `orphan` from the neighbour nearest to its terminal, if any still reaches it."""
     side, nearest = forest.tree[orphan], _FAR
@@ -180,7 +183,7 @@ def _adopt(net: Network, forest: _Forest, orphan: int, time: int) -> bool:
     return best != ORPHAN
 
 
-@njit(cache=True)
+@_kernel
 def _depth(net: Network, forest: _Forest, start: int, time: int) -> int:
     """The arcs from `start` to its root, or _FAR below an orphan. Stamps the path as checked."""
     _, parent, stamp, depth = forest
@@ -196,7 +199,7 @@ def _depth(net: Network, forest: _Forest, start: int, time: int) -> int:
     return total
 
 
-@njit(cache=True)
+@_kernel
 def _release(net: Network, forest: _Forest, active: _Queue, orphans: _Queue, node: int) -> None:
     """Frees `node`: its children become orphans, and whoever could take it in becomes active."""
     side = forest.tree[node]
@@ -211,7 +214,7 @@ def _release(net: Network, forest: _Forest, active: _Queue, orphans: _Queue, nod
                 _push(orphans, other)
 
 
-@njit(cache=True)
+@_kernel
 def _push(queue: _Queue, node: int) -> None:
     """Appends `node`, unless it is waiting already."""
     if not queue.member[node]:
@@ -220,7 +223,7 @@ def _push(queue: _Queue, node: int) -> None:
         queue.ends[1] += 1
 
 
-@njit(cache=True)
+@_kernel
 def _pop(queue: _Queue) -> int:
     """Removes the node that has waited longest."""
     node = queue.ring[queue.ends[0] & (len(queue.ring) - 1)]

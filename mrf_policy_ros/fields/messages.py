@@ -109,9 +109,13 @@ def unsweep(
                     d.message[out, b], messages[out, b] = 0.0, tape[written, b]
                 _exclude(product, messages, arc, cavity)
                 _untransmit(net, arc, cavity, pull, d_cavity, d.potential)
+                # The total is 0 but for rounding, which every path through the graph would copy.
+                total = 0.0
                 for a in range(count):
-                    d_product[a] += d_cavity[a]
-                    d.message[arc, a] -= d_cavity[a]
+                    total += d_cavity[a]
+                for a in range(count):
+                    d_product[a] += d_cavity[a] - total * cavity[a]
+                    d.message[arc, a] -= d_cavity[a] - total * cavity[a]
         for a in range(count):
             d.prior[node, a] += d_product[a]
             for arc in range(net.first[node], net.first[node + 1]):

@@ -4,7 +4,11 @@ import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
-from mrf_policy_ros.fields.field import Coupling, PairwiseField
+from mrf_policy_ros.fields.field import Coupling, PairwiseField, first_arcs
+from mrf_policy_ros.fields.prefetch import prefetch
+
+_AHEAD = 6
+"""How many nodes ahead each dependent load starts, so that it arrives in time."""
 
 
 def breadth_first(field: PairwiseField) -> tuple[PairwiseField, Ints]:
@@ -14,8 +18,11 @@ def breadth_first(field: PairwiseField) -> tuple[PairwiseField, Ints]:
     In a tree, each node comes after its parent.
     """
     old = field.coupling
-    order, rank = _visit(old.adjacency.first, old.adjacency.head)
-    coupling = Coupling(field.node_count, rank.take(old.edges), old.weights, old.tables)
+    links = np.empty((old.edges.size, 2), np.uint32)
+    edges, source = np.empty_like(old.edges), np.empty(len(old.edges), np.intp)
+    order, rank = _visit(_link(field.node_count, old.edges, links), links, edges, source)
+    tables = old.tables.take(source, axis=0) if len(old.tables) > 1 else old.tables
+    coupling = Coupling(field.node_count, edges, old.weights.take(source), tables)
     return PairwiseField.trusted(field.unary.take(order, axis=0), coupling), rank
 
 
@@ -87,20 +94,50 @@ def _largest_finite(energies: Floats, axes: tuple[int, ...]) -> Floats:
 
 
 @njit(cache=True)
-def _visit(first: Ints, head: Ints) -> tuple[Ints, Ints]:
-    """The nodes in breadth-first order, component by component, and each node's place in it."""
+def _link(node_count: int, edges: Ints, links: Ints) -> Ints:
+    """Fills `links` with each arc's head and side, in one cache line. Returns each node's first."""
+    free = first_arcs(node_count, edges)
+    first, ends = free.copy(), edges.ravel()
+    for side in range(len(ends)):
+        if side + 8 * _AHEAD < len(ends):
+            prefetch(free, ends[side + 8 * _AHEAD])
+            prefetch(links, 2 * free[ends[side + 4 * _AHEAD]])
+        node = np.uint32(ends[side])
+        links[free[node], 0], links[free[node], 1] = ends[side ^ 1], side
+        free[node] += 1
+    return first
+
+
+@njit(cache=True)
+def _visit(first: Ints, links: Ints, edges: Ints, source: Ints) -> tuple[Ints, Ints]:
+    """The nodes in breadth-first order, component by component, and each node's place in it.
+
+    Fills `edges` with the renumbered edges in the same order, and `source` with their old indices.
+    """
     count = len(first) - 1
     order, rank = np.empty(count, np.int32), np.full(count, -1, np.int32)
-    done = found = 0
+    done = found = written = 0
     for root in range(count):
         if rank[root] < 0:
             order[found], rank[root] = root, found
             found += 1
         while done < found:
-            node = order[done]
-            done += 1
-            for other in head[first[node] : first[node + 1]]:
+            node = np.uint32(order[done])
+            if done + 3 * _AHEAD < found:
+                prefetch(first, order[done + 3 * _AHEAD])
+                prefetch(links, 2 * first[order[done + 2 * _AHEAD]])
+                prefetch(links, 2 * first[order[done + 2 * _AHEAD] + 1] - 1)
+                soon = order[done + _AHEAD]
+                for arc in range(first[soon], first[soon + 1]):
+                    prefetch(rank, links[arc, 0])
+            for arc in range(first[node], first[node + 1]):
+                other, side = links[arc, 0], links[arc, 1]
                 if rank[other] < 0:
                     order[found], rank[other] = other, found
                     found += 1
+                if side % 2 == 0:
+                    edges[written, 0], edges[written, 1] = done, rank[other]
+                    source[written] = side // 2
+                    written += 1
+            done += 1
     return order, rank

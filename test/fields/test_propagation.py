@@ -57,3 +57,13 @@ def test_gradients_match_finite_differences(kind, sweeps):
     check(found.weights, "weights", coupling.weights)
     if kind == "dense":
         check(found.costs, "tables", coupling.tables)
+
+
+def test_rounding_does_not_grow_along_the_paths_of_a_large_lattice():
+    rng = np.random.default_rng(0)
+    unary, on_nodes, step = rng.normal(size=(3, 1600, 4))
+    propagation = Propagation(PairwiseField.potts(unary, grid_edges((40, 40)), 1.0).coupling)
+    above, below = (propagation.run(unary + h * step, 4).marginals for h in (1e-6, -1e-6))
+    found = propagation.run(unary, 4).gradients(on_nodes).unary
+    slope = np.vdot(on_nodes, np.log(above / below)) / 2e-6
+    assert np.vdot(found, step) == pytest.approx(slope, rel=1e-5)

@@ -1,0 +1,109 @@
+"""Section 4.5: theta, lambda and xi by maximum likelihood, and a held-out test of the graph."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, minimize
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.policies.apprentice_settings import ApprenticeSettings
+from mrf_policy_ros.policies.demonstrations import Demonstrations
+from mrf_policy_ros.policies.likelihood import Parameters, PolicyField
+
+_LARGEST_XI = 1.0
+_MOST_FEATURES_TO_WHITEN = 200
+_TOLERANCE = 0.01
+"""On the gradient, where a unit step is about one standard deviation of the estimate."""
+
+
+def fit_parameters(
+    field: PolicyField, shown: Demonstrations, settings: ApprenticeSettings
+) -> tuple[Parameters, float | None]:
+    """The parameters, and the nats that the graph gains on a held-out step, if that was tested.
+
+    A graph that gains too little is dropped: the result is then exactly MaxEnt IRL's.
+    """
+    fitter, plain_field = _Fitter(field, settings), field.without_edges()
+    count = field.mdp.features.shape[-1]
+    plain = fitter.fit(plain_field, Parameters(np.zeros(count)), shown, 300)
+    if 0 < count <= _MOST_FEATURES_TO_WHITEN:
+        fitter.whiten(plain_field, plain, shown)
+        plain = fitter.fit(plain_field, plain, shown, 100)
+    if not len(field.edges):
+        return plain, None
+    full = fitter.fit(field, plain, shown, 60)
+    if full.edge_weight == 0:
+        return plain, None
+    if settings.folds < 2:
+        return full, None
+    gain = 0.0
+    for held_out in shown.folds(settings.folds):
+        taught, tested = shown.where(~held_out), shown.where(held_out)
+        gain += plain_field.loss(fitter.fit(plain_field, plain, taught, 25), tested) / len(shown)
+        gain -= field.loss(fitter.fit(field, full, taught, 25), tested) / len(shown)
+    return full if gain >= settings.required_gain else plain, gain
+
+
+class _Fitter:
+    """L-BFGS-B on the penalised loss, in coordinates where its curvature is about 1.
+
+    Reward weights are measured by their features' ranges, so the features' units do not matter.
+    """
+
+    def __init__(self, field: PolicyField, settings: ApprenticeSettings) -> None:
+        features = field.mdp.features
+        rows = tuple(range(features.ndim - 1))
+        ranges, sizes = np.ptp(features, axis=rows), np.abs(features).max(axis=rows)
+        self._ranges = np.where(ranges > 1e-12 * sizes, ranges, np.maximum(sizes, 1.0))
+        self._axes = sparse.diags(1 / self._ranges)
+        self._settings = settings
+
+    def fit(
+        self, field: PolicyField, start: Parameters, shown: Demonstrations, iterations: int
+    ) -> Parameters:
+        # A power of two, so that lambda's bound of 0 is met exactly.
+        unit = 2.0 ** -np.round(0.5 * np.log2(1 + len(shown) / 16))
+
+        def parameters(point: Floats) -> Parameters:
+            weights = start.reward_weights + self._axes @ point[2:]
+            return Parameters(weights, *map(float, unit * point[:2]))
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            loss, (d_weights, *d_pairwise) = self._penalised(field, parameters(point), shown)
+            return loss, np.r_[unit * np.array(d_pairwise), self._axes.T @ d_weights]
+
+        xi = _LARGEST_XI * field.with_xi
+        strength = self._settings.max_edge_weight * bool(len(field.edges))
+        free = np.full(len(self._ranges), np.inf)
+        bounds = Bounds(np.r_[0, -xi, -free] / unit, np.r_[strength, xi, free] / unit)
+        first = np.r_[start.edge_weight / unit, start.xi / unit, np.zeros(len(free))]
+        options = {"maxiter": iterations, "gtol": _TOLERANCE, "ftol": 1e-7, "maxcor": 30}
+        best = minimize(objective, first, (), "L-BFGS-B", True, bounds=bounds, options=options)
+        return parameters(best.x)
+
+    def whiten(self, field: PolicyField, at: Parameters, shown: Demonstrations) -> None:
+        """Takes its coordinates from the Hessian at `at`, by differences of cheap gradients."""
+
+        def slope(weights: Floats) -> Floats:
+            return self._penalised(field, Parameters(weights), shown)[1][0] / self._ranges
+
+        step, base = 1e-5, slope(at.reward_weights)
+        moved = [slope(at.reward_weights + step * axis) for axis in np.diag(1 / self._ranges)]
+        hessian = (np.array(moved) - base) / step
+        curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
+        curvatures = np.maximum(np.abs(curvatures), 2 * self._settings.reward_penalty)
+        self._axes = axes / np.sqrt(curvatures) / self._ranges[:, None]
+
+    def _penalised(
+        self, field: PolicyField, parameters: Parameters, shown: Demonstrations
+    ) -> tuple[float, Parameters]:
+        loss, d = field.loss_and_gradient(parameters, shown)
+        weights, strength, xi = parameters
+        pull, on_edges = (
+            self._settings.reward_penalty * self._ranges**2,
+            self._settings.edge_penalty,
+        )
+        return loss + pull @ weights**2 + on_edges * strength**2 * (1 + xi**2), Parameters(
+            d.reward_weights + 2 * pull * weights,
+            d.edge_weight + 2 * on_edges * strength * (1 + xi**2),
+            d.xi + 2 * on_edges * strength**2 * xi,
+        )
