@@ -22,7 +22,8 @@
     # Talking to it
     state_timeout: 0.25               # silence that zeroes the force, s
     reliability: auto                 # of the joint states; auto matches
-    reset_mode: auto                  # service calls `reset`, home centres the cart, auto homes if nobody offers `reset`
+    reset_mode: auto                  # service; home centres the cart; auto homes if there is no service
+    reset_timeout: 20.0               # call `reset` again after this long, s
 
 /**/policy_learner:
   ros__parameters:

@@ -24,15 +24,13 @@ def supervise(run: Run) -> int:
         time.sleep(0.05)
     for _, child in children:
         _stop(child)
-    status = 0
-    for process, child in children:
-        # A node that is told to stop before Python has started dies of the signal itself.
-        if child.returncode not in (0, 2) and child.returncode != -signal.SIGHUP:
-            print(f"{process.executable} failed with status {child.returncode}", file=sys.stderr)
-            status = status or 1
-        elif child.returncode == 2:
-            status = 2
-    return status
+    if any(child.returncode == 2 for _, child in children):
+        return 2
+    # A node that is told to stop before Python has started dies of the signal itself.
+    failed = [pair for pair in children if pair[1].returncode not in (0, -signal.SIGTERM)]
+    for process, child in failed:
+        print(f"{process.executable} failed with status {child.returncode}", file=sys.stderr)
+    return 1 if failed else 0
 
 
 def _ends_run(process: Process, child: "subprocess.Popen[bytes]") -> bool:
@@ -46,13 +44,13 @@ def _start(process: Process, namespace: str) -> "subprocess.Popen[bytes]":
         [*command, "-r", f"__ns:={namespace}", *process.ros_arguments],
         env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] {name}: {message}", **os.environ},
         # If this process is killed, no controller may be left driving a rig.
-        preexec_fn=lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGHUP),
+        preexec_fn=lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
         start_new_session=True,  # Ctrl-C reaches only us, so the nodes stop in order
     )
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
-    child.send_signal(signal.SIGHUP)
+    child.terminate()
     try:
         child.wait(GRACE)
     except subprocess.TimeoutExpired:

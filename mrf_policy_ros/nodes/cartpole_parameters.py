@@ -40,9 +40,10 @@ class ControllerParameters(_Paced):
     )
     reset_mode: str = setting(
         "auto",
-        "service calls `reset`, home centres the cart, auto homes if nobody offers `reset`",
+        "service; home centres the cart; auto homes if there is no service",
         choices=("auto", "service", "home"),
     )
+    reset_timeout: float = setting(20.0, "call `reset` again after this long, s", low=1, high=3600)
 
     @property
     def lockstep(self) -> bool:

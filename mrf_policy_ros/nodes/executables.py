@@ -9,6 +9,8 @@ from mrf_policy_ros.nodes.signals import on_stop_signal
 
 def execute(name: str) -> int:
     on_stop_signal(lambda: os._exit(0))
+    for library in ("OMP", "OPENBLAS"):  # idle BLAS threads spin, on the core that control needs
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     return int(importlib.import_module(f"mrf_policy_ros.nodes.{name}").main())
 
 

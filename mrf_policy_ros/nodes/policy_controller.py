@@ -30,7 +30,7 @@ class PolicyController(BaseNode):
         self._armed = self._settings.autostart
         self._motion: Rollout | Homing | None = None
         self._reset: Any = None  # the future of a call to `reset`
-        self._not_before = 0.0
+        self._not_before = self._reset_due = 0.0
         self._plant_since = time.monotonic()
         self._learner = LearnerLink(self, self._task)
         self._plant = PlantLink(
@@ -130,6 +130,7 @@ class PolicyController(BaseNode):
         if mode != "home" and self._plant.reset_client.service_is_ready():
             self.report("resetting")
             self._reset = self._plant.reset_client.call_async(Trigger.Request())
+            self._reset_due = time.monotonic() + self._settings.reset_timeout
             self._reset.add_done_callback(self._on_reset)
         elif mode == "home" or (mode == "auto" and looked_enough and not self._settings.sim):
             self.report("centring the cart, and waiting for the pole to hang still")
@@ -140,6 +141,8 @@ class PolicyController(BaseNode):
     def _await_reset(self) -> None:
         if not self._plant.reset_client.service_is_ready():
             self._interrupt("the reset service went away")
+        elif time.monotonic() > self._reset_due:
+            self._interrupt(f"reset did not answer within {self._settings.reset_timeout:g} s")
 
     def _on_reset(self, future: Any) -> None:
         if future is not self._reset:

@@ -39,16 +39,12 @@ class PolicyLearner(BaseNode):
         self._reward = self.create_publisher(Float64, "policy/reward", latched(100))
         self._unsaved: list[Episode] = []
         self._drawn, self._drawn_at = 0, -np.inf
-        learner = self._choose_learner()
-        self._training = self._open_run(learner)
+        self._training = self._open_run(self._choose_learner())
         self._episodes = self.create_subscription(
             UInt8MultiArray, "policy/episode", self._on_episode, latched(10)
         )
         if not self._training.is_behind:
             self._publish_policy()
-        if learner is not None:
-            with abandonable():  # while the first episode runs
-                learner.warm_up()
         self.every(1.0, self._work)
 
     def stop(self) -> None:
@@ -81,6 +77,10 @@ class PolicyLearner(BaseNode):
             self.announce(f"Resuming {out} after episode {folder.last_episode}")
         if "control_period" in self.given and not isinstance(policy, Explorer):
             policy.task.require_period(task.control_period)
+        if learner is not None:
+            self.announce("Preparing the learner; the very first run compiles, for under a minute")
+            with abandonable():
+                learner.warm_up()
         training = Training(folder, policy, learner, settings.seed)
         if recording:
             training.add_recording(recording)
@@ -102,9 +102,14 @@ class PolicyLearner(BaseNode):
 
     def _receive(self, message: UInt8MultiArray) -> None:
         try:
-            self._unsaved.append(Episode.load(bytes(message.data)))
+            episode = Episode.load(bytes(message.data))
         except InputError as error:
             self.warn(f"refused a message on policy/episode: {error}")
+            return
+        if episode.run == self._training.policy.progress.run:
+            self._unsaved.append(episode)
+        else:  # the controller last heard of another run; this makes it send the episode again
+            self._publish_policy()
 
     def _work(self, last: bool = False) -> None:
         """Does what is outstanding. Until that is on disk nothing is acknowledged, so the rig waits."""

@@ -13,23 +13,22 @@ import rclpy
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.signals import on_stop_signal
+from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
 
 
 def run(make_node: Callable[[], BaseNode]) -> int:
     """Spins the node until it finishes or is told to stop. Returns the process's exit status."""
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    threadpool_limits(1)  # BLAS threads spin, and would take the core that control needs
     try:
         _serve(make_node())
     except (InputError, InvalidTopicNameException, OSError) as error:
         print(f"{make_node.__module__.rpartition('.')[2]}: {error}", file=sys.stderr)
         return 2
     finally:
+        ignore_stop_signals()
         rclpy.try_shutdown()
     return 0
 

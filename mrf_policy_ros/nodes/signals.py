@@ -5,12 +5,20 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
+if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+    STOP_SIGNALS.append(signal.SIGHUP)
 
 
 def on_stop_signal(action: Callable[[], object]) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: action())
+
+
+def ignore_stop_signals() -> None:
+    """Python drops its handlers while it exits, when a second Ctrl-C would still kill it."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
 
 
 @contextlib.contextmanager

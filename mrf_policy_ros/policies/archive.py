@@ -1,6 +1,6 @@
-"""The one saved-file format: an `.npz` with a JSON header, never pickled.
+"""The one saved-file format: an `.npz` that is never pickled.
 
-The array `header` holds UTF-8 JSON with `format`, `version`, `kind` and `meta`, which carries the
+Every file has the scalars `format_version`, `kind` and `meta`, which is JSON and carries the
 settings that the file was made with. Every other array belongs to the kind.
 """
 
@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import write_atomically
 
-FORMAT = "mrf_policy_ros"
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 
@@ -38,10 +37,9 @@ class Archive:
     name: str = "the data"
 
     def to_bytes(self) -> bytes:
-        header = {"format": FORMAT, "version": FORMAT_VERSION, "kind": self.kind, "meta": self.meta}
-        entries: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+        header: dict[str, Any] = {"format_version": FORMAT_VERSION, "kind": self.kind}
         buffer = io.BytesIO()
-        np.savez(buffer, **entries, **self.arrays)
+        np.savez(buffer, **header, meta=json.dumps(self.meta), **self.arrays)
         if buffer.tell() > MAX_BYTES:
             raise _too_large(f"this {self.kind}", buffer.tell())
         return buffer.getvalue()
@@ -61,15 +59,14 @@ class Archive:
     def _unpack(cls, file: IO[bytes], name: str) -> "Archive":
         try:
             arrays = _read_arrays(file, name)
-            header = json.loads(arrays.pop("header").tobytes())
-            if header["format"] != FORMAT:
-                raise ValueError(f"its format is {header['format']!r}")
-            if header["version"] > FORMAT_VERSION:
+            version = arrays.pop("format_version").item()
+            if version > FORMAT_VERSION:
                 raise InputError(
-                    f"{name} has format version {header['version']}, and this release reads up to "
+                    f"{name} has format version {version}, which is newer than this release's "
                     f"{FORMAT_VERSION}: upgrade mrf_policy_ros"
                 )
-            return cls(str(header["kind"]), dict(header["meta"]), arrays, name)
+            kind, meta = arrays.pop("kind").item(), json.loads(arrays.pop("meta").item())
+            return cls(str(kind), dict(meta), arrays, name)
         except InputError:
             raise
         except Exception as error:  # zipfile, zlib and numpy each fail in several ways of their own

@@ -29,7 +29,7 @@ def record(path, hold, repeat):
                 message(JOINT_STATE, header(time), list(JOINT_NAMES), *readings),
             )
             if tick % hold == 3 % hold:
-                force = 25 * np.sin(tick / 13) + 15 * rng.normal() - 60 * state[0] - 10 * state[1]
+                force = 45 * np.sin(tick / 13) + 15 * rng.normal() - 60 * state[0] - 10 * state[1]
                 world.command(force)
             if tick >= 3 and tick % repeat == 3 % repeat:
                 bag.write(

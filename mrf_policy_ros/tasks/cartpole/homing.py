@@ -20,7 +20,7 @@ class Homing:
     def __init__(self, policy: CartPolePolicy, task: Task) -> None:
         self._policy, self._task = policy, task
         self._metronome = Metronome(task.control_period)
-        self._force = self._push = self._restless_at = 0.0
+        self._force = self._extra_friction = self._restless_at = 0.0
         self.finished = False
 
     def step(self, estimator: StateEstimator) -> float | None:
@@ -41,22 +41,23 @@ class Homing:
     def _steer(self, state: Floats) -> float:
         x, v, theta, omega = state
         task, cart = self._task, self._policy.cart_at(state[0])
-        reach = min(task.track_half_length, 1.0)
-        # Accelerating along omega cos(theta) drains the swing. Near the top, lag would reverse that.
-        drain = max(min(1.5 * omega * min(math.cos(theta), 0.0), 3.0), -3.0) * reach
-        acceleration = drain - 3.0 * max(min(x, 1.0), -1.0) - 3.0 * v
-        heading = (v + acceleration * task.control_period) / 0.05
-        force = cart.mass * acceleration + 0.8 * cart.friction * max(min(heading, 1.0), -1.0)
-        return safe_force(force + self._break_away(x, v), self._force, state, cart, task)
+        # Accelerating along omega cos(theta) drains the swing. Near the top, lag would reverse it.
+        drain = 3.0 * _saturated(0.25 * omega * min(math.cos(theta), 0.0))
+        acceleration = drain * min(task.track_half_length, 1.0) - 3.0 * _saturated(x) - 3.0 * v
+        heading = _saturated((v + acceleration * task.control_period) / 0.05)
+        self._feel_friction(v, acceleration)
+        # Allowing for all of the friction would overshoot on a rig with delay.
+        force = cart.mass * acceleration + (0.8 * cart.friction + self._extra_friction) * heading
+        return safe_force(force, self._force, state, cart, task)
 
-    def _break_away(self, x: float, v: float) -> float:
-        """A push that grows while friction that no model knows holds the cart off centre."""
-        task, inwards = self._task, -math.copysign(1.0, x)
-        if abs(x) < CENTRED * task.track_half_length / 2 or self._push * inwards < 0:
-            self._push = 0.0
-        elif abs(v) < 0.1:
-            self._push += inwards * 0.4 * task.max_force * task.control_period
-        elif inwards * v > 0.3:
-            self._push *= math.exp(-3.0 * task.control_period)
-        self._push = max(min(self._push, task.max_force), -task.max_force)
-        return self._push
+    def _feel_friction(self, v: float, acceleration: float) -> None:
+        """Allows for friction that no model knows: more while the cart sticks, less once it runs."""
+        limit, period = self._task.max_force, self._task.control_period
+        if abs(v) < 0.05 and abs(acceleration) > 0.2:
+            self._extra_friction = min(self._extra_friction + 0.3 * limit * period, limit)
+        elif abs(v) > 0.1:
+            self._extra_friction *= math.exp(-10 * abs(v) * period)
+
+
+def _saturated(value: float) -> float:
+    return max(min(value, 1.0), -1.0)

@@ -43,9 +43,8 @@ class Training:
         return self.policy.progress.episodes < self.folder.last_episode
 
     def is_new(self, episode: Episode) -> bool:
-        """False for another run's episode, or one that a restart has delivered again."""
-        known = (each.token for each in [*self._earliest, *self._newest])
-        return episode.run == self.policy.progress.run and episode.token not in known
+        """False for an episode that a restart has delivered again."""
+        return all(episode.token != each.token for each in [*self._earliest, *self._newest])
 
     def add_recording(self, pieces: Sequence[Episode]) -> None:
         """Learns from experience that was recorded elsewhere, in place of any earlier such."""

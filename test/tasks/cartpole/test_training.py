@@ -39,7 +39,6 @@ def test_a_run_killed_before_its_update_catches_up_and_takes_no_episode_twice(tm
     resumed = opened(tmp_path, Listener())
     assert resumed.is_behind
     assert not resumed.is_new(sent(training, "a"))
-    assert not resumed.is_new(replace(sent(training, "b"), run="another"))
     assert resumed.is_new(sent(training, "b"))
     resumed.catch_up()
     assert load_policy(tmp_path / "policy.npz").progress.token == "a"
