@@ -4,7 +4,6 @@ python benchmarks/bag_memory.py [--gigabytes 10] [--folder DIR]
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,13 @@ from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.objects import make_item
 
 FRAME = SECOND // 30
+# A child's ru_maxrss starts from its parent's, so the child reports its own high-water mark.
+TEACH = """
+import time
+from mrf_policy_ros.cli.main import main
+assert main() == 0
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], time.process_time())
+"""
 
 
 def write_bag(path: Path, gigabytes: float) -> None:
@@ -35,13 +41,11 @@ def write_bag(path: Path, gigabytes: float) -> None:
 
 
 def measure(bag: Path) -> str:
-    command = [sys.executable, "-m", "mrf_policy_ros", "teach", bag, "--out", f"{bag}.npz"]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"teach failed on {bag}")
+    command = [sys.executable, "-c", TEACH, "teach", bag, "--out", f"{bag}.npz"]
+    output = subprocess.run(command, capture_output=True, check=True, text=True).stdout
+    kibibytes, seconds = map(float, output.split()[-2:])
     size = sum(file.stat().st_size for file in bag.iterdir()) / 1e9
-    seconds = usage.ru_utime + usage.ru_stime
-    return f"| {size:.2f} GB | {usage.ru_maxrss / 1024:.0f} MiB | {seconds:.1f} s |"
+    return f"| {size:.2f} GB | {kibibytes / 1024:.0f} MiB | {seconds:.1f} s |"
 
 
 def main() -> None:

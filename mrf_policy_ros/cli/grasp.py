@@ -146,7 +146,9 @@ class _Planner:
 
     def _timed_plan(self, cloud: Cloud) -> tuple[GraspPlan, float]:
         if not self._is_warm:  # only now, so that a bad file is refused without the wait
+            self._bar.set_postfix_str("compiling, which is slow only the first time")
             self._model.warm_up()
+            self._bar.set_postfix_str("")
             self._is_warm = True
         self._bar.update()
         start = time.perf_counter()

@@ -1,6 +1,7 @@
 """`mrf-policy teach BAG... --out MODEL`."""
 
 import argparse
+import itertools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,10 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.paths:
         raise InputError("name at least one BAG")
+    for path in arguments.paths:  # a slip of the keyboard must not give a model that lacks a bag
+        if not Path(path).expanduser().exists():
+            raise InputError(f"{path} does not exist")
     out = _checked_destination(arguments.out)
     where = settings_from(arguments, DemonstrationSettings)
     lessons = Lessons(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
-    with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False) as bar:
+    with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False, miniters=0) as bar:
         used = 0
         for demonstration in _demonstrations(arguments.paths, where, bar):
             if rejection := lessons.add(demonstration):
@@ -58,9 +62,15 @@ def run(arguments: argparse.Namespace) -> int:
 def _demonstrations(
     paths: list[str], settings: DemonstrationSettings, bar: tqdm
 ) -> Iterator[Demonstration]:
+    numbers = itertools.count(1)
+
+    def count_message() -> None:
+        bar.set_postfix_str(f"{next(numbers)} messages", refresh=False)
+        bar.update(0)
+
     for path in paths:
         bar.set_description(f"reading {Path(path).name}")
-        yield from usable_demonstrations(path, settings, _warn)
+        yield from usable_demonstrations(path, settings, _warn, progress=count_message)
         bar.update()
 
 

@@ -24,9 +24,9 @@ from mrf_policy_ros.nodes.grasp_parameters import ApprenticeParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog, bytes_message, latched
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
-from mrf_policy_ros.recordings.demonstrations import MAX_GRASPS
 from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.live import LiveDemonstrations
+from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.settings import TeachSettings
 from mrf_policy_ros.tasks.grasping.teaching import Lessons
@@ -182,11 +182,17 @@ class Apprentice(BaseNode):
 
 
 def _learn(lessons: Lessons, saved: Iterator[Demonstration | Rejection]) -> Outcome:
-    outcomes = [each if isinstance(each, Rejection) else lessons.add(each) for each in saved]
-    rejections = [each for each in outcomes if each]
+    """Never raises: what is on disk would bring the node down again at every restart."""
+    rejections = []
+    for each in saved:
+        try:
+            rejection = each if isinstance(each, Rejection) else lessons.add(each)
+        except Exception as error:
+            rejection = Rejection(each.name, repr(error))
+        rejections += [rejection] if rejection else []
     try:
         return (lessons.fit() if lessons else None), rejections
-    except InputError as error:
+    except Exception as error:
         return None, [*rejections, Rejection("all of them together", str(error))]
 
 

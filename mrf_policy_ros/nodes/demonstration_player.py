@@ -17,6 +17,7 @@ from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.clouds import cloud_message, pose_message
 from mrf_policy_ros.nodes.grasp_parameters import PlayerParameters
 from mrf_policy_ros.nodes.runtime import run
+from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
 from mrf_policy_ros.nodes.topics import PATIENCE, to_stamp
 from mrf_policy_ros.recordings.demonstrations import (
     RecordedDemonstration,
@@ -47,9 +48,11 @@ class DemonstrationPlayer(BaseNode):
         self.every(STEP, self._step)
 
     def stop(self) -> None:
+        ignore_stop_signals()
         self._steps.close()  # closes the bag, and removes whatever it had to unpack
 
     def _step(self) -> None:
+        on_stop_signal(_interrupt)  # one step may read for a minute, which Ctrl-C must not await
         next(self._steps, None)
 
     def _play(self) -> Generator[None, None, None]:
@@ -135,6 +138,11 @@ class DemonstrationPlayer(BaseNode):
             deadline = time.monotonic() + LONGEST_SAVE
             while not answer.done() and time.monotonic() < deadline:
                 yield
+
+
+def _interrupt() -> None:
+    ignore_stop_signals()
+    raise KeyboardInterrupt
 
 
 def main() -> int:

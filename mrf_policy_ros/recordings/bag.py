@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import yaml
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.salvage import Record, zstd
 from mrf_policy_ros.recordings.schemas import CLOUD, POSE, ros1_types, ros2_types
-from mrf_policy_ros.recordings.storage import ZSTD_MAGIC, Storage, open_storage
+from mrf_policy_ros.recordings.storage import ZSTD_MAGIC, Storage, Times, open_storage
 
 _STORAGE_FILE = re.compile(r"([^.].*\.(?:db3|mcap))(?:\.zstd?)?")
 _NOUNS = {CLOUD: "point cloud", POSE: "pose"}
@@ -33,10 +33,14 @@ class Bag:
 
     Memory does not grow with the bag. Damage costs only the messages that it touches, and `losses`
     says in words what those were; it is complete once the messages have been read.
+    `progress` is called for each message that is read.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], progress: Callable[[], object] = lambda: None
+    ) -> None:
         self.path = Path(path).expanduser()
+        self._progress = progress
         self._losses: dict[str, None] = {}
         with ExitStack() as stack:
             self._storages = self._open(stack)
@@ -91,10 +95,14 @@ class Bag:
         advice = f" Choose one with {option}" if option else ""
         raise self.error(f"has several {noun} topics: {listing}.{advice}")
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """The messages on `topics`, of standard types, in the order in which they were received."""
-        for storage in self._storages:
-            for record in self._records(storage, topics):
+    def messages(self, topics: Collection[str], times: Times = None) -> Iterator[Message]:
+        """The messages on `topics`, of standard types, in the order in which they were received.
+
+        With `times`, only those received at exactly those times.
+        """
+        for storage in self._storages if topics else ():
+            for record in self._records(storage, topics, times):
+                self._progress()
                 try:
                     content = _deserialize(record, storage.is_ros1)
                 except Exception:  # the generated decoders fail in many ways
@@ -106,9 +114,9 @@ class Bag:
         """An error about this bag, with any damage that may be its real cause."""
         return InputError("\n".join([f"{self.path} {fault}", *self.losses]))
 
-    def _records(self, storage: Storage, topics: Collection[str]) -> Iterator[Record]:
+    def _records(self, storage: Storage, topics: Collection[str], times: Times) -> Iterator[Record]:
         try:
-            yield from storage.records(topics)
+            yield from storage.records(topics, times)
         except Exception as error:  # each storage library has errors of its own
             if storage.is_whole:
                 self._lose(f"{storage.name} is damaged ({error}); what follows the damage is lost")

@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _read_pcd(content: bytes) -> Cloud:
         layout = [(axis, metadata.build_dtype()[axis]) for axis in "xyz"]
         table = np.loadtxt(io.BytesIO(body), layout, usecols=columns, ndmin=1)
     else:
-        file = io.BufferedReader(io.BytesIO("\n".join([*header, ""]).encode() + body))
+        file: Any = io.BytesIO("\n".join([*header, ""]).encode() + body)
         table = PointCloud.from_fileobj(file).pc_data
     _check_count(len(table), metadata.points)
     viewpoint = np.array(metadata.viewpoint[:3])
@@ -72,6 +73,8 @@ def _standard_pcd_header(lines: list[str]) -> list[str]:
     if missing := [key for key in ("FIELDS", "SIZE", "TYPE", "POINTS") if key not in given]:
         raise ValueError(f"its header has no {missing[0]} line")
     given.setdefault("COUNT", "1 " * len(given["FIELDS"].split()))
+    if len({len(given[key].split()) for key in ("FIELDS", "SIZE", "TYPE", "COUNT")}) > 1:
+        raise ValueError("its FIELDS, SIZE, TYPE and COUNT lines differ in length")
     given.setdefault("WIDTH", given["POINTS"])
     keys = ("FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "VIEWPOINT", "POINTS", "DATA")
     return [f"{key} {given[key]}" for key in keys if key in given]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import claim_folder, write_atomically
 from mrf_policy_ros.policies.archive import Archive
@@ -93,7 +94,7 @@ def read_demonstration(file: Path) -> Demonstration:
 
 
 def _read(entries: list[Entry]) -> Iterator[Demonstration | Rejection]:
-    points = np.empty((0, 3))
+    points: Floats = np.empty((0, 3))
     for entry in entries:
         try:
             found = read_demonstration(entry) if isinstance(entry, Path) else entry

@@ -4,7 +4,6 @@ The bag is streamed a few times: for the clouds' stamps, the grasps, the transfo
 stamps, and last the chosen clouds, of which one is in memory at a time.
 """
 
-import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -17,17 +16,20 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud, decode_pose
-from mrf_policy_ros.recordings.moments import closing_moments, given_moments
-from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, frame_name, stamp_of
+from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud
+from mrf_policy_ros.recordings.recorded_grasps import (
+    RecordedGrasp,
+    choose_pose_topic,
+    single_grasps,
+    teleoperated_grasps,
+)
+from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, stamp_of
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.transforms import TransformTree, as_matrix, as_pose
 from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose, Rejection
 
-MAX_GRASPS = 1000
-"""The most grasps in one bag."""
-
-_STREAM_LENGTH, _STREAM_STEP = 30, 0.15 * SECOND
+GraspsByCloud = dict[tuple[int, ...], list[RecordedGrasp]]
+"""Keyed by a cloud's stamp and time of receipt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,26 +39,16 @@ class RecordedDemonstration(Demonstration):
     frame: str = ""
 
 
-@dataclass(frozen=True)
-class _Grasp:
-    """`pose` is in `frame`, which stands still. Without one, it is where `frame` was at `stamp`."""
-
-    name: str
-    stamp: int
-    received: int
-    frame: str
-    pose: Pose | None = None
-
-
 def usable_demonstrations(
     path: str | os.PathLike[str],
     settings: DemonstrationSettings,
     warn: Callable[[str], None],
     camera_topic: str = "camera/points",
+    progress: Callable[[], object] = lambda: None,
 ) -> Iterator[RecordedDemonstration]:
     """The demonstrations in the bag at `path`. Whatever is wrong goes to `warn`."""
     try:
-        with Bag(path) as bag:
+        with Bag(path, progress) as bag:
             for found in read_demonstrations(bag, settings, camera_topic):
                 if isinstance(found, Rejection):
                     warn(f"left out {found}")
@@ -78,110 +70,52 @@ def read_demonstrations(
     """
     preferred = ("demonstration/points", camera_topic)
     topic = bag.choose_topic(CLOUD, *preferred, chosen=settings.cloud_topic, option="--cloud-topic")
-    pose_topic = "" if settings.tool_frame else _choose_pose_topic(bag, settings)
+    pose_topic = "" if settings.tool_frame else choose_pose_topic(bag, settings)
     clouds = np.array([(stamp_of(each.content), each.time) for each in bag.messages([topic])])
     if not len(clouds):
         raise bag.error(f"has no point cloud on {topic} that can be decoded")
     if settings.is_teleoperated:
-        found = _teleoperated_grasps(bag, settings, pose_topic, clouds)
+        found = teleoperated_grasps(bag, settings, pose_topic, clouds)
     else:
-        found = _single_grasps(bag, pose_topic)
+        found = single_grasps(bag, pose_topic)
 
     lead = round(settings.cloud_lead * SECOND) if settings.is_teleoperated else 0
-    by_cloud: dict[int, list[_Grasp]] = defaultdict(list)
+    by_cloud: GraspsByCloud = defaultdict(list)
     for grasp in found:
         if isinstance(grasp, Rejection):
             yield grasp
-        elif (index := _latest_cloud(clouds, grasp, lead)) is None:
-            yield Rejection(grasp.name, _no_cloud(clouds, grasp, lead))
+        elif cloud := _latest_cloud(clouds, grasp, lead):
+            by_cloud[cloud].append(grasp)
         else:
-            by_cloud[index].append(grasp)
+            yield Rejection(grasp.name, _no_cloud(clouds, grasp, lead))
+    tree = _transforms(bag, by_cloud, pose_topic if settings.is_teleoperated else "")
+    yield from _on_their_clouds(bag, topic, by_cloud, tree, _offset_matrix(settings.tool_offset))
 
+
+def _transforms(bag: Bag, by_cloud: GraspsByCloud, path_topic: str) -> TransformTree:
+    """The bag's frames. A hand's path on `path_topic` is one more, named as the topic."""
     moments = [grasp.stamp for grasps in by_cloud.values() for grasp in grasps]
-    tree = TransformTree([*moments, *(int(clouds[index, 0]) for index in by_cloud)])
+    tree = TransformTree([*moments, *(stamp for stamp, _ in by_cloud)])
     tree.read(bag)
-    if settings.is_teleoperated and pose_topic:
-        for _, _, tool in bag.messages([pose_topic]):
-            tree.add(tool, pose_topic, tool.pose.position, tool.pose.orientation)
+    for _, _, tool in bag.messages([path_topic] if path_topic else []):
+        tree.add(tool, path_topic, tool.pose.position, tool.pose.orientation)
+    return tree
 
-    offset = _offset_matrix(settings.tool_offset)
-    needed = itertools.islice(bag.messages([topic]), max(by_cloud, default=-1) + 1)
-    for index, message in enumerate(needed):
+
+def _on_their_clouds(
+    bag: Bag, topic: str, by_cloud: GraspsByCloud, tree: TransformTree, offset: Floats
+) -> Iterator[RecordedDemonstration | Rejection]:
+    for _, time, message in bag.messages([topic], {time for _, time in by_cloud}):
         cloud = None
-        for grasp in by_cloud.get(index, ()):
+        for grasp in by_cloud.pop((stamp_of(message), time), ()):
             try:
-                cloud = cloud or decode_cloud(message.content)
+                cloud = cloud or decode_cloud(message)
                 yield _demonstration(bag, grasp, cloud, tree, offset)
             except InputError as error:
                 yield Rejection(grasp.name, str(error))
 
 
-def _choose_pose_topic(bag: Bag, settings: DemonstrationSettings) -> str:
-    try:
-        return bag.choose_topic(
-            POSE, "demonstration/grasp", chosen=settings.pose_topic, option="--pose-topic"
-        )
-    except InputError as error:
-        if bag.topics(POSE):
-            raise
-        advice = "If the hand's pose is in /tf, give --tool-frame, and --gripper-joint or --at."
-        raise InputError(f"{error}\n{advice}") from None
-
-
-def _single_grasps(bag: Bag, topic: str) -> list[_Grasp | Rejection]:
-    grasps: list[_Grasp | Rejection] = []
-    times = []
-    for number, (_, time, content) in enumerate(bag.messages([topic]), start=1):
-        name = f"{bag.path}, pose {number} at {(time - bag.span[0]) / SECOND:.2f} s"
-        try:
-            pose = decode_pose(content.pose.position, content.pose.orientation)
-            frame = frame_name(content.header.frame_id)
-            grasps.append(_Grasp(name, stamp_of(content), time, frame, pose))
-        except InputError as error:
-            grasps.append(Rejection(name, str(error)))
-        times.append(time)
-        if number > MAX_GRASPS:
-            break
-    is_stream = len(times) > _STREAM_LENGTH and np.median(np.diff(times)) < _STREAM_STEP
-    if len(times) > MAX_GRASPS or (is_stream and _moves_smoothly(grasps)):
-        raise bag.error(
-            f"has {bag.topics(POSE)[topic]} poses on {topic}: a hand's path, not single grasps, "
-            f"of which {MAX_GRASPS} is the limit. Say when it grasped with --gripper-joint or --at"
-        )
-    if not grasps:
-        raise bag.error(f"has no pose on {topic} that can be decoded")
-    return grasps
-
-
-def _moves_smoothly(grasps: list[_Grasp | Rejection]) -> bool:
-    """A path takes small steps, yet goes somewhere. Grasps on a handle do one or the other."""
-    path = [grasp.pose.position for grasp in grasps if isinstance(grasp, _Grasp) and grasp.pose]
-    if len(path) < 2:
-        return False
-    step = np.median(np.linalg.norm(np.diff(path, axis=0), axis=1))
-    return bool(np.ptp(path, axis=0).max() > max(10 * step, 0.1))
-
-
-def _teleoperated_grasps(
-    bag: Bag, settings: DemonstrationSettings, pose_topic: str, clouds: Ints
-) -> list[_Grasp | Rejection]:
-    # Under a second, the difference is the camera's latency. Over it, the clocks are not the same.
-    clock_offset = int(np.median(clouds[:, 0] - clouds[:, 1]))
-    clock_offset *= abs(clock_offset) > SECOND
-    if settings.at:
-        moments = given_moments(bag, settings.at, clock_offset)
-    else:
-        moments = closing_moments(bag, settings.gripper_joint, settings.gripper_closes)
-    if len(moments) > MAX_GRASPS:
-        raise bag.error(f"shows {len(moments)} grasps; the limit is {MAX_GRASPS}")
-    tool, start = pose_topic or frame_name(settings.tool_frame), bag.span[0] + clock_offset
-    return [
-        _Grasp(f"{bag.path}, grasp at {(at - start) / SECOND:.2f} s", at, at - clock_offset, tool)
-        for at in moments
-    ]
-
-
-def _latest_cloud(clouds: Ints, grasp: _Grasp, lead: int) -> int | None:
+def _latest_cloud(clouds: Ints, grasp: RecordedGrasp, lead: int) -> tuple[int, ...]:
     """The row of (stamp, time of receipt) that is stamped last, `lead` or more before the grasp.
 
     Receipt decides between equal stamps, as after a jump back in time, and for an unstamped pose.
@@ -191,17 +125,17 @@ def _latest_cloud(clouds: Ints, grasp: _Grasp, lead: int) -> int | None:
         stamps = np.where(early_by >= 0, 0, 1)
     (rows,) = np.nonzero(stamps <= grasp.stamp - lead)
     order = np.lexsort((-abs(early_by[rows]), early_by[rows] >= 0, stamps[rows]))
-    return int(rows[order[-1]]) if len(rows) else None
+    return tuple(clouds[rows[order[-1]]].tolist()) if len(rows) else ()
 
 
-def _no_cloud(clouds: Ints, grasp: _Grasp, lead: int) -> str:
+def _no_cloud(clouds: Ints, grasp: RecordedGrasp, lead: int) -> str:
     when = f"{lead / SECOND:g} s or more (--cloud-lead) before" if lead else "at or before"
     first = clouds[:, 0].min() / SECOND
     return f"no cloud is stamped {when} {grasp.stamp / SECOND:.3f} s; the first is at {first:.3f} s"
 
 
 def _demonstration(
-    bag: Bag, grasp: _Grasp, cloud: Cloud, tree: TransformTree, offset: Floats
+    bag: Bag, grasp: RecordedGrasp, cloud: Cloud, tree: TransformTree, offset: Floats
 ) -> RecordedDemonstration:
     if grasp.pose is not None:
         fixed, tool = grasp.frame or cloud.frame, as_matrix(grasp.pose)

@@ -32,6 +32,8 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 _SQLITE_ERRORS = (sqlite3.Error, ValueError)  # damaged text fails as it is decoded
 _ZSTD_ERRORS = (EOFError, zstd.ZstdError)
 
+Times = Collection[int] | None
+
 
 @dataclass(frozen=True)
 class Storage:
@@ -40,13 +42,13 @@ class Storage:
     Attributes:
         counts: Messages by (topic, type).
         span: The first and the last time of receipt, or nothing.
-        records: Streams the given topics, and raises where it meets damage.
+        records: Streams the given topics, at the given times or at all. Raises at damage.
     """
 
     name: str
     counts: Counter[tuple[str, str]]
     span: tuple[int, ...]
-    records: Callable[[Collection[str]], Iterator[Record]]
+    records: Callable[[Collection[str], Times], Iterator[Record]]
     is_ros1: bool = False
     is_whole: bool = True
 
@@ -86,16 +88,18 @@ def _open_indexed(reader: Any, stack: ExitStack) -> Storage | None:
         return None
     stack.callback(reader.close)
 
-    def records(topics: Collection[str]) -> Iterator[Record]:
+    def records(topics: Collection[str], times: Times) -> Iterator[Record]:
         wanted = [connection for connection in reader.connections if connection.topic in topics]
-        for connection, time, data in reader.messages(wanted) if wanted else ():
-            yield Record(connection.topic, connection.msgtype, time, data)
+        windows: list[Any] = [()] if times is None else [(at, at + 1) for at in sorted(times)]
+        for window in windows if wanted else ():
+            for connection, time, data in reader.messages(wanted, *window):
+                yield Record(connection.topic, connection.msgtype, time, data)
 
     counts: Counter[tuple[str, str]] = Counter()
     for connection in reader.connections:
         counts[connection.topic, connection.msgtype] += connection.msgcount
-    times = reader.metadata if isinstance(reader, McapReader) else reader
-    span = (times.start_time, times.end_time - 1) if counts.total() else ()
+    summary = reader.metadata if isinstance(reader, McapReader) else reader
+    span = (summary.start_time, summary.end_time - 1) if counts.total() else ()
     return Storage(reader.path.name, counts, span, records)
 
 
@@ -104,8 +108,10 @@ def _open_unindexed(path: Path, scan: Callable[[IO[bytes]], Iterator[Record]]) -
         with path.open("rb") as file, suppress(Exception):
             yield from scan(file)
 
-    def records(topics: Collection[str]) -> Iterator[Record]:
-        return (record for record in surviving() if record.topic in topics)
+    def records(topics: Collection[str], times: Times) -> Iterator[Record]:
+        for record in surviving():
+            if record.topic in topics and (times is None or record.time in times):
+                yield record
 
     counts, span, _ = _tally(record[:3] for record in surviving())
     return Storage(path.name, counts, span, records, is_whole=False)
@@ -122,14 +128,14 @@ def _open_sqlite(path: Path, stack: ExitStack) -> Storage:
         raise InputError(f"{path.name} is damaged, or is not a bag's database ({error})") from error
     topics = {number: (str(name), str(kind)) for number, name, kind in rows}
 
-    def records(wanted: Collection[str]) -> Iterator[Record]:
+    def records(wanted: Collection[str], times: Times) -> Iterator[Record]:
         numbers = ",".join(str(number) for number in topics if topics[number][0] in wanted)
         order = "timestamp, id" if is_whole else "id"  # the index of times may be what was lost
-        query = f"SELECT id FROM messages WHERE topic_id IN ({numbers}) ORDER BY {order}"
-        for row in database.execute(query):
-            query = "SELECT topic_id, timestamp, data FROM messages WHERE id = ?"
-            number, time, data = database.execute(query, row).fetchone()
-            yield Record(*topics[number], time, data)
+        query = f"SELECT id, topic_id, timestamp FROM messages WHERE topic_id IN ({numbers})"
+        for row, number, time in database.execute(f"{query} ORDER BY {order}"):
+            if times is None or time in times:
+                ((data,),) = database.execute("SELECT data FROM messages WHERE id = ?", [row])
+                yield Record(*topics[number], time, data)
 
     def entries() -> Iterator[tuple[str, str, int]]:
         for number, time in database.execute("SELECT topic_id, timestamp FROM messages"):

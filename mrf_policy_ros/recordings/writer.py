@@ -27,16 +27,18 @@ class BagWriter:
     A full disk is an OSError, and so is a bag that exists already.
     """
 
+    _writer: Any
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         if any(mark in str(path) for mark in "?#%"):  # rosbags puts the path in a URI unquoted
             raise InputError(f"cannot write a bag to {path}: the path must not hold ?, # or %")
         self._connections: dict[str, Connection] = {}
         with self._reporting():
-            self._writer: Any = Writer(self.path, version=8)
+            self._writer = Writer(self.path, version=8)
             self._writer.open()
             # The file then changes only in `flush`, so a kill between two finds it consistent.
-            self._writer.storage.conn.execute("PRAGMA cache_spill = OFF")
+            self._database.execute("PRAGMA cache_spill = OFF")
 
     def __enter__(self) -> "BagWriter":
         return self
@@ -89,7 +91,7 @@ class BagWriter:
     def flush(self) -> None:
         """Makes what has been written a whole bag on disk, even if the process is killed next."""
         with self._reporting():
-            self._writer.storage.conn.commit()
+            self._database.commit()
         # rosbags writes metadata.yaml only as it closes, so close a twin that owns no database.
         twin = copy.copy(self._writer)
         twin.storage = SimpleNamespace(path=twin.storage.path, close=lambda *_: None)
@@ -101,6 +103,10 @@ class BagWriter:
                 self._writer.close()
         finally:
             self._writer.abort()
+
+    @property
+    def _database(self) -> sqlite3.Connection:
+        return self._writer.storage.conn
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ import yaml
 from PIL import Image
 from support.grasp_bags import write_lesson
 
-from mrf_policy_ros.bringup.description import resolve
+from mrf_policy_ros.bringup.description import CommonArguments, resolve
 from mrf_policy_ros.bringup.grasp import DEMO
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_policy
@@ -16,18 +16,7 @@ from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.settings import checked
 
 CONFIG = Path(__file__).parents[2] / "config/grasp.yaml"
-ARGUMENTS = {
-    "bag",
-    "model",
-    "sim",
-    "cloud_topic",
-    "object",
-    "episodes",
-    "speed",
-    "seed",
-    "out",
-    "gui",
-}
+OF_ONE_RUN = {"bag", "model", "sim", "cloud_topic", "object", "episodes", "speed", "seed", "out"}
 SET_BY_THE_DEMO = {"listeners", "own_camera", "must_learn", "topics"}
 
 
@@ -37,14 +26,11 @@ def started(**arguments):
 
 
 def test_the_parameter_file_holds_every_default():
-    blocks = yaml.safe_load(CONFIG.read_text())
-    for node in DEMO.nodes:
-        fields = node.fields()
-        written = blocks.get(f"/**/{node.executable}", {}).get("ros__parameters", {})
-        expected = {
-            name: fields[name].default for name in fields.keys() - ARGUMENTS - SET_BY_THE_DEMO
-        }
-        assert {name: checked(fields[name], value) for name, value in written.items()} == expected
+    fields = DEMO.arguments()
+    blocks = [block["ros__parameters"] for block in yaml.safe_load(CONFIG.read_text()).values()]
+    written = {name: checked(fields[name], block[name]) for block in blocks for name in block}
+    left_out = {*OF_ONE_RUN, "gui", *SET_BY_THE_DEMO, *CommonArguments.names()}
+    assert written == {name: fields[name].default for name in fields.keys() - left_out}
     assert started(params_file=CONFIG, namespace="left").keys() == started().keys()
 
 

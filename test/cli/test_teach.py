@@ -23,10 +23,11 @@ def teach(tmp_path, capsys):
 
 def test_it_names_what_is_bad_and_learns_from_the_rest(teach, tmp_path, capsys):
     bag = write_lesson(tmp_path / "jug", stray=[2])
-    status, errors = teach(bag, tmp_path / "gone")
+    (tmp_path / "lost.mcap").touch()
+    status, errors = teach(bag, tmp_path / "lost.mcap")
     assert status == 0
     assert "pose 2 at 1.50 s: it is too far from any object's surface" in errors
-    assert "gone does not exist" in errors
+    assert "lost.mcap is empty" in errors
 
     with BagWriter(tmp_path / "new") as new:
         new.write_cloud("/points", 1, "camera", picture()[1].points)
@@ -69,11 +70,12 @@ def test_a_lesson_that_teaches_nothing_leaves_the_old_model(teach, tmp_path):
     ("words", "cause"),
     [
         ([], "at least one BAG"),
-        (["bag", "--tool-offset", "1,2"], "tool_offset is (1.0, 2.0)"),
-        (["bag", "--tool-frame", "tool0"], "--gripper-joint or --at"),
-        (["bag", "--at", "soon"], "must be a list, each item a number"),
-        (["bag", "--out", "."], "is a folder"),
-        (["bag", "--hand", __file__], "does not describe a hand"),
+        ([".", "gone"], "gone does not exist"),
+        ([".", "--tool-offset", "1,2"], "tool_offset is (1.0, 2.0)"),
+        ([".", "--tool-frame", "tool0"], "--gripper-joint or --at"),
+        ([".", "--at", "soon"], "must be a list, each item a number"),
+        ([".", "--out", "."], "is a folder"),
+        ([".", "--hand", __file__], "does not describe a hand"),
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(teach, words, cause):

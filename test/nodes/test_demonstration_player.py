@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
+from support.bags import write_bag
 from support.grasp_bags import lesson, write_lesson
 
+from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import decode_cloud, decode_pose
 from mrf_policy_ros.recordings.schemas import stamp_of
 from mrf_policy_ros.recordings.writer import BagWriter
+from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
 
 
 def test_it_waits_for_a_late_listener_and_delivers_every_pose_in_its_clouds_frame(ros, tmp_path):
@@ -33,3 +36,14 @@ def test_with_nothing_to_play_it_exits_with_the_cause(ros, tmp_path):
     assert player.wait() == 2
     assert "has no pose" in player.output
     assert "give tool_frame:=" in player.output
+
+
+def test_ctrl_c_is_quiet_and_removes_what_was_unpacked(ros, tmp_path, monkeypatch):
+    with Bag(demonstration_bags()[0]) as bag:
+        packed = write_bag(tmp_path / "packed", bag.messages(bag.topics()), "mcap-file")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    player = ros.start("demonstration_player", bag=packed)
+    ros.wait_for(lambda: list(tmp_path.glob("mrf_policy_ros_*/*")))
+    assert player.interrupt() == 0
+    assert "Traceback" not in player.output
+    assert not list(tmp_path.glob("mrf_policy_ros_*"))

@@ -36,6 +36,7 @@ def test_every_format_gives_the_messages_that_were_written(tmp_path, form):
             assert bag.topics(CLOUD) == {"/other": 2, "/points": 3}
             found = [(m.topic, m.time, bytes(m.content.data)) for m in bag.messages(["/points"])]
             assert found == [(topic, time, bytes(cloud.data)) for topic, time, cloud in written]
+            assert [each.time for each in bag.messages(["/points"], {2, 0, 3})] == [0, 2]
             assert (bag.span, bag.losses) == ((0, 4), [])
 
 

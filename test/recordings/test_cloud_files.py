@@ -103,10 +103,11 @@ def test_files_with_no_points_are_empty_clouds(tmp_path):
         ("a.pcd", PCD.replace("x y z", "u v w"), "needs the fields x, y, z"),
         ("a.pcd", PCD.replace("VIEWPOINT 1", "VIEWPOINT nan"), "VIEWPOINT"),
         ("a.ply", PLY.replace("vertex 3", "vertex 4000000000"), "the limit is"),
+        ("a.pcd", PCD.replace("rgb normal", "normal"), "differ in length"),
         ("a.ply", PLY.replace("vertex 3", "vertex 5"), "holds 3 points"),
         ("a.ply", binary_ply("little")[:-40], "damaged"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
