@@ -1,12 +1,13 @@
 # Each target sets up .venv first. A sourced ROS 2 is used as it is; without one, wheels provide it.
 PYTHON ?= python3
 BIN := .venv/bin
+FIND_RCLPY := import importlib.util as u; print(u.find_spec('rclpy') or '')
 
-ifneq ($(shell $(PYTHON) -c "import rclpy; print(1)" 2>/dev/null),)
+ifneq ($(ROS_DISTRO)$(shell $(PYTHON) -S -c "$(FIND_RCLPY)"),)
   # Its messages were compiled against the system's numpy, so that one is kept, not the pinned one.
   FLAVOUR := sourced
   VENV_FLAGS := --system-site-packages
-  INSTALL = $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)")
+  INSTALL = $(shell $(BIN)/python -c "import numpy; print('numpy==' + numpy.__version__)" 2>/dev/null)
 else
   FLAVOUR := wheels
   ROS_EXTRA := ros-wheels,

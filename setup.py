@@ -41,9 +41,9 @@ setup(
     install_requires=[
         "joblib>=1.4",
         "matplotlib",
-        "numba",
+        "numba>=0.57",
         "numpy>=1.21",
-        "pillow",
+        "pillow>=9.1",
         "pybullet",
         "pypcd4",
         "pyyaml",

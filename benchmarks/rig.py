@@ -60,9 +60,8 @@ def main() -> None:
             rows += table(
                 learn_on_rig(Path(scratch, str(seed)), arguments.episodes, seed=seed) / "out"
             )[3:]
-        print(
-            f"balanced from the fourth episode on: {sum(r['balanced'] for r in rows):g} of {len(rows)}"
-        )
+        balanced = sum(row["balanced"] for row in rows)
+        print(f"balanced from the fourth episode on: {balanced:g} of {len(rows)}")
         fast = learn_on_rig(Path(scratch, "fast"), arguments.episodes, rate=1000, polite=True)
         median, tail = 1000 * np.percentile(latencies(fast), [50, 99])
         print(f"state to command at 1 kHz: median {median:.1f} ms, 99th percentile {tail:.1f} ms")

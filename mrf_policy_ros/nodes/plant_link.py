@@ -38,7 +38,7 @@ class PlantLink:
         self._created_at = self._heard_at = time.monotonic()
         self._fresh_at = self._stale_before = self._stale_until = -math.inf
         self._commands = node.create_publisher(Float64MultiArray, parameters.command_topic, 10)
-        self.reset_client = node.create_client(Trigger, "reset")
+        self.reset_client: Any = node.create_client(Trigger, "reset")
         self._states = MatchedSubscription(
             node,
             JointState,
@@ -71,7 +71,7 @@ class PlantLink:
         return [f"{namespace.rstrip('/')}/{name}" for namespace, name in names]
 
     def is_silent(self) -> bool:
-        """After silence the estimator starts afresh, so a clock that went back is accepted again."""
+        """Silence also restarts the estimator, so a clock that went back is accepted again."""
         if self._parameters.lockstep:
             return not (self._states.publishers() and self._commands.get_subscription_count())
         if self._is_overdue():

@@ -172,7 +172,7 @@ class PolicyController(BaseNode):
         self._motion = self._reset = None
 
     def _hold_zero(self) -> None:
-        """Repeats the zero, in case one was lost. Not during `reset`, when the plant drives itself."""
+        """Repeats the zero in case it was lost, except while the plant resets itself."""
         idle = self._motion is None and self._reset is None
         if self._armed and idle and self._plant.has_spoken and not self._plant.strangers():
             self._plant.send(0.0)

@@ -112,7 +112,7 @@ class PolicyLearner(BaseNode):
             self._publish_policy()
 
     def _work(self, last: bool = False) -> None:
-        """Does what is outstanding. Until that is on disk nothing is acknowledged, so the rig waits."""
+        """Does what is outstanding. Only what is on disk is acknowledged, so the rig waits."""
         training = self._training
         try:
             while self._unsaved:

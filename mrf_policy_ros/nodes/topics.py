@@ -3,10 +3,12 @@
 import array
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import UInt8MultiArray
 
 from mrf_policy_ros.nodes.base import BaseNode
@@ -63,7 +65,11 @@ class MatchedSubscription:
         raw: bool = False,
     ) -> None:
         self._node, self._callback, self._depth = node, callback, depth
-        self._create = lambda qos: node.create_subscription(kind, topic, self._hear, qos, raw=raw)
+        # rclpy's warning of a mismatch would say that no message will come, just before we mend it.
+        events = SubscriptionEventCallbacks(use_default_callbacks=reliability != "auto")
+        self._create = partial(
+            node.create_subscription, kind, topic, self._hear, raw=raw, event_callbacks=events
+        )
         self._adapts = reliability == "auto"
         self._warn_at = time.monotonic() + PATIENCE if awaited else None
         self._subscribe(best_effort=reliability == "best_effort")

@@ -27,7 +27,7 @@ def episode_frames(episode: Episode, policy: CartPolePolicy) -> list[Image.Image
         for time, (x, theta), step in zip(times, _path(episode)(times), steps, strict=True)
     ]
     palette = frames[0].quantize(64)
-    return [frame.quantize(palette=palette, dither=0) for frame in frames]
+    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
 
 
 def _path(episode: Episode) -> CubicHermiteSpline:

@@ -60,7 +60,7 @@ class CartPoleWorld:
             while self._pending and self._pending[0][0] <= self.ticks:
                 self._force = self._pending.popleft()[1]
             (x, v, *_), (_, omega, *_) = read(body, (_CART, _POLE))
-            # A motor that holds the cart with a limited force is Coulomb friction, stiction and all.
+            # A motor that holds the cart with a limited force is friction, stiction and all.
             brake(body, _CART, by_velocity, targetVelocity=0, force=plant.friction_at(x))
             torques = self._force - plant.cart_damping * v, -plant.pole_damping * inertia * omega
             drive(body, (_CART, _POLE), by_torque, forces=torques)

@@ -14,7 +14,7 @@ TOPICS = "joint_states", "effort_controller/commands"
 
 
 def record(path, hold, repeat):
-    """Two 5 s drives with a reset between. A force lasts `hold` states and is sent every `repeat`."""
+    """Two 5 s drives and a reset. A force lasts `hold` states, and is sent every `repeat`."""
     world, rng = CartPoleWorld(Plant()), np.random.default_rng(0)
     layout = message("std_msgs/msg/MultiArrayLayout", [], 0)
     with BagWriter(path) as bag:

@@ -51,7 +51,7 @@ class Homing:
         return safe_force(force, self._force, state, cart, task)
 
     def _feel_friction(self, v: float, acceleration: float) -> None:
-        """Allows for friction that no model knows: more while the cart sticks, less once it runs."""
+        """Guesses at unmodelled friction: more while the cart sticks, less once it runs."""
         limit, period = self._task.max_force, self._task.control_period
         if abs(v) < 0.05 and abs(acceleration) > 0.2:
             self._extra_friction = min(self._extra_friction + 0.3 * limit * period, limit)

@@ -40,7 +40,7 @@ def fit_physics(
 
 
 def _spread_out(steps: Transitions, durations: Floats) -> tuple[Transitions, Floats]:
-    """At most MAX_TRANSITIONS, newest first within each kind, so balancing cannot crowd out swings."""
+    """The newest MAX_TRANSITIONS, evenly of each kind: balancing must not crowd out the swings."""
     x, v, theta, _ = steps.states.T
     kinds = np.column_stack(
         [np.round(5 * x / (np.abs(x).max() + 1e-9)), v > 0, np.abs(theta) < 0.5]

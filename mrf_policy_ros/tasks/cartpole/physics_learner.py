@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ WEAK_DRIVE = 5.5  # m/s^2 left after friction
 
 @dataclass(frozen=True)
 class PhysicsLearner:
-    settings: PlannerSettings = PlannerSettings()
+    settings: PlannerSettings = field(default_factory=PlannerSettings)
 
     def update(
         self, previous: CartPolePolicy, episodes: Sequence[Episode], rng: np.random.Generator

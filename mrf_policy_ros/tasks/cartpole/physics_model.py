@@ -70,9 +70,9 @@ class PhysicsModel:
         return cls(body, friction, delay, half_length, step)
 
     def describe(self) -> str:
-        body = self.body
+        body, cells = self.body, " ".join(f"{cell:.3g}" for cell in self.friction.round(1))
         return (
             f"model: cart {body.cart_mass:.2f} kg, pole {body.pole_mass:.2f} kg at "
             f"{body.pole_length:.3f} m, delay {1000 * self.delay:.0f} ms\n"
-            f"friction along the track, N: {' '.join(f'{cell:.3g}' for cell in self.friction.round(1))}"
+            f"friction along the track, N: {cells}"
         )

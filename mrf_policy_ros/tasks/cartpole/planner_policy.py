@@ -8,8 +8,8 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.policies.grid import StateGrid
-from mrf_policy_ros.tasks.cartpole.learned_model import LearnedModel
 from mrf_policy_ros.tasks.cartpole.estimator import Forecast
+from mrf_policy_ros.tasks.cartpole.learned_model import LearnedModel
 from mrf_policy_ros.tasks.cartpole.objective import Objective, uprightness
 from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
 from mrf_policy_ros.tasks.cartpole.policy import Cart, CartPolePolicy
@@ -93,7 +93,7 @@ class PlannerPolicy(CartPolePolicy):
     def to_archive(self) -> Archive:
         dynamics = "physics" if isinstance(self.model, PhysicsModel) else "learned"
         meta = {**self.common_meta(), "dynamics": dynamics, "settings": self.settings.as_dict()}
-        plan = {
+        plan: dict[str, Any] = {
             "values": self.values.astype(np.float32),
             "labels": self.labels.astype(np.float16),
             "discount": np.array(self.discount),

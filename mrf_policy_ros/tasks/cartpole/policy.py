@@ -48,10 +48,10 @@ class CartPolePolicy(Saved):
         """The force (1,) in N for (x, v, theta, omega). The last force lets it allow for delay."""
         state = np.asarray(observation, dtype=float)
         if state.shape != (4,) or not np.isfinite(state).all():
-            raise InputError(f"observation is {observation}, not 4 finite (x, v, theta, omega)")
+            raise InputError(f"observation is {state}, not 4 finite (x, v, theta, omega)")
         previous = np.asarray(0.0 if previous_action is None else previous_action, dtype=float)
         if previous.size != 1 or not np.isfinite(previous).all():
-            raise InputError(f"previous_action is {previous_action}, not one finite force")
+            raise InputError(f"previous_action is {previous}, not one finite force")
         limit = self.task.max_force
         return np.array([min(max(self.force(state, previous.item()), -limit), limit)])
 

@@ -35,7 +35,11 @@ class Replay:
         self._forces: list[float] = []
 
     def hear_state(
-        self, time: float, names: Sequence[str], positions: Floats, velocities: Floats
+        self,
+        time: float,
+        names: Sequence[str],
+        positions: Sequence[float],
+        velocities: Sequence[float],
     ) -> None:
         period = self._task.control_period
         if self._now > -math.inf and not -period < time - self._now < _LONGEST_STEP * period:
@@ -80,7 +84,7 @@ class Replay:
         self._impulse = 0.0
 
     def _follows(self, state: Floats) -> bool:
-        """Whether the plant got here by itself, under a known force and clear of the track's ends."""
+        """Whether the plant got here by itself, under a known force, clear of the track's ends."""
         last, duration = self._states[-1], self._now - self._times[-1]
         jump = wrapped(state[::2] - last[::2] - duration * (state[1::2] + last[1::2]) / 2)
         on_track = max(abs(state[0]), abs(last[0])) < CRASH_AT * self._task.track_half_length

@@ -75,8 +75,8 @@ class Rollout:
         return self._policy.value(self._states[-1])
 
     def episode(self) -> Episode:
-        arrays = map(np.array, (self._times, self._states, self._forces))
-        return Episode(self._task, *arrays, crashed=self._crashed)
+        times, states, forces = map(np.array, (self._times, self._states, self._forces))
+        return Episode(self._task, times, states, forces, self._crashed)
 
     def _force(self, state: Floats, previous: float) -> float:
         policy = self._policy

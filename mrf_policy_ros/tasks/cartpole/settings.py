@@ -41,7 +41,7 @@ class Task(Settings):
 
 @dataclass(frozen=True)
 class Joints(Settings):
-    """How a rig's joint readings map to x (0 mid-track) and theta (0 upright, rising towards +x)."""
+    """How a rig's readings map to x (0 mid-track) and theta (0 upright, rising towards +x)."""
 
     cart_joint: str = setting("slider_to_cart", "name of the cart's joint")
     pole_joint: str = setting("cart_to_pole", "name of the pole's joint")

@@ -12,12 +12,12 @@ from mrf_policy_ros.tasks.cartpole.episode import Episode
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy, Learner, Progress
 from mrf_policy_ros.tasks.run_folder import RunFolder
 
-# Learning keeps the first episodes, which roam the most, and the newest, so that its cost is bounded.
+# To bound its cost, learning sees only the first episodes, which roam the most, and the newest.
 EARLIEST, NEWEST = 8, 24
 
 
 class Training:
-    """`policy` is always one that has been saved. With no learner, it only acknowledges episodes."""
+    """`policy` has always been saved. With no learner, it only acknowledges episodes."""
 
     def __init__(
         self, folder: RunFolder, policy: CartPolePolicy, learner: Learner | None, seed: int
