@@ -1,4 +1,4 @@
-"""Fits the learned model. A step's change is the mean of the rates along its path, times its length.
+"""Fits the learned model. A step's change is its length times the mean rate along its path.
 
 The path between two readings is not observed. The first fit takes it to be straight, and the second
 bends it as the first fit's model does.

@@ -27,7 +27,7 @@ class Actions:
             raise ValueError(f"its actions have type {self.dtype}")
 
     def spread(self, count: int) -> Floats:
-        """`count` evenly spaced actions, one of them moved to 0 if that is valid; or every choice."""
+        """Every choice; or `count` evenly spaced actions, one of them moved to 0 if it can be."""
         if self.discrete:
             return np.arange(self.low, self.high + 1, dtype=float)
         actions = np.linspace(self.low, self.high, count)

@@ -14,22 +14,27 @@ Attitude = Callable[[Forecast, Rewards], Floats]
 
 def wary(forecast: Forecast, rewards: Rewards) -> Floats:
     """For the policy that users keep: what the model is unsure of counts against a plan."""
-    risk = forecast.reward_error + rewards.range * (
-        0.25 * forecast.doubt + 0.05 * _unknown(forecast)
-    )
-    return forecast.rewards + forecast.bonuses - forecast.steps * risk
+    unit = forecast.steps * rewards.range
+    risk = forecast.steps * forecast.reward_error + 0.25 * unit * forecast.doubt
+    risk += 0.05 * _unknown(forecast) * np.minimum(np.abs(forecast.rewards), unit)
+    # A planner seeks out any reward that is too good to be true.
+    credible = np.minimum(forecast.surplus, 0.02 * unit) * (1 - _unknown(forecast))
+    return forecast.rewards + credible + forecast.bonuses - risk
 
 
 def hopeful(forecast: Forecast, rewards: Rewards) -> Floats:
-    """For learning: an unvisited state may be up to halfway to the best, so a poor plan tries it."""
+    """For learning: believes good news, and that unvisited states are up to halfway to the best."""
+    unit = forecast.steps * rewards.range
     shortfall = forecast.steps * rewards.best - forecast.rewards
-    hope = np.minimum(0.5 * _unknown(forecast) * shortfall, forecast.steps * 0.25 * rewards.range)
-    return wary(forecast, rewards) + hope
+    hope = np.minimum(0.5 * _unknown(forecast) * shortfall, 0.25 * unit)
+    return wary(forecast, rewards) + hope + forecast.surplus
 
 
 def curious(forecast: Forecast, rewards: Rewards) -> Floats:
-    """For learning while no state has paid better than another: get far from all that is known."""
-    return rewards.range * forecast.steps * (0.05 + forecast.novelty)
+    """For learning while no state has paid better than another: seek new states and new endings."""
+    return rewards.range * (
+        forecast.steps * (0.05 + np.tanh(forecast.novelty)) + 200 * forecast.strangeness
+    )
 
 
 def for_learning(seen: Experience, rewards: Rewards) -> Attitude:

@@ -26,7 +26,7 @@ class Chart:
 
     @classmethod
     def of(cls, before: Floats, after: Floats, declared: Floats) -> "Chart":
-        """From the observations (n, d) before and after each step, and their declared (2, d) box."""
+        """From the observations (n, d) around each step, and their declared box (2, d)."""
         seen = np.concatenate([before, after])
         # A bound that the task itself oversteps is none.
         slack = 1e-5 * np.ptp(seen, axis=0) + 1e-6 * np.abs(seen).max(axis=0)

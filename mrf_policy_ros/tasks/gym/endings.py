@@ -40,19 +40,20 @@ class Endings:
         units = np.where(spread > 0, spread, 1)
         return cls(np.array(walls, float).reshape(-1, 4), examples, bonuses, unexplained, units)
 
-    def outlook(self, observations: Floats) -> tuple[Floats, Floats]:
-        """The chance (n,) that arriving at `observations` (n, d) ends the episode, and the bonus."""
-        survival, bonus = np.ones(len(observations)), np.zeros(len(observations))
+    def outlook(self, observations: Floats) -> tuple[Floats, Floats, Floats]:
+        """For arriving at `observations` (n, d), each (n,): the chance that the episode ends, the
+        nearest example's bonus, and the distance to that example in standard deviations."""
+        survival, (bonus, distance) = np.ones(len(observations)), np.zeros((2, len(observations)))
         for axis, side, threshold, chance in self.walls:
             survival *= 1 - chance * (side * (observations[:, int(axis)] - threshold) >= 0)
         if self.spots.any():
             nearest = self._squares(observations, self.examples[self.spots]).min(axis=0)
             survival *= 1 - np.exp(-nearest / _SPOT_WIDTH**2) * (nearest < 9 * _SPOT_WIDTH**2)
         if (ending := survival < 1).any() and self.bonuses.any():
-            bonus[ending] = self.bonuses[
-                self._squares(observations[ending], self.examples).argmin(axis=0)
-            ]
-        return 1 - survival, bonus
+            squares = self._squares(observations[ending], self.examples)
+            bonus[ending] = self.bonuses[squares.argmin(axis=0)]
+            distance[ending] = np.sqrt(squares.min(axis=0))
+        return 1 - survival, bonus, distance
 
     def _squares(self, observations: Floats, examples: Floats) -> Floats:
         return cdist(examples / self.units, observations / self.units, "sqeuclidean")

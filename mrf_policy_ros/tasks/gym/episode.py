@@ -1,13 +1,16 @@
 """A finished episode of a Gymnasium task, and the steps of many as flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Bools, Floats
+from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.policies.archive import Archive, Saved
+
+_OPENING = 15  # steps
+_STEPS_ASTRAY = 5  # enough to learn that it is bad
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,7 @@ class Experience:
     after: Floats  # (n, d)
     rewards: Floats  # (n,)
     ended: Bools  # (n,) where the state, and not the clock, ended an episode
+    ages: Ints  # (n,) the steps before it in its episode
     time_limit: int
 
     @classmethod
@@ -67,16 +71,33 @@ class Experience:
                 each.rewards,
                 (np.arange(len(each)) == len(each) - 1)
                 & (each.terminated and len(each) < time_limit),
+                np.arange(len(each)),
             )
             for each in episodes
         ]
-        before, actions, after, rewards, ended = map(np.concatenate, zip(*parts, strict=True))
-        return cls(before, actions, after, rewards, ended, time_limit)
+        before, actions, after, rewards, ended, ages = map(np.concatenate, zip(*parts, strict=True))
+        return cls(before, actions, after, rewards, ended, ages, time_limit)
 
     def where(self, kept: Bools) -> "Experience":
-        arrays = self.before, self.actions, self.after, self.rewards, self.ended
-        before, actions, after, rewards, ended = (array[kept] for array in arrays)
-        return Experience(before, actions, after, rewards, ended, self.time_limit)
+        arrays = {name: value[kept] for name, value in vars(self).items() if np.ndim(value)}
+        return replace(self, **arrays)
+
+    def without_runaways(self) -> "Experience":
+        """Drops the rest of any stray into far and far worse states, which would swamp the scales.
+
+        What counts as near, and as bad, comes from the opening steps and from the best episode.
+        """
+        starts = np.flatnonzero(self.ages == 0)
+        episode = np.cumsum(self.ages == 0) - 1
+        best = episode == np.add.reduceat(self.rewards, starts).argmax()
+        typical = (self.ages < _OPENING) | (best & (len(starts) > 1))
+        top, low = self.rewards[typical].max(), self.after[typical].min(axis=0)
+        span = np.ptp(self.after[typical], axis=0)
+        far = (np.abs(self.after - low - span / 2) > 2 * span).any(axis=1)
+        astray = far & (self.rewards < top - 10 * np.ptp(self.rewards[typical]))
+        for _ in range(_STEPS_ASTRAY):
+            astray = astray & np.roll(astray, 1)
+        return self.where(~astray | self.ended)
 
     def ended_well(self) -> Bools:
         """(n,) the endings that paid more than going on for half the time limit would have."""

@@ -15,7 +15,7 @@ from mrf_policy_ros.tasks.gym.episode import Experience
 # By the number of coordinates: the most pairs of a state and an action, and the actions tried.
 _PAIRS = {1: 6_000, 2: 100_000, 3: 300_000, 4: 400_000}
 _ACTIONS = {1: 15, 2: 9, 3: 7, 4: 5}
-_MOST_BACKUPS = 40_000_000  # pairs times sweeps
+_MOST_BACKUPS = 36_000_000  # pairs times sweeps; labelling a state costs as much as 3 pairs
 _MOST_SWEEPS = 400
 _MOST_FORECASTS = 2_500_000  # pairs times stride
 _LONGEST_STRIDE = 24
@@ -41,7 +41,7 @@ class Layout:
         pairs = grid.size * len(tried)
         stride = _steps_across_a_cell(grid, before, after)
         horizon = horizon or max(min(seen.time_limit // 2, max(200, 50 * stride)), 2)
-        most_sweeps = min(_MOST_BACKUPS // pairs, _MOST_SWEEPS)
+        most_sweeps = min(_MOST_BACKUPS // (pairs + 3 * grid.size), _MOST_SWEEPS)
         # A stride is worth its loss of finesse only while the plan has many of them.
         stride = max(min(stride, horizon // 20), math.ceil(horizon / most_sweeps))
         stride = min(stride, _MOST_FORECASTS // pairs, _LONGEST_STRIDE)
@@ -83,7 +83,7 @@ def _knots(values: Floats, low: float, high: float, count: int) -> Floats:
 
 
 def _steps_across_a_cell(grid: StateGrid, before: Floats, after: Floats) -> int:
-    """Interpolation blurs a little at each step, so steps much shorter than a cell blur the most."""
+    """Interpolation blurs at every step, so steps much shorter than a cell blur the most."""
     moves = [
         np.abs(np.diff(np.interp([start, end], knots, np.arange(len(knots))), axis=0)[0])
         for knots, start, end in zip(grid.axes, before.T, after.T, strict=True)

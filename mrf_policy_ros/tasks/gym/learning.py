@@ -91,6 +91,7 @@ class GymLearner:
     def update(self, *, explore: bool = True) -> GymPolicy:
         """The policy to keep. With `explore`, it also plans the bolder one of the next episode."""
         task, settings, seen = self.environment, self.settings, self.experience()
+        seen = seen.without_runaways()
         inside = ((seen.before >= self._bounds[0]) & (seen.before <= self._bounds[1])).all(axis=1)
         if inside.sum() >= _FEWEST_STEPS:
             seen = seen.where(inside)

@@ -24,8 +24,10 @@ class Forecast(NamedTuple):
     states: Floats  # (n, s)
     survival: Floats  # (n,) the chance that the episode goes on
     steps: Floats  # (n,) the sum of 1 over the steps taken
-    rewards: Floats  # (n,) the sum of the rewards
-    bonuses: Floats  # (n,) what an ending adds to that
+    rewards: Floats  # (n,) the sum of the rewards, each taken as no more than the best seen
+    surplus: Floats  # (n,) what the model expects beyond that
+    bonuses: Floats  # (n,) what an ending adds
+    strangeness: Floats  # (n,) how unlike the known endings that one is, from 0 to 1
     doubt: Floats  # (n,) about the dynamics, from 0 to 1
     reward_error: Floats  # (n,) the standard deviation of one step's expected reward
     novelty: Floats  # (n,) how far beyond the visited states it leads, in their half-widths
@@ -61,20 +63,20 @@ class TaskModel:
         self, states: Floats, actions: Floats, stride: int, discount: float, box: Floats
     ) -> Forecast:
         """Holds `actions` (n,) for `stride` steps from `states` (n, s), staying in `box` (2, s)."""
-        survival, (steps, rewards, bonuses) = np.ones(len(states)), np.zeros((3, len(states)))
+        survival, sums = np.ones(len(states)), np.zeros((5, len(states)))
         first, after = self.dynamics.predict(states, actions), self.chart.observations(states)
         for step in range(stride):
             states = self.dynamics.mean(states, actions) if step else first.states
             states = np.minimum(np.maximum(states, box[0]), box[1])
             before, after = after, self.chart.observations(states)
-            chance, bonus = self.endings.outlook(after)
-            weight = survival * discount**step
-            steps += weight
-            rewards += weight * self.rewards.mean(before, actions, after)
-            bonuses += weight * chance * bonus
+            chance, bonus, distance = self.endings.outlook(after)
+            reward = self.rewards.mean(before, actions, after)
+            usual, strange = np.minimum(reward, self.rewards.best), distance / (1 + distance)
+            parts = np.ones(len(states)), usual, reward - usual, chance * bonus, chance * strange
+            sums += survival * discount**step * np.array(parts)
             survival *= 1 - chance
         error, novelty = self.rewards.error(before, actions, after), self.visited.distance(states.T)
-        return Forecast(states, survival, steps, rewards, bonuses, first.doubt, error, novelty)
+        return Forecast(states, survival, *sums, first.doubt, error, novelty)
 
     def to_arrays(self) -> dict[str, Floats]:
         parts = self.chart, self.dynamics, self.rewards, self.endings

@@ -83,7 +83,7 @@ class GymPolicy(Saved):
         return self.actions.as_action(self.choose(seen, wary))
 
     def choose(self, observation: Floats, attitude: Attitude) -> float:
-        """The best action for `observation` (d,), under the attitude that the plan was made with."""
+        """The best action for `observation` (d,). `attitude` is the one that made the plan."""
         plan, tried = self.plan, self.actions.spread(_ACTIONS_TRIED)
         state = self.model.chart.states(observation[None])
         forecast = forecast_within(

@@ -20,7 +20,7 @@ class LearnSettings(Settings):
         0, "steps over which a reward fades to 1/e; 0: chosen from the episodes", low=0, high=10_000
     )
     action_field: float = setting(
-        0.001,
+        0.0002,
         "cost per step of neighbouring states acting differently, as a share of the rewards' range",
         low=0,
         high=1000,

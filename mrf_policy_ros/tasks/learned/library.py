@@ -1,4 +1,4 @@
-"""The factors that terms are built from. They depend on the data's range, and on nothing else."""
+"""The factors that terms are built from. Only their places and widths come from the data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,12 +27,18 @@ class Library:
     costs: Floats  # (f,)
 
     @classmethod
-    def spanning(cls, points: Floats, periods: Floats) -> "Library":
-        """Factors for `points` (n, d). `periods` (d,) is 0 where a coordinate does not wrap."""
+    def spanning(cls, points: Floats, periods: Floats, peak: Floats, shift: float) -> "Library":
+        """Factors for `points` (n, d).
+
+        Args:
+            periods: (d,) 0 where a coordinate does not wrap.
+            peak: (d,) where the target is largest, which gets narrow factors of its own.
+            shift: from 0 to 1; where within its share of the range each knot lies.
+        """
         rows = [
             (axis, *entry)
             for axis, (values, period) in enumerate(zip(points.T, periods, strict=True))
-            for entry in (_harmonics(period) if period else _shapes(values))
+            for entry in (_harmonics(period) if period else _shapes(values, peak[axis], shift))
         ]
         table = np.array(rows, float).reshape(-1, 5)
         return cls(table[:, :4].copy(), table[:, 4])
@@ -54,7 +60,7 @@ def _harmonics(period: float) -> Iterator[_Entry]:
         yield SINE, -period / order / 4, period / order, cost
 
 
-def _shapes(values: Floats) -> Iterator[_Entry]:
+def _shapes(values: Floats, peak: float, shift: float) -> Iterator[_Entry]:
     low, high = values.min(), values.max()
     span = high - low
     if span <= 1e-9 * abs(high):
@@ -73,9 +79,10 @@ def _shapes(values: Floats) -> Iterator[_Entry]:
         yield SIZE, origin, reach, SMOOTH
         for width in (0.02 * reach, -0.02 * reach):
             yield STEP, origin, width, LOCAL
-        for share in (0.05, 0.1, 0.2, 0.4, 0.8):
-            yield BUMP, origin, share * reach, LOCAL
-    shares = (np.arange(_KNOTS) + 0.5) / _KNOTS
+    for centre in (origin, peak):
+        yield from ((BUMP, centre, share * reach, LOCAL) for share in (0.05, 0.1, 0.2, 0.4, 0.8))
+    yield SIZE, peak, reach, LOCAL
+    shares = (np.arange(_KNOTS) + shift) / _KNOTS
     for knot in (np.quantile(values, shares) + low + shares * span) / 2:
         for side in (span, -span):
             yield RAMP, knot, side / 2, LOCAL

@@ -39,7 +39,13 @@ class Regression:
 
     @classmethod
     def fit(
-        cls, points: Floats, targets: Floats, periods: Floats, *, robust: bool = True
+        cls,
+        points: Floats,
+        targets: Floats,
+        periods: Floats,
+        *,
+        robust: bool = True,
+        shift: float = 0.5,
     ) -> "Regression":
         """Learns `targets` (n,), which are in the order of time.
 
@@ -47,10 +53,11 @@ class Regression:
             points: (n, d); or (n, q, d) where a target is the function's mean over q points.
             periods: (d,) 0 where a coordinate does not wrap.
             robust: whether a rare large error is an accident, such as an impact, or the news.
+            shift: from 0 to 1; moves the library's knots, for a second opinion.
         """
         kept = _thinned(targets)
         points, targets = points.reshape(len(points), -1, len(periods))[kept], targets[kept]
-        fitter = _Fitter(points, targets, periods, robust)
+        fitter = _Fitter(points, targets, periods, robust, shift)
         count, first = len(targets), 2 * len(targets) // 3
         if count < _FEWEST_TO_HOLD_OUT:
             return replace(fitter.refine(count, SMOOTH), drift=fitter.spread)
@@ -59,6 +66,20 @@ class Regression:
         whole = fitter.refine(count, SMOOTH, LOCAL)
         noise = whole.noise * inflation**0.5
         return replace(whole, covariance=inflation * whole.covariance, noise=noise, drift=drift)
+
+    @classmethod
+    def average(cls, fits: Sequence["Regression"]) -> "Regression":
+        """Bayesian model averaging over `fits` of the same data. Where they differ, it is unsure."""
+        tables = np.concatenate([fit.terms for fit in fits])
+        table, places = np.unique(tables, axis=0, return_inverse=True)
+        ends = np.cumsum([len(fit.terms) for fit in fits])[:-1]
+        lifts = np.split(np.eye(len(table))[places.ravel()], ends)
+        pairs = list(zip(fits, lifts, strict=True))
+        weights = np.array([fit.weights @ lift for fit, lift in pairs])
+        within = np.mean([lift.T @ fit.covariance @ lift for fit, lift in pairs], axis=0)
+        noise, drift = np.sqrt(np.mean([[fit.noise**2, fit.drift**2] for fit in fits], axis=0))
+        covariance, first = within + np.cov(weights.T), fits[0]
+        return cls(table, weights.mean(0), covariance, first.coverage, noise, drift, first.spread)
 
     def mean(self, columns: Floats) -> Floats:
         return terms.weighted_sum(self.terms, self.weights, columns)
@@ -118,12 +139,15 @@ def doubt(regressions: Sequence[Regression], inputs: Sequence[Floats]) -> Floats
 class _Fitter:
     """Improves one set of terms, on more of the data each time."""
 
-    def __init__(self, points: Floats, targets: Floats, periods: Floats, robust: bool) -> None:
+    def __init__(
+        self, points: Floats, targets: Floats, periods: Floats, robust: bool, shift: float
+    ) -> None:
         self._points, self._periods, self._robust = points, periods, robust
         self._offset = float(targets.mean())
         self.spread = max(float(targets.std()), 1e-6 * abs(self._offset)) or 1e-12
         self._targets = (targets - self._offset) / self.spread
-        self._library = Library.spanning(points.reshape(-1, len(periods)), periods)
+        peak = points[targets.argmax()].mean(axis=0)
+        self._library = Library.spanning(points.reshape(-1, len(periods)), periods, peak, shift)
         self._chosen: list[Term] = [()]
 
     def refine(self, count: int, *dearest_factors: float) -> Regression:
