@@ -55,10 +55,8 @@ def two_hosts():
     try:
         for line in lines:
             subprocess.run(["ip", *line.split()], check=True)
-        # Each gets a /dev/shm of its own, or DDS would bypass the network.
-        apart = "sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$@"', "sh"
         yield [
-            ("ip", "netns", "exec", name, *apart, "env", f"ROS_STATIC_PEERS=10.77.0.{peer}")
+            ("ip", "netns", "exec", name, "env", f"ROS_STATIC_PEERS=10.77.0.{peer}")
             for name, peer in zip(names, (2, 1), strict=True)
         ]
     finally:
@@ -74,3 +72,5 @@ def test_the_learner_can_be_on_another_host(two_hosts, ros, tmp_path):
     ros.start("cartpole_sim", prefix=robot, speed=0)
     assert ros.start("policy_controller", prefix=robot, speed=0, episodes=2).wait() == 0
     assert [row["balanced"] for row in table(out)] == [1, 1]
+    received = subprocess.check_output([*robot, "cat", "/sys/class/net/eth0/statistics/rx_bytes"])
+    assert int(received) > 2 * (out / "policy.npz").stat().st_size  # and not by shared memory
