@@ -31,16 +31,20 @@ def hopeful(forecast: Forecast, rewards: Rewards) -> Floats:
 
 
 def curious(forecast: Forecast, rewards: Rewards) -> Floats:
-    """For learning while no state has paid better than another: seek new states and new endings."""
-    return rewards.range * (
-        forecast.steps * (0.05 + np.tanh(forecast.novelty)) + 200 * forecast.strangeness
-    )
+    """For learning while no state has paid better than another: get far from all that is known."""
+    return rewards.range * forecast.steps * (0.05 + np.tanh(forecast.novelty))
+
+
+def daring(forecast: Forecast, rewards: Rewards) -> Floats:
+    """Curious about endings too: a slower landing may be no crash."""
+    return curious(forecast, rewards) + 200 * rewards.range * forecast.strangeness
 
 
 def for_learning(seen: Experience, rewards: Rewards) -> Attitude:
     survival_pays = seen.ended.any() and rewards.best > 0
-    has_aim = rewards.depends_on_state or seen.ended_well().any() or survival_pays
-    return hopeful if has_aim else curious
+    if rewards.depends_on_state or seen.ended_well().any() or survival_pays:
+        return hopeful
+    return curious if seen.ended[-1] else daring
 
 
 def _unknown(forecast: Forecast) -> Floats:

@@ -7,7 +7,17 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.tasks.learned import terms
-from mrf_policy_ros.tasks.learned.terms import BUMP, LINE, RAMP, SIGN, SINE, SIZE, SQUARE, STEP
+from mrf_policy_ros.tasks.learned.terms import (
+    BUMP,
+    LINE,
+    RAMP,
+    SIGN,
+    SINE,
+    SIZE,
+    SQUARE,
+    STEP,
+    WINDOW,
+)
 
 Term = tuple[int, ...]
 """Sorted indices of factors. The empty term is the constant."""
@@ -27,18 +37,17 @@ class Library:
     costs: Floats  # (f,)
 
     @classmethod
-    def spanning(cls, points: Floats, periods: Floats, peak: Floats, shift: float) -> "Library":
-        """Factors for `points` (n, d).
+    def spanning(cls, points: Floats, targets: Floats, periods: Floats, shift: float) -> "Library":
+        """Factors to explain `targets` (n,) at `points` (n, d).
 
         Args:
             periods: (d,) 0 where a coordinate does not wrap.
-            peak: (d,) where the target is largest, which gets narrow factors of its own.
             shift: from 0 to 1; where within its share of the range each knot lies.
         """
         rows = [
             (axis, *entry)
             for axis, (values, period) in enumerate(zip(points.T, periods, strict=True))
-            for entry in (_harmonics(period) if period else _shapes(values, peak[axis], shift))
+            for entry in (_harmonics(period) if period else _shapes(values, targets, shift))
         ]
         table = np.array(rows, float).reshape(-1, 5)
         return cls(table[:, :4].copy(), table[:, 4])
@@ -60,7 +69,7 @@ def _harmonics(period: float) -> Iterator[_Entry]:
         yield SINE, -period / order / 4, period / order, cost
 
 
-def _shapes(values: Floats, peak: float, shift: float) -> Iterator[_Entry]:
+def _shapes(values: Floats, targets: Floats, shift: float) -> Iterator[_Entry]:
     low, high = values.min(), values.max()
     span = high - low
     if span <= 1e-9 * abs(high):
@@ -79,6 +88,8 @@ def _shapes(values: Floats, peak: float, shift: float) -> Iterator[_Entry]:
         yield SIZE, origin, reach, SMOOTH
         for width in (0.02 * reach, -0.02 * reach):
             yield STEP, origin, width, LOCAL
+    yield from _around_extremes(values, targets)
+    peak = values[targets.argmax()]
     for centre in (origin, peak):
         yield from ((BUMP, centre, share * reach, LOCAL) for share in (0.05, 0.1, 0.2, 0.4, 0.8))
     yield SIZE, peak, reach, LOCAL
@@ -88,3 +99,13 @@ def _shapes(values: Floats, peak: float, shift: float) -> Iterator[_Entry]:
             yield RAMP, knot, side / 2, LOCAL
             yield STEP, knot, side / _KNOTS / 2, LOCAL
         yield BUMP, knot, span / 4, LOCAL
+
+
+def _around_extremes(values: Floats, targets: Floats) -> Iterator[_Entry]:
+    """Sharp edges around the highest targets and the lowest, as a reward for a region has."""
+    high, sliver = targets > (targets.min() + targets.max()) / 2, np.ptp(values) / 2000
+    for inside in (values[high], values[~high]) if high.any() else ():
+        first, last = inside.min(), inside.max()
+        yield WINDOW, (first + last) / 2, (last - first) / 2 / 0.9 + sliver, LOCAL
+        yield STEP, first - sliver, sliver, LOCAL
+        yield STEP, last + sliver, -sliver, LOCAL

@@ -69,7 +69,7 @@ class Regression:
 
     @classmethod
     def average(cls, fits: Sequence["Regression"]) -> "Regression":
-        """Bayesian model averaging over `fits` of the same data. Where they differ, it is unsure."""
+        """The Bayesian model average of `fits` to the same data: unsure where they differ."""
         tables = np.concatenate([fit.terms for fit in fits])
         table, places = np.unique(tables, axis=0, return_inverse=True)
         ends = np.cumsum([len(fit.terms) for fit in fits])[:-1]
@@ -146,8 +146,7 @@ class _Fitter:
         self._offset = float(targets.mean())
         self.spread = max(float(targets.std()), 1e-6 * abs(self._offset)) or 1e-12
         self._targets = (targets - self._offset) / self.spread
-        peak = points[targets.argmax()].mean(axis=0)
-        self._library = Library.spanning(points.reshape(-1, len(periods)), periods, peak, shift)
+        self._library = Library.spanning(points.mean(axis=1), targets, periods, shift)
         self._chosen: list[Term] = [()]
 
     def refine(self, count: int, *dearest_factors: float) -> Regression:

@@ -9,8 +9,7 @@ from numba import njit
 
 from mrf_policy_ros.arrays import Floats
 
-ONE, LINE, SQUARE, SINE, SIGN, SIZE, RAMP, STEP, BUMP = range(9)
-SHAPE_NAMES = ("one", "line", "square", "sine", "sign", "size", "ramp", "step", "bump")
+ONE, LINE, SQUARE, SINE, SIGN, SIZE, RAMP, STEP, BUMP, WINDOW = range(10)
 MAX_FACTORS = 4
 UNIT_FACTOR = (0.0, float(ONE), 0.0, 1.0)
 
@@ -34,7 +33,7 @@ def weighted_sum(terms: Floats, weights: Floats, columns: Floats) -> Floats:
 def check_terms(terms: Floats, dimensions: int) -> None:
     """Raises ValueError unless the kernels can evaluate `terms` on that many coordinates."""
     axes, shapes, _, widths = terms.reshape(-1, 4).T
-    known = np.isin(axes, range(dimensions)) & np.isin(shapes, range(len(SHAPE_NAMES)))
+    known = np.isin(axes, range(dimensions)) & np.isin(shapes, range(WINDOW + 1))
     if not (known & (widths != 0)).all():
         raise ValueError("a term has an unknown coordinate or shape, or no width")
 
@@ -76,6 +75,9 @@ def _multiply(factor: Floats, x: Floats, product: Floats) -> None:
     elif shape == BUMP:
         for i in range(len(x)):
             product[i] *= max(1 - ((x[i] - centre) * gain) ** 2, 0.0) ** 2
+    elif shape == WINDOW:
+        for i in range(len(x)):
+            product[i] *= min(max(10 - 10 * abs((x[i] - centre) * gain), 0.0), 1.0)
 
 
 @njit(cache=True)
