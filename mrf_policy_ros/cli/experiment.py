@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         action="append",
         default=[],
-        help="changes a setting; docs/experiments.md lists them",
+        help="changes a setting; docs/results.md lists them",
     )
     add = parser.add_mutually_exclusive_group().add_argument
     add("--jobs", metavar="J", help="trials to run at once (default: one a core)")

@@ -1,6 +1,7 @@
 """Runs trials on this machine's cores or on a Dask cluster."""
 
 import contextlib
+import signal
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -51,7 +52,9 @@ def _attempt(run_trial: Callable[[int], Trial], seed: int) -> Outcome:
 @contextlib.contextmanager
 def _cores(jobs: int) -> Iterator[type[Exception]]:
     """Makes joblib use local processes, and gives the error that the loss of one raises."""
-    with joblib.parallel_config(backend="loky", n_jobs=jobs):
+    # Ctrl-C reaches the workers too. They leave it to this process, which ends them quietly.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with joblib.parallel_config(backend="loky", n_jobs=jobs, **deaf):
         yield BrokenExecutor
 
 

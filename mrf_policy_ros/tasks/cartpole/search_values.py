@@ -39,7 +39,7 @@ def samples_of(episode: Episode) -> Samples:
 def rollout_value(model: PhysicsModel, task: Task, rng: np.random.Generator) -> Value:
     """Reward per step from a hanging start. Every policy meets the same disturbances.
 
-    A rollout ends where the brake would have to step in, so that no policy relies on it.
+    Rollouts have no brake. They end near a track end or at the speed limit, like a crash.
     """
     steps = min(task.steps, round(LONGEST_ROLLOUT / task.control_period))
     spreads = START_SPREAD * np.array([task.track_half_length, task.track_half_length, 1, 1])

@@ -1,0 +1,27 @@
+"""`learner:=search` through the three nodes."""
+
+import pytest
+from std_msgs.msg import Float64MultiArray
+from support.cartpole import table
+
+from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.nodes.topics import latched
+
+
+def test_the_search_learns_publishes_its_weights_and_resumes(ros, tmp_path):
+    published = ros.collect(Float64MultiArray, "policy/parameters", latched())
+    out = tmp_path / "run"
+    for episodes in (3, 1):
+        demo = ros.demo(
+            "cartpole", learner="search", chains=24, speed=0, episodes=episodes, out=out
+        )
+        ros.wait_for(lambda process=demo.process: process.poll() is not None)
+        assert demo.wait() == 0
+        assert "WARN" not in demo.output
+
+    search = load_policy(out / "policy.npz").search
+    assert len(search.chains) == 24
+    assert search.temperature == pytest.approx(0.02 * 0.88**4)
+    assert max(row["reward_per_step"] for row in table(out)[1:]) > 0.3
+    assert list(published[-1].data) == search.weights.tolist()
+    assert published[-1].layout.dim[-1].label == "segment_weights"
