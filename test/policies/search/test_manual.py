@@ -11,11 +11,9 @@ PAGE = Path(__file__).parents[3] / "docs/policy-search.md"
 def test_the_example_learns_to_hold_the_boat():
     names = {}
     exec(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1], names)
-    learned, adrift = (
-        np.mean([names["execute"](weights).rewards for _ in range(20)])
-        for weights in (names["state"].weights, np.zeros(10))
-    )
-    assert learned > adrift + 0.2
+    middles = np.linspace(-0.9, 0.9, 10)
+    ideal = (-middles - 0.2 * np.cos(middles)).clip(-1, 1)
+    assert np.abs(names["state"].weights.clip(-1, 1) - ideal).mean() < 0.2
 
 
 def test_the_page_lists_every_setting():
