@@ -53,7 +53,7 @@ def draw_hand(axes: Axes, hand: Hand, grasp: Grasp, screen: Floats) -> None:
     links = [(link @ base.axes.T + base.position) @ screen.T for link in _links(hand, grasp)]
     for link in sorted(links, key=lambda link: -link[:, 2].mean()):
         corners = link[ConvexHull(link[:, :2], qhull_options="QJ").vertices, :2]
-        axes.add_patch(Polygon(corners, facecolor="#b8c2d0", edgecolor="#39465a", alpha=0.55))
+        axes.add_patch(Polygon(corners, facecolor="#b8c2d0", edgecolor="#39465a", alpha=0.4))
 
 
 def _draw_plan(axes: Axes, plan: GraspPlan, hand: Hand, title: str) -> None:

@@ -18,7 +18,7 @@ _AXES = {
     "y: the fingers close": "#2e7d32",
     "z: approach": "#1565c0",
 }
-_HANDLE_RADIUS, _ARROW = 0.011, 0.085  # m
+_HANDLE_RADIUS, _ARROW = 0.011, 0.11  # m
 
 
 def plot_grasp_frame(hand: Hand) -> Figure:
@@ -37,9 +37,9 @@ def plot_grasp_frame(hand: Hand) -> Figure:
         poses = {"pregrasp": grasp.pregrasp, "hand_pose": grasp.hand_pose, "grasp": grasp}
         for topic, pose in poses.items():
             z = pose.position[2]
-            axes.plot([z, z], [0, -0.1], "o:", color="black", markevery=[0], lw=0.8, zorder=5)
-            axes.text(z, -0.115, topic, family="monospace", ha="center")
-        axes.set(aspect="equal", xlim=(-0.27, 0.14), ylim=(-0.125, 0.115))
+            axes.plot([z, z], [0, -0.12], "o:", color="black", markevery=[0], lw=0.8, zorder=5)
+            axes.text(z, -0.135, topic, family="monospace", ha="center")
+        axes.set(aspect="equal", xlim=(-0.27, 0.17), ylim=(-0.15, 0.14))
         axes.set_axis_off()
     return figure
 

@@ -15,7 +15,11 @@ JOINT_NAMES = tuple(f"bh_j{number}_joint" for number in (11, 12, 13, 21, 22, 23,
 _SPREAD, _INNER, _OUTER = [0, 3], [1, 4, 6], [2, 5, 7]
 _COUPLING, _JOINT_LIMIT = 0.344, 2.44
 _TORQUE, _CLOSING_SPEED = 2.0, 1.5  # N m and rad/s, at each finger's inner joint
+_MOST_LEAD = 0.4  # rad
+_BACKLASH = 0.04  # rad; with none, the solver's jitter would wind the ratchet ever tighter
 _ARM_FORCE = 150.0  # N
+# kg m^2, felt through the gears. With the bare links' inertia, the solver lets the gears slip.
+_DRIVE_INERTIA, _ARM_INERTIA = 0.002, 0.02
 _RIGID = 50.0  # N m, for the gears and the spread
 
 
@@ -24,9 +28,13 @@ class Barrett:
 
     def __init__(self, client: Any, pose: Pose, preshape: float) -> None:
         self._client = client
+        self._ratchet: Floats = np.zeros(len(_INNER))
         self.body = client.loadURDF(
             str(URDF), pose.position, pose.orientation, flags=client.URDF_USE_INERTIA_FROM_FILE
         )
+        for link in range(-1, len(JOINT_NAMES)):
+            inertia = _ARM_INERTIA if link < 0 else _DRIVE_INERTIA
+            client.changeDynamics(self.body, link, localInertiaDiagonal=[inertia] * 3)
         self._centre_of_mass = np.array(client.getDynamicsInfo(self.body, -1)[3])
         self._wrist = client.createConstraint(
             *(self.body, -1, -1, -1, client.JOINT_FIXED, (0, 0, 0)),
@@ -66,13 +74,16 @@ class Barrett:
     def squeeze(self) -> None:
         """Closes the fingers further. Call it often: it also keeps them from being forced open.
 
-        The real fingers have worm gears. Without that ratchet, two would push the thumb back.
+        A finger waits once it is well ahead of another, so that it does not flick past the object.
+        The real fingers have worm gears; without that ratchet, two would push the thumb back.
         """
-        speeds = [_CLOSING_SPEED] * 3
-        self._drive(_INNER, self._client.VELOCITY_CONTROL, _TORQUE, targetVelocities=speeds)
-        for joint, angle in zip(_INNER, self.joints[_INNER], strict=True):
+        angles = self.joints[_INNER]
+        speeds = _CLOSING_SPEED * np.clip(2 * (1 - (angles - angles.min()) / _MOST_LEAD), 0, 1)
+        self._drive(_INNER, self._client.VELOCITY_CONTROL, _TORQUE, targetVelocities=list(speeds))
+        self._ratchet = np.maximum(self._ratchet, angles - _BACKLASH)
+        for joint, least in zip(_INNER, self._ratchet, strict=True):
             self._client.changeDynamics(
-                self.body, joint, jointLowerLimit=angle, jointUpperLimit=_JOINT_LIMIT
+                self.body, joint, jointLowerLimit=least, jointUpperLimit=_JOINT_LIMIT
             )
 
     def _visual(self, *row: Any) -> tuple[int, Solid, tuple[float, ...]]:

@@ -13,11 +13,12 @@ from mrf_policy_ros.sim.convex import decomposed
 from mrf_policy_ros.sim.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.items import Item
 from mrf_policy_ros.sim.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.sim.shapes import rigid, transform
+from mrf_policy_ros.sim.shapes import coarsened, rigid, transform
 from mrf_policy_ros.sim.tabletop import Tabletop
 from mrf_policy_ros.tasks.grasping.clearance import fit_hand
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.types import Grasp, Plane, Pose
+from mrf_policy_ros.tasks.grasping.voxels import VOXEL, cell_means
 
 _TRIOS = zip(HANDLED_KINDS[::2], HANDLED_KINDS[1::2], PLAIN_KINDS, strict=True)
 _MIXES = {
@@ -26,6 +27,7 @@ _MIXES = {
     **{kind: (kind,) for kind in HANDLED_KINDS + PLAIN_KINDS},
 }
 _TABLE_NOISE = 0.007  # m
+_MOST_FACES = 40_000  # of a mesh; the camera resolves no more
 
 
 class Exhibition:
@@ -55,7 +57,9 @@ class Exhibition:
     def fitted(self, pose: Pose) -> Grasp:
         """A bare grasp frame, with the stand-off and the preshape that suit the picture."""
         points = self.view.points
-        return fit_hand(pose, Hand(), points[self.table.height(points) > _TABLE_NOISE], self.table)
+        above = points[self.table.height(points) > _TABLE_NOISE]
+        voxels = cell_means(above, VOXEL)[0] if len(above) else above
+        return fit_hand(pose, Hand(), voxels, self.table)
 
     def in_world(self, grasp: Grasp) -> Grasp:
         camera = self.view.camera_pose
@@ -77,4 +81,4 @@ def _users_mesh(settings: HandSimSettings) -> Item:
         raise InputError(f"{unknown_name('object', settings.object, _MIXES)}, or a mesh file")
     item = load_item(path, settings.mesh_scale)
     centred = item.solid.transformed(rigid(-item.solid.bounds.mean(axis=0)))
-    return Item(item.name, decomposed(centred))
+    return Item(item.name, decomposed(coarsened(centred, _MOST_FACES)))

@@ -1,6 +1,7 @@
 """The objects that the simulator shows: procedural kinds, and users' meshes."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -36,6 +37,7 @@ HANDLED_KINDS = tuple(_WITH_HANDLE)
 PLAIN_KINDS = tuple(_WITHOUT_HANDLE)
 
 _SMALLEST, _LARGEST = 0.01, 1.0  # m, along a mesh's longest side
+_THINNEST = 0.001  # m
 
 
 def make_item(kind: str, rng: Generator) -> Item:
@@ -53,7 +55,7 @@ def load_item(path: Path, scale: float = 1.0, handle: Handle | None = None) -> I
     if not path.is_file():
         raise InputError(f"there is no mesh file {path}")
     try:
-        mesh = trimesh.load_mesh(str(path), skip_materials=True)
+        mesh: Any = trimesh.load(str(path), force="mesh", skip_materials=True)
         vertices, faces = scale * np.array(mesh.vertices), np.array(mesh.faces)
     except Exception as error:  # each of trimesh's parsers fails in its own way
         raise InputError(f"cannot read {path} as an STL, OBJ, PLY or GLB mesh: {error}") from error
@@ -65,4 +67,6 @@ def load_item(path: Path, scale: float = 1.0, handle: Handle | None = None) -> I
             f"{path} is {size:.3g} m across, but must be {_SMALLEST:g} to {_LARGEST:g} m. "
             "Set mesh_scale: 0.001 for a mesh in millimetres"
         )
+    if np.ptp(vertices, axis=0).min() < _THINNEST:
+        raise InputError(f"{path} is flat, but must be at least {_THINNEST:g} m thick")
     return Item(path.stem, Solid(vertices, faces), handle)

@@ -35,17 +35,9 @@ _SLACK, _BEND = 0.005, 0.4  # how far a part strays from its section: in m, and 
 _OFF_SURFACE, _MOST_SHIFT = 0.008, 0.03  # m from a turned grasp to the cloud, and to its candidate
 _FROM_BEHIND = -0.2  # least cosine between the approach and the line of sight
 _WEAKEST = 0.1  # merit
+_MOST_TURN = np.array([90, 24])  # degrees of roll about x, and of pitch about y
+_ROLLS_AND_PITCHES = np.array(list(itertools.product(range(-90, 91, 15), range(-24, 25, 12))))
 _NO_TABLE = np.array([0.0, 0.0, 0.0, 1e3])
-
-
-def _turns() -> tuple[Floats, Floats]:
-    """Rotations of a grasp frame, (m, 3, 3), and how faithful each is to it, (m,)."""
-    angles = np.array(list(itertools.product(range(-90, 91, 15), range(-24, 25, 12), (0, 180))))
-    fidelity = (1 - 0.15 * (angles[:, 0] / 90) ** 2) * (1 - 0.15 * (angles[:, 1] / 24) ** 2)
-    return Rotation.from_euler("XYZ", angles, degrees=True).as_matrix(), fidelity
-
-
-_TURNS, _FIDELITY = _turns()
 
 
 def feasible_grasps(
@@ -58,12 +50,12 @@ def feasible_grasps(
 ) -> tuple[list[Grasp], str | None]:
     """At most `limit` grasps near `candidates`, best first; or none, and the check that left none.
 
-    `points`, (n, 3), are the scene's 5 mm voxels without the table's. A grasp's score is its
+    `points`, (n, 3), are the scene without the table, about 5 mm apart. A grasp's score is its
     candidate's, lessened by how far it was turned and by how loosely it holds.
     """
     grasps, reached = [], fit.DIRECTION
-    for tried, candidate in enumerate(itertools.islice(_spaced(candidates), _MOST_PLACES)):
-        if grasps and tried >= max(limit, _USUAL_PLACES):
+    for tried, candidate in enumerate(_spaced(candidates)):
+        if tried >= max(limit, _USUAL_PLACES if grasps else _MOST_PLACES):
             break
         part = _Part(candidate, hand, points)
         grasp, check = part.fitted(*part.approaches(table, viewpoint), table)
@@ -113,17 +105,18 @@ class _Part:
 
     def approaches(self, table: Plane | None, viewpoint: Floats) -> tuple[Floats, Floats]:
         """Frames aimed at the section's centre, (m, 3, 4), and their priors, (m,), falling."""
-        aims = _TURNS[:, 1:, 2] / np.linalg.norm(_TURNS[:, 1:, 2], axis=1, keepdims=True)
+        turns, fidelity = _turns(self.axes, table)
+        aims = turns[:, 1:, 2] / np.linalg.norm(turns[:, 1:, 2], axis=1, keepdims=True)
         fronts = self.centre + aims * ((self.section - self.centre) @ aims.T).min(axis=0)[:, None]
         origins = self.candidate.position + fronts @ self.axes[:, 1:].T
-        axes = self.axes @ _TURNS
+        axes = self.axes @ turns
         sight = self.candidate.position - viewpoint
         facing = axes[:, :, 2] @ sight / np.linalg.norm(sight)
         allowed = (facing >= _FROM_BEHIND) & (np.linalg.norm(fronts, axis=1) <= _MOST_SHIFT)
         allowed &= cdist(fronts, self.section).min(axis=1) <= _OFF_SURFACE
         if table is not None:
             allowed &= axes[:, :, 2] @ table.normal <= 0
-        priors = _FIDELITY * (0.85 + 0.15 * facing)  # what the camera saw free is surely free
+        priors = fidelity * (0.85 + 0.15 * facing)  # what the camera saw free is surely free
         order = np.flatnonzero(allowed)[np.argsort(-priors[allowed], kind="stable")]
         return np.dstack([axes, origins])[order], priors[order]
 
@@ -141,6 +134,21 @@ class _Part:
         pose = Pose.from_axes(frames[index, :, 3], frames[index, :, :3])
         grasp = Grasp.for_hand(pose, self.candidate.score * merit, self.hand)
         return dataclasses.replace(grasp, standoff=standoff, preshape=preshape), check
+
+
+def _turns(axes: Floats, table: Plane | None) -> tuple[Floats, Floats]:
+    """Rotations of a grasp frame, (m, 3, 3), and how faithful each is to it, (m,).
+
+    One comes straight down on the table, which lets all fingers reach equally close to it.
+    """
+    angles = _ROLLS_AND_PITCHES
+    if table is not None:
+        x, y, z = -table.normal @ axes
+        down = np.degrees([np.arctan2(-y, z), np.arctan2(x, np.hypot(y, z))])
+        angles = np.vstack([angles, np.clip(down, -_MOST_TURN, _MOST_TURN)])
+    flipped = np.vstack([np.insert(angles, 2, flip, axis=1) for flip in (0, 180)])
+    fidelity = np.prod(1 - 0.15 * (flipped[:, :2] / _MOST_TURN) ** 2, axis=1)
+    return Rotation.from_euler("XYZ", flipped, degrees=True).as_matrix(), fidelity
 
 
 def _section(local: Floats, extent: float) -> Floats:

@@ -12,7 +12,8 @@ from mrf_policy_ros.tasks.grasping.clearance_tables import CELL, MARGIN, STEPS, 
 DIRECTION, TABLE, SCENE, HOLD = range(4)
 
 TABLE_MARGIN = 0.003  # m
-_LEAST_ROOM, _AMPLE_ROOM = 3, 8  # steps from the preshape to the first contact
+_AMPLE_ROOM = 5  # steps; about 2 cm at a Barrett fingertip
+_OBSTRUCTED = 0.6  # what is left of a hold if a finger meets something else first
 _SLIPPING, _ENCLOSED = -0.004, 0.02  # m that a fingertip reaches past its point of contact
 _LOPSIDED = 16  # steps between the two sides' contacts, at which nothing is held
 _NEVER = 1 << STEPS
@@ -88,11 +89,12 @@ def _fit(
             swept, met, contacts[f], overlaps[f] = _close(slabs[f, : sizes[f]], standoff, finger)
             blocked |= swept
             obstacles |= met
-        step = _preshape(blocked, contacts.min())
-        if step < 0:
+        step, room = _preshape(blocked, contacts.min())
+        if room == 0:
             continue
         reached = HOLD
-        hold = _hold(contacts, overlaps, hand.sides, step, obstacles >> step != 0)
+        hold = _hold(contacts, overlaps, hand.sides) * (room / _AMPLE_ROOM) ** 0.4
+        hold *= _OBSTRUCTED if obstacles >> step else 1.0
         if hold > best[0]:
             best = (hold, standoff, step)
     return best[0], best[1], best[2], reached
@@ -167,18 +169,22 @@ def _close(slab: Floats, standoff: float, finger: FingerTables) -> tuple[int, in
 
 
 @numba.njit(cache=True)
-def _preshape(blocked: int, contact: int) -> int:
-    """The clear step that leaves most room before `contact`, up to ample; -1 if there is none."""
-    for step in range(max(contact - _AMPLE_ROOM, 0), contact - _LEAST_ROOM + 1):
-        if not blocked >> step & 1:
-            return step
-    return -1
+def _preshape(blocked: int, contact: int) -> tuple[int, int]:
+    """A clear step, and its room: by how many steps it is wider than the tightest clear one.
+
+    The camera sees one side of a part, so an approach that only just clears it hits the other.
+    """
+    step = contact - 1
+    while step >= 0 and blocked >> step & 1:
+        step -= 1
+    room = 0
+    while room < min(_AMPLE_ROOM, step) and not blocked >> (step - room - 1) & 1:
+        room += 1
+    return step - room, room
 
 
 @numba.njit(cache=True)
-def _hold(
-    contacts: Ints, overlaps: Floats, sides: Floats, preshape: int, obstructed: bool
-) -> float:
+def _hold(contacts: Ints, overlaps: Floats, sides: Floats) -> float:
     """In [0, 1]: high where every finger curls round the part, and both sides meet it together."""
     left, right, curl = STEPS, STEPS, 0.0
     for f in range(len(sides)):
@@ -192,5 +198,4 @@ def _hold(
     if max(left, right) == STEPS:
         return 0.0
     balance = max(1 - (abs(left - right) / _LOPSIDED) ** 2, 0)
-    room = (min(contacts.min() - preshape, _AMPLE_ROOM) / _AMPLE_ROOM) ** 0.3
-    return curl * balance * room * (0.6 if obstructed else 1.0)
+    return curl * balance

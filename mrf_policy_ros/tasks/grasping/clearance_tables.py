@@ -12,7 +12,7 @@ STEPS = 48  # of the joint, from open to shut; each is one bit of a mask
 CELL = 0.002  # m
 MARGIN = 0.004  # m, kept between the approaching hand and the cloud
 _LINE_POINTS = 40
-_STANDOFF_STEP = 0.005  # m
+_STANDOFFS = 22
 
 
 class FingerTables(NamedTuple):
@@ -50,7 +50,9 @@ def finger_tables(hand: Hand) -> FingerTables:
         touches |= (distance <= hand.finger_radius).astype(np.int64) << step
         sweeps |= (distance <= padding).astype(np.int64) << step
     sweeps = np.bitwise_or.accumulate(sweeps[:, ::-1], axis=1)[:, ::-1].copy()
-    standoffs = np.arange(hand.palm_height + 2 * MARGIN, top - padding, _STANDOFF_STEP)
+    closest = hand.palm_height + 2 * MARGIN
+    # Closer together towards the fingertips, where millimetres decide a pinch above the table.
+    standoffs = closest + (top - padding - closest) * (1 - np.linspace(1, 0, _STANDOFFS) ** 1.6)
     return FingerTables(joints, outline, touches, sweeps, float(extent), standoffs)
 
 

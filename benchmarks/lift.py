@@ -1,0 +1,98 @@
+"""How often the planned grasp lifts the object, on the demo's own mix. Declining is a miss.
+
+It runs what `hand_sim` and `grasp_planner` run, without ROS. Times are CPU time.
+"""
+
+import argparse
+import time
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
+from mrf_policy_ros.experiments.teacher import body_lesson
+from mrf_policy_ros.sim.barrett import Barrett
+from mrf_policy_ros.sim.exhibition import Exhibition
+from mrf_policy_ros.sim.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.objects import make_item
+from mrf_policy_ros.sim.world import connect
+from mrf_policy_ros.tasks.grasping.packaged import default_model
+from mrf_policy_ros.tasks.grasping.settings import PlanSettings
+from mrf_policy_ros.tasks.grasping.teaching import teach
+
+COLUMNS = ("shown", "offered", "as taught", "lifted", "both", "touched table")
+
+
+def lowest_point(client, grasp) -> float:
+    """The least height of the URDF's surface, as the hand closes on nothing at the grasp."""
+    client.resetSimulation()
+    hand, lowest = Barrett(client, grasp.hand_pose, grasp.preshape), np.inf
+    for _ in range(12):
+        solids = [piece.solid.transformed(piece.pose) for piece in hand.pieces()]
+        lowest = min(lowest, *(solid.bounds[0, 2] for solid in solids))
+        hand.squeeze()
+        for _ in range(12):
+            client.stepSimulation()
+    return lowest
+
+
+def trial(exhibition, model, arguments, scratch) -> tuple[Counter, list[float], float]:
+    """The counts, the lowest point of each grasp that is offered, and the time to plan."""
+    start = time.process_time()
+    plan = model.plan(exhibition.view.image, None, PlanSettings(unfiltered=arguments.unfiltered))
+    seconds = time.process_time() - start
+    if not plan.grasps:
+        return Counter(shown=1), [], seconds
+    is_as_taught = is_by_body if arguments.body else is_correct
+    taught = is_as_taught(plan, exhibition.item, exhibition.view)
+    for _ in exhibition.attempt(plan.grasps[0]):
+        pass
+    outcome = exhibition.world.outcome()
+    flags = (1, 1, taught, outcome.lifted, taught and outcome.lifted, outcome.touched_table)
+    lowest = [lowest_point(scratch, exhibition.in_world(grasp)) for grasp in plan.grasps[:2]]
+    return Counter(dict(zip(COLUMNS, map(int, flags), strict=True))), lowest, seconds
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("objects", nargs="*", default=["handled"], help="as hand_sim's object: kinds or meshes")
+    add("--episodes", type=int, default=120, help="for each of them")
+    add("--seed", type=int, default=7000)
+    add("--mass", type=float, default=HandSimSettings().object_mass, help="in kg")
+    add("--unfiltered", action="store_true", help="carry out the policy's grasp as it is")
+    add("--body", action="store_true", help="teach six wrap grasps of one mug's body instead")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse()
+    rng = np.random.default_rng(arguments.seed)
+    model = teach(body_lesson(make_item("mug", rng), rng))[0] if arguments.body else default_model()
+    model.warm_up()
+    counts, heights, times, scratch = defaultdict(Counter), [], [], connect()
+    for name in arguments.objects:
+        settings = HandSimSettings(object=name, seed=arguments.seed, object_mass=arguments.mass)
+        exhibition = Exhibition(settings)
+        for number in range(1, arguments.episodes + 1):
+            exhibition.show(number)
+            count, lowest, seconds = trial(exhibition, model, arguments, scratch)
+            counts[exhibition.item.name] += count
+            heights += lowest
+            times.append(seconds)
+        exhibition.world.close()
+    total = counts["all"] = sum(counts.values(), Counter())
+    print(f"{'':16}", *(f"{column:>13}" for column in COLUMNS))
+    for name, count in counts.items():
+        print(f"{name:16}", *(f"{count[column]:13}" for column in COLUMNS))
+    share = total["lifted"] / total["shown"]
+    print(f"lifted: {share:.1%} +- {np.sqrt(share * (1 - share) / total['shown']):.1%}")
+    print(
+        f"through the table: {sum(height < 0 for height in heights)} of {len(heights)} best and "
+        f"second-best grasps; the lowest is at {1000 * min(heights, default=np.nan):.1f} mm"
+    )
+    print(f"640 x 480 cloud to grasp: {np.median(times):.3f} s at the median")
+
+
+if __name__ == "__main__":
+    main()
