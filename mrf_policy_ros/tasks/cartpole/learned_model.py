@@ -70,11 +70,25 @@ class LearnedModel:
 
     def cart_at(self, x: float) -> Cart:
         """The mass that the model's response to force amounts to. Friction is not counted on."""
-        hanging = np.repeat([[0.0], [0.0], [np.pi], [0.0]], 2, axis=1)
-        hanging[0] = x
-        pushes = self.max_force * np.array([-1.0, 1.0])
-        gain = np.diff(self._with_rates(hanging, pushes)[GIVEN + 1]).item() / 2
+        gain = np.diff(self._hanging_rates(x, 0.0, 0.0, np.array([-1.0, 1.0]))[1]).item() / 2
         return Cart(self.max_force / min(max(gain, 1.0), 100.0), 0.0, self.delay)
+
+    def drives(self, half_length: float) -> Floats:
+        """What full force does to a moving cart at places along the track, in m/s^2."""
+        x = half_length * np.linspace(-0.6, 0.6, 8)
+        left, right = (self._hanging_rates(x, side / 2, 0.0, side)[1] for side in (-1.0, 1.0))
+        return np.maximum((right - left) / 2, 1.0)
+
+    def swing_frequency(self) -> float:
+        """How fast the hanging pole swings in the model, in rad/s."""
+        tilts = np.array([-0.2, 0.2])
+        stiffness = -np.diff(self._hanging_rates(0.0, 0.0, tilts, 0.0)[3]) / np.diff(tilts)
+        return math.sqrt(max(stiffness.item(), 0.0))
+
+    def _hanging_rates(self, x: Any, v: Any, tilt: Any, push: Any) -> Floats:
+        """(4, n). `push` is a share of the force limit."""
+        *states, forces = np.broadcast_arrays(x, v, np.pi + tilt, 0.0, push * self.max_force)
+        return self._with_rates(np.array(states), forces)[GIVEN:]
 
     def parameters(self) -> dict[str, Floats]:
         return {"delay": np.array([self.delay])}

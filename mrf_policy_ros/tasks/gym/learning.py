@@ -13,11 +13,12 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.fields import checks
 from mrf_policy_ros.tasks.gym import attitudes, exploration
+from mrf_policy_ros.tasks.gym.actions import Actions
 from mrf_policy_ros.tasks.gym.environment import Environment
 from mrf_policy_ros.tasks.gym.episode import Experience, GymEpisode
 from mrf_policy_ros.tasks.gym.layout import Layout
 from mrf_policy_ros.tasks.gym.model import TaskModel
-from mrf_policy_ros.tasks.gym.planner import Graph, Planner
+from mrf_policy_ros.tasks.gym.planner import Graph, Planner, similarities
 from mrf_policy_ros.tasks.gym.policy import GymPolicy
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
@@ -65,6 +66,9 @@ class GymLearner:
     ) -> None:
         self.settings, self.environment = settings, environment
         self._bounds, self._graph = _checked_bounds(bounds, environment.box.shape[1]), graph
+        if graph is not None:  # a fault in it should not cost an episode
+            trial = np.linspace(*environment.box.clip(-1e3, 1e3), 50)
+            similarities(graph, trial)
         self._episodes: list[GymEpisode] = []
         self._explorer: exploration.Chooser | None = None
         self.count = 0
@@ -107,6 +111,15 @@ class GymLearner:
                 bolder = replace(policy, plan=planner.plan(attitude))
                 self._explorer = partial(bolder.choose, attitude=attitude)
         return policy
+
+
+def warm_up() -> None:
+    """Compiles the kernels, so that the first update is as quick as the rest."""
+    steps, actions, box = np.arange(3.0), Actions(0, 2, discrete=False), _checked_bounds(None, 1)
+    seen = Experience.of([GymEpisode("", np.arange(4.0)[:, None], steps, steps, False)], 3)
+    model = TaskModel.fit(seen, box)
+    layout = Layout.over(seen, model.chart, actions, box, horizon=2)
+    Planner(model, layout, actions, 0.0, None).plan(attitudes.wary)
 
 
 def _checked_bounds(bounds: ArrayLike | None, size: int) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.fields import checks, grid_edges, iterated_modes
 from mrf_policy_ros.policies.planning import Stage, plan_backwards
 from mrf_policy_ros.tasks.gym.actions import Actions
@@ -28,7 +29,12 @@ class Planner:
     ) -> None:
         self._model, self._layout = model, layout
         self._disagreement = actions.disagreement(layout.actions[:, None], layout.actions)
-        self._edges, weights = _similarities(model, layout, graph)
+        grid = layout.grid
+        if graph is None:
+            self._edges = grid_edges(grid.shape, grid.periodic)
+            weights: Floats = np.ones(len(self._edges))
+        else:
+            self._edges, weights = similarities(graph, model.chart.observations(grid.points()))
         self._weights = weights * field * model.rewards.range * layout.stride
         self._forecasts: list[Forecast] = []
         self._transitions = layout.grid.transitions(self._successors, layout.actions)
@@ -57,14 +63,13 @@ class Planner:
         return forecast.states, forecast.survival
 
 
-def _similarities(model: TaskModel, layout: Layout, graph: Graph | None) -> tuple[Ints, Floats]:
-    grid = layout.grid
-    if graph is None:
-        answer = grid_edges(grid.shape, grid.periodic)
-    else:
-        answer = graph(model.chart.observations(grid.points()))
+def similarities(graph: Graph, observations: Floats) -> tuple[Ints, Floats]:
+    """The edges (m, 2) and weights (m,) that a user's `graph` gives `observations` (n, d)."""
+    if not callable(graph):
+        raise InputError("graph must be a function from observations (n, d) to edges (m, 2)")
+    answer = graph(observations)
     edges, weights = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, 1.0)
-    edges = checks.indices("the graph's edges", edges, ("edges", 2), grid.size)
+    edges = checks.indices("the graph's edges", edges, ("edges", 2), len(observations))
     weights = checks.edge_weights(weights, len(edges))
     checks.require("the graph's weights", weights, weights >= 0, "at least 0")
     return edges, weights

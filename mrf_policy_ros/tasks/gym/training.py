@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.tasks.gym.episode import GymEpisode
-from mrf_policy_ros.tasks.gym.learning import GymLearner
+from mrf_policy_ros.tasks.gym.learning import GymLearner, warm_up
 from mrf_policy_ros.tasks.run_folder import Outcome, RunFolder
 
 
@@ -19,6 +19,7 @@ class Training:
             self._require_same_task(episode)
             learner.remember(episode)
             self.returns.append(float(episode.rewards.sum()))
+        warm_up()
         if self.returns:
             learner.update().save(folder.policy_path)
 

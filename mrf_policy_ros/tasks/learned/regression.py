@@ -22,6 +22,7 @@ from mrf_policy_ros.tasks.learned.selection import NOISE_FLOOR, Samples
 MAX_SAMPLES = 1000
 
 _FEWEST_TO_HOLD_OUT = 24
+_LEAST_DRIFT = 6  # times the noise
 _CHUNK = 8192
 
 
@@ -158,7 +159,8 @@ class _Fitter:
                 samples = samples.doubting_outliers(self._chosen)
             self._chosen = selection.prune(samples, self._chosen)
         weights, covariance, errors = samples.solve(self._chosen)
-        variance = errors @ errors / max(count - len(weights), 1) + NOISE_FLOOR**2
+        # Choosing a term from so many fits about as much noise again as setting its weight.
+        variance = errors @ errors / max(count - 2 * len(weights), 1) + NOISE_FLOOR**2
         noise, weights = self.spread * float(variance) ** 0.5, self.spread * weights
         weights[0] += self._offset
         coverage = Coverage.of(self._points[:count].mean(axis=1), self._periods)
@@ -181,8 +183,8 @@ def _calibration(early: Regression, points: Floats, targets: Floats) -> tuple[fl
     forecasts = np.mean([early.mean(node.T) for node in points.swapaxes(0, 1)], axis=0)
     columns = points.mean(axis=1).T
     inflations = 1.25 ** np.arange(24)[:, None, None]
-    # However well the forecast went, twice the noise a unit of distance is the least to expect.
-    drifts = 2 * early.noise * 1.5 ** np.arange(20)[None, :, None]
+    # However well the forecast went, it seldom reaches far, so the drift has a floor.
+    drifts = _LEAST_DRIFT * early.noise * 1.5 ** np.arange(20)[None, :, None]
     variances = inflations * early.deviation(columns) ** 2
     variances = variances + (drifts * early.coverage.distance(columns)) ** 2
     # Student's likelihood with 8 degrees of freedom: a few impacts should not widen every bar.
