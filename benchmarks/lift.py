@@ -1,6 +1,7 @@
 """How often the planned grasp lifts the object, on the demo's own mix. Declining is a miss.
 
 It runs what `hand_sim` and `grasp_planner` run, without ROS. Times are CPU time.
+"As taught" is by the handle, or with `--body` by the body. A mesh has no label, so it scores 0.
 """
 
 import argparse

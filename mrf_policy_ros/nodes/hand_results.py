@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL.Image import Image
@@ -26,9 +27,8 @@ class HandResults:
         self.folder, self._lock = folder, claim_folder(folder)
         self._table = folder / "attempts.csv"
         held = self._table.read_text("utf-8-sig", "replace") if self._table.is_file() else ""
-        self._rows: list[list[object]] = [[*row] for row in csv.reader(io.StringIO(held)) if row][
-            1:
-        ]
+        self._rows: list[Sequence[object]] = [*filter(None, csv.reader(io.StringIO(held)))]
+        del self._rows[:1]  # the header
         self._plans: deque[tuple[str, GraspPlan]] = deque(maxlen=_PICTURED)
         self._films: deque[list[Image]] = deque(maxlen=_PICTURED)
 

@@ -22,7 +22,8 @@ class Handle:
 
     def contains(self, points: Floats) -> Bools:
         """Which of `points`, (..., 3), are on the handle."""
-        boxed = np.all((points >= np.asarray(self.box_min)) & (points <= self.box_max), axis=-1)
+        low, high = np.asarray(self.box_min), np.asarray(self.box_max)
+        boxed = np.all((points >= low) & (points <= high), axis=-1)
         return boxed & (self._distances(points).min(axis=-1) <= self.radius)
 
     def axis_at(self, points: Floats) -> Floats:

@@ -53,7 +53,8 @@ def feasible_grasps(
     `points`, (n, 3), are the scene without the table, about 5 mm apart. A grasp's score is its
     candidate's, lessened by how far it was turned and by how loosely it holds.
     """
-    grasps, reached = [], fit.DIRECTION
+    grasps: list[Grasp] = []
+    reached = fit.DIRECTION
     for tried, candidate in enumerate(_spaced(candidates)):
         if tried >= max(limit, _USUAL_PLACES if grasps else _MOST_PLACES):
             break
