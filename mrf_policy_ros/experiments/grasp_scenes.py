@@ -1,13 +1,16 @@
 """Varied objects and pictures of them, for the scripted teacher and for measuring."""
 
+import itertools
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.camera import View
+from mrf_policy_ros.sim.camera import View, capture, look_at
 from mrf_policy_ros.sim.items import Handle, Item
-from mrf_policy_ros.sim.shapes import transform
+from mrf_policy_ros.sim.shapes import block, transform
 from mrf_policy_ros.tasks.grasping.types import GraspPlan
 
 _TIPPED_SHARE = 0.15
@@ -39,3 +42,28 @@ def is_correct(plan: GraspPlan, item: Item, view: View) -> bool:
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = plan.grasps[0].axes, plan.grasps[0].position
     return item.handle.is_grasped_by(view.camera_pose @ pose)
+
+
+def is_by_body(plan: GraspPlan, item: Item, view: View) -> bool:
+    """Whether the best grasp wraps an upright vessel: off its handle, from the side, x upright."""
+    if not plan.grasps:
+        return False
+    point = transform(view.camera_pose, plan.grasps[0].position)
+    x, _, z = (view.camera_pose[:3, :3] @ plan.grasps[0].axes).T
+    on_handle = item.handle is not None and item.handle.contains(point)
+    return bool(not on_handle and abs(x[2]) > np.cos(np.radians(30)) and z[:2] @ point[:2] < 0)
+
+
+def cluttered_view(items: Sequence[Item], rng: Generator) -> tuple[View, list[Item]]:
+    """A floor, a wall and a table on legs, which holds up to six `items`; and those, placed."""
+    solid = block((-0.35, -0.5, -0.03), (0.35, 0.5, 0))
+    solid += block((-3, -3, -0.55), (3, 3, -0.5)) + block((-0.55, -3, -0.5), (-0.5, 3, 2))
+    for x, y in itertools.product((-0.32, 0.32), (-0.47, 0.47)):
+        solid += block((x - 0.015, y - 0.015, -0.5), (x + 0.015, y + 0.015, -0.03))
+    placed = []
+    for item, place in zip(items, itertools.product((0.15, -0.17), (0, -0.3, 0.3)), strict=False):
+        turn = Rotation.from_euler("z", rng.uniform(-90, 90), degrees=True)
+        placed.append(moved(item, turn.as_matrix(), place))
+        solid += placed[-1].solid
+    eye = rng.uniform([0.75, -0.2, 0.35], [0.85, 0.2, 0.55])
+    return capture(solid, look_at(eye, np.array([0.15, 0, 0])), rng), placed

@@ -15,14 +15,15 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.experiments.grasp_oddities import make_any
 from mrf_policy_ros.experiments.grasp_scenes import distorted, moved
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.writer import BagWriter
-from mrf_policy_ros.sim.camera import TABLE, capture, random_camera_pose, random_view
+from mrf_policy_ros.sim.camera import TABLE, capture, look_at, random_camera_pose, random_view
 from mrf_policy_ros.sim.items import Item
-from mrf_policy_ros.sim.objects import PLAIN_KINDS, make_item
+from mrf_policy_ros.sim.objects import PLAIN_KINDS
 from mrf_policy_ros.sim.shapes import transform
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import MODEL_NAME, demonstration_bags
@@ -34,15 +35,26 @@ from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose
 
 # Each bag's kinds of object, and how many of each it shows.
 _BAGS = {
-    "mugs": {"mug": 18, "small_mug": 16},
-    "pans": {"pan": 8, "saucepan": 6, "lid": 9},
-    "pourers": {"jug": 11, "kettle": 12, "watering_can": 7},
-    "tools": {"hammer": 12, "screwdriver": 14, "brush": 6, "drill": 15},
+    "mugs": {"mug": 16, "small_mug": 14, "teacup": 8},
+    "pans": {"pan": 8, "saucepan": 5, "lid": 5, "glass_lid": 6, "case": 3},
+    "pourers": {"jug": 7, "pitcher": 5, "kettle": 14, "watering_can": 8},
+    "tools": {"hammer": 10, "screwdriver": 14, "brush": 5, "utensil": 8, "drill": 14},
 }
+_BYSTANDERS = (
+    *PLAIN_KINDS,
+    "bottle",
+    "long_neck",
+    "long_neck",
+    "carton",
+    "plate",
+    "tray",
+    "trinket",
+    "trinket",
+)
 _SPACING = 0.018  # m between grasps along a handle
-_STRETCH, _BYSTANDER_STRETCH = 0.2, 0.45
-_BYSTANDER_SHARE, _BYSTANDER_GAP = 0.45, 0.1  # of the clouds; m
-_TABLE_SHARE = 0.7
+_STRETCH, _BYSTANDER_STRETCH = 0.2, 0.3
+_BYSTANDER_SHARE, _BYSTANDER_GAP = 0.5, 0.1  # of the clouds; m
+_TABLE_SHARE, _USUAL_VIEW_SHARE = 0.6, 0.7
 _PACE = SECOND // 5  # between messages; much faster, and the poses would read as a path
 
 
@@ -121,8 +133,8 @@ def _lesson(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
     Things with no handle often stand beside the object. Passing them over teaches declining.
     """
     while True:
-        item = distorted(make_item(kind, rng), rng, _STRETCH)
-        pose, solid = random_camera_pose(item, rng), item.solid
+        item = distorted(make_any(kind, rng), rng, _STRETCH)
+        pose, solid = _camera_pose(item, rng), item.solid
         if rng.random() < _BYSTANDER_SHARE:
             solid += _beside(item, pose, rng).solid
         view = capture(solid + TABLE if rng.random() < _TABLE_SHARE else solid, pose, rng)
@@ -133,9 +145,18 @@ def _lesson(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
             return points, grasps
 
 
+def _camera_pose(item: Item, rng: Generator) -> Floats:
+    """Mostly the simulator's own view; otherwise from any side and height."""
+    if rng.random() < _USUAL_VIEW_SHARE:
+        return random_camera_pose(item, rng)
+    centre = item.solid.bounds.mean(axis=0)
+    turn = Rotation.from_euler("yz", rng.uniform([-85, 0], [-10, 360]), degrees=True)
+    return look_at(centre + turn.apply([rng.uniform(0.5, 1), 0, 0]), centre)
+
+
 def _beside(item: Item, camera_pose: Floats, rng: Generator) -> Item:
     """Something with no handle, to the left or the right of `item`."""
-    other = distorted(make_item(str(rng.choice(PLAIN_KINDS)), rng), rng, _BYSTANDER_STRETCH)
+    other = distorted(make_any(str(rng.choice(_BYSTANDERS)), rng), rng, _BYSTANDER_STRETCH)
     turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
     side = camera_pose[:3, 0] * rng.choice([-1, 1])
     reach = (item.solid.vertices @ side).max() - (other.solid.vertices @ turn.T @ side).min()

@@ -4,22 +4,25 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.tasks.grasping.examples import Example
 from mrf_policy_ros.tasks.grasping.surface import Surface, unit
 
-_SIZE, _STRETCH = 0.15, 0.2  # the largest logarithms of the overall and of an axis's scale
+_STRETCH = 0.8  # of each axis, as a share of the change in size
 _BEND, _WAVELENGTH = 0.004, 0.12  # m
 _NOISE = 0.002  # m, at most
 _HOLES, _HOLE_RADII = 3, (0.005, 0.02)  # m
 _FLYING_SHARE, _FLYING_DEPTH = 0.03, 0.012  # mixed pixels, which stereo and ToF cameras both give
 
 
-def varied(example: Example, rng: Generator) -> Example:
-    """`example` stretched and bent, as a worse camera would see it."""
+def varied(example: Example, spread: float, rng: Generator) -> Example:
+    """`example` stretched and bent, as a worse camera would see it.
+
+    Its size changes by a factor of up to exp(`spread`).
+    """
     centre = example.surface.points.mean(axis=0)
     turn = Rotation.from_quat(rng.standard_normal(4)).as_matrix()
-    scales = np.exp(rng.uniform(-_SIZE, _SIZE) + rng.uniform(-_STRETCH, _STRETCH, 3))
+    scales = np.exp(spread * (rng.uniform(-1, 1) + _STRETCH * rng.uniform(-1, 1, 3)))
     waves, phases = rng.normal(0, 2 * np.pi / _WAVELENGTH / 3**0.5, (3, 3)), rng.uniform(0, 7, 3)
     bend = rng.uniform(0, _BEND)
 
@@ -28,17 +31,24 @@ def varied(example: Example, rng: Generator) -> Example:
         return moved + bend * np.sin(moved @ waves + phases)
 
     sensor = (example.surface.sensor - centre) @ turn / scales
-    points = _degraded(warped(example.surface.points), sensor, rng)
+    kept = _outside_holes(example.surface.points, rng)
+    points = _noisy(warped(example.surface.points[kept]), sensor, rng)
+    undecided = None if example.undecided is None else example.undecided[kept]
     positions = warped(example.positions)
     axes = unit(warped(example.positions + 0.001 * example.axes) - positions)
-    return Example(Surface(points, sensor), positions, axes)
+    return Example(Surface(points, sensor), positions, axes, undecided)
 
 
-def _degraded(points: Floats, sensor: Floats, rng: Generator) -> Floats:
-    if rng.random() < 0.5:
-        for centre in points[rng.integers(len(points), size=_HOLES)]:
-            kept = ((points - centre) ** 2).sum(axis=1) > rng.uniform(*_HOLE_RADII) ** 2
-            points = points[kept] if kept.mean() > 0.8 else points
+def _outside_holes(points: Floats, rng: Generator) -> Bools:
+    """Shiny and dark spots give no depth."""
+    kept = np.ones(len(points), bool)
+    for centre in points[rng.integers(len(points), size=rng.choice([0, _HOLES]))]:
+        outside = ((points - centre) ** 2).sum(axis=1) > rng.uniform(*_HOLE_RADII) ** 2
+        kept &= outside | (outside.mean() < 0.8)
+    return kept
+
+
+def _noisy(points: Floats, sensor: Floats, rng: Generator) -> Floats:
     depths = rng.normal(0, rng.uniform(0, _NOISE), len(points))
     if rng.random() < 0.3:
         depths += (rng.random(len(points)) < _FLYING_SHARE) * rng.normal(

@@ -53,6 +53,10 @@ class GraspModel(Saved):
             scene = read_scene(points, viewpoint, settings)
         except NothingLeft as cause:
             return GraspPlan(reason=str(cause), viewpoint=sensor_position(viewpoint, settings))
+        return self.plan_scene(scene, settings)
+
+    def plan_scene(self, scene: Scene, settings: PlanSettings) -> GraspPlan:
+        """`plan`, for a cloud that has been read already."""
         if not scene.objects:
             return GraspPlan(reason=scene.why_empty(), table=scene.table, viewpoint=scene.sensor)
         sites = np.vstack(scene.objects)

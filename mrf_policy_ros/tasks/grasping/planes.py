@@ -11,6 +11,7 @@ from mrf_policy_ros.tasks.grasping.voxels import cell_means, connected_groups
 
 _MOST_PLANES = 6
 _SAMPLE, _TRIALS, _NEIGHBOURS = 2500, 60, 25
+_COARSE = 30_000  # points that planes are fitted to, at most
 _THINNEST, _THICKEST = 0.006, 0.02  # m, either side of a plane
 _CELL = 0.02  # m: area is counted in squares of this side
 _LEAST_AREA = 0.012  # m^2
@@ -47,8 +48,7 @@ class Patch:
 def flat_patches(voxels: Floats, sensor: Floats) -> list[Patch]:
     """The planes with the most `voxels`, by RANSAC, the fullest first. Each faces the sensor."""
     rng = np.random.default_rng(0)  # one cloud always gives one answer
-    left, _ = cell_means(voxels, _CELL / 2) if len(voxels) < 10 * _SAMPLE else (voxels, None)
-    left = left[:: 1 + len(left) // (12 * _SAMPLE)]
+    left = _coarse(voxels)
     patches = []
     for _ in range(_MOST_PLANES):
         if len(left) < 4 * _NEIGHBOURS:
@@ -61,6 +61,13 @@ def flat_patches(voxels: Floats, sensor: Floats) -> list[Patch]:
         patches.append(patch)
         left = left[~near]
     return patches
+
+
+def _coarse(voxels: Floats) -> Floats:
+    """Fewer points: by averaging where that is cheap, and otherwise by skipping."""
+    if len(voxels) < _COARSE:
+        return cell_means(voxels, _CELL / 2)[0]
+    return voxels[:: 1 + len(voxels) // _COARSE]
 
 
 def _likeliest_plane(points: Floats, rng: np.random.Generator) -> Plane:

@@ -15,7 +15,9 @@ from mrf_policy_ros.tasks.grasping.surface import Surface, turned
 
 _AVERAGING_ROUNDS = 2
 _FLOOR = 1e-6  # of a probability
-_THRESHOLD_SHARE = 0.55  # of the probability at the demonstrated points
+# Of the probability at the demonstrated points, by the number of examples. New objects look less
+# like a few examples than like many.
+_THRESHOLD_SHARE = (10, 100), (0.28, 0.58)
 _CALIBRATED_ON, _DEMONSTRATED = 24, 0.01  # examples; m from a grasp
 
 
@@ -102,4 +104,5 @@ def calibrated(policy: Policy, examples: Sequence[Example], hand: Hand) -> Polic
     for example in grasped[:: 1 + len(grasped) // _CALIBRATED_ON]:
         near, _ = example.split(_DEMONSTRATED, np.inf)
         taught.append(policy.probabilities(example.surface, hand)[0][near].sum(axis=1).mean())
-    return replace(policy, threshold=_THRESHOLD_SHARE * float(np.mean(taught)))
+    share = np.interp(len(examples), *_THRESHOLD_SHARE)
+    return replace(policy, threshold=float(share * np.mean(taught)))

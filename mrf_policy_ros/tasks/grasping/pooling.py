@@ -13,7 +13,7 @@ from mrf_policy_ros.tasks.grasping.examples import Example
 _COINCIDENT = 0.006  # m between two views' points on one surface
 _AROUND = 0.02  # m round a grasp
 _LOCAL_SHARE, _WHOLE_SHARE = 0.7, 0.4  # of the points that must coincide
-_MOST_DONORS = 30  # views that one view takes grasps from
+_WINDOW = 20  # a view takes grasps from so many before it, and so many after
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,10 @@ def pooled(sightings: Sequence[Sighting]) -> list[Example]:
     examples = []
     for index, view in enumerate(sightings):
         example, to_view = view.example, np.linalg.inv(view.to_fixed)
-        others = sorted(range(len(sightings)), key=lambda other: abs(other - index))
-        for donor in (sightings[other] for other in others[1 : 1 + _MOST_DONORS]):
-            if donor.source == view.source and (shared := _shared_grasps(donor, view)):
+        for donor in sightings[max(index - _WINDOW, 0) : index + _WINDOW + 1]:
+            if donor is view or donor.source != view.source:
+                continue
+            if shared := _shared_grasps(donor, view):
                 motion = to_view @ donor.to_fixed
                 positions = donor.example.positions[shared] @ motion[:3, :3].T + motion[:3, 3]
                 example = example.with_grasps(

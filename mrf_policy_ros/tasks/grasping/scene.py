@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.tasks.grasping.planes import Patch, flat_patches
-from mrf_policy_ros.tasks.grasping.settings import SceneSettings
+from mrf_policy_ros.tasks.grasping.settings import MAX_SURFACE_POINTS, MAX_VOXELS, SceneSettings
 from mrf_policy_ros.tasks.grasping.surface import even_points
 from mrf_policy_ros.tasks.grasping.types import Plane
 from mrf_policy_ros.tasks.grasping.voxels import (
@@ -19,12 +19,14 @@ from mrf_policy_ros.tasks.grasping.voxels import (
 
 _WALL_AREA = 0.12  # m^2: a larger flat patch is no part of an object
 _ROUGHEST = 0.008  # m: a small patch that is thicker is a slice through something curved
+_SAMPLE = 20_000  # voxels that decide which patch is the table
 _GAP = 0.035  # m between two objects
 _HIDDEN, _BODY_RATIO = 0.08, 4  # a piece within this many m of one so many times its size joins it
 _SPECK, _FEWEST_POINTS = 10, 40  # the fewest points of a piece, and of an object: about 15 cm^2
 _LARGEST = 1.5  # m across an object, or a heap of them
 _LOWEST_TOP = 0.005  # m that an object rises out of a plane's noise
 _HIGHEST_FOOT = 0.1  # m between the table and the lowest point seen of an object on it
+_SURROUNDINGS = 0.3  # m round the workspace that the features and the hand can reach
 _RANGE_MARGIN = 0.01  # m
 
 
@@ -33,7 +35,7 @@ class Scene:
     """What a cloud shows, in metres.
 
     Attributes:
-        objects: Evenly spaced points, (n, 3), of each object, the largest first.
+        objects: Evenly spaced points, (n, 3), of each object, the nearest first.
         obstacles: (m, 3) the objects, the walls and whatever else is above the table.
     """
 
@@ -65,27 +67,35 @@ def read_scene(points: Floats, viewpoint: Floats | None, settings: SceneSettings
         raise NothingLeft(f"no point in range lies in the workspace {settings.workspace}")
     patches = flat_patches(voxels, sensor)
     walls = [patch for patch in patches if patch.area > _WALL_AREA]
-    table = _table(patches, walls, voxels, settings)
-    if table is not None:
-        voxels = voxels[table.plane.height(voxels) > table.thickness]
-    walls = [wall for wall in walls if wall is not table]
+    voxels = voxels[in_workspace(voxels, settings, _SURROUNDINGS)]
     on_wall = _held(walls, voxels)
+    if (count := np.sum(~on_wall)) > MAX_VOXELS:
+        raise NothingLeft(
+            f"the scene has {count:,} voxels that lie on no plane; the limit is {MAX_VOXELS:,}. "
+            "Lower max_range, or set a workspace"
+        )
+    table = _table(patches, walls, voxels[~on_wall], settings)
+    if table is not None:
+        above = table.plane.height(voxels) > table.thickness
+        voxels, on_wall = voxels[above], on_wall[above]
     loose = even_points(voxels[~on_wall])
     groups = [loose[group] for group in connected_groups(loose, _GAP)]
     pieces = [group for group in groups if _is_piece(group, table, walls, sensor, settings)]
+    objects = [whole for whole in _joined(pieces) if _is_object(whole, table, settings)]
     return Scene(
-        tuple(whole for whole in _joined(pieces) if _is_object(whole, table, settings)),
+        _nearest(objects, sensor),
         np.vstack([loose, voxels[on_wall]]),
         None if table is None else table.plane,
         sensor,
     )
 
 
-def in_workspace(points: Floats, settings: SceneSettings) -> Bools:
-    """Which of `points`, (n, 3), a grasp may lie at."""
+def in_workspace(points: Floats, settings: SceneSettings, margin: float = 0.0) -> Bools:
+    """Which of `points`, (n, 3), a grasp may lie at, or within `margin` of."""
     if not settings.workspace:
         return np.ones(len(points), bool)
-    return np.all((points >= settings.workspace[:3]) & (points <= settings.workspace[3:]), axis=1)
+    low, high = np.reshape(settings.workspace, (2, 3))
+    return np.all((points >= low - margin) & (points <= high + margin), axis=1)
 
 
 def _held(patches: list[Patch], points: Floats) -> Bools:
@@ -99,10 +109,15 @@ def _table(
     patches: list[Patch], walls: list[Patch], voxels: Floats, settings: SceneSettings
 ) -> Patch | None:
     """The patch that most things stand on. A box's face or a pan's floor carries too little."""
-    sample = voxels[:: 1 + len(voxels) // 40_000]
-    loose = sample[~_held(walls, sample)]
+    loose = voxels[:: 1 + len(voxels) // _SAMPLE]
     groups = [loose[group] for group in connected_groups(loose, _GAP)]
-    groups = [group for group in groups if in_workspace(group, settings).any()]
+    groups = [
+        group
+        for group in groups
+        if len(group) >= _SPECK
+        and in_workspace(group, settings).any()
+        and not _is_covered(group, walls)
+    ]
     loads = [_load(patch, groups, patch in walls) for patch in patches]
     return patches[int(np.argmax(loads))] if any(loads) else None
 
@@ -112,7 +127,7 @@ def _load(patch: Patch, groups: list[Floats], is_large: bool) -> float:
     standing = others = 0
     for group in groups:
         heights = patch.plane.height(group)
-        if len(group) < 10 or np.abs(heights).min() > _HIGHEST_FOOT:
+        if np.abs(heights).min() > _HIGHEST_FOOT:
             continue
         above = heights > patch.thickness
         spanned = patch.spans(group, 0.0 if is_large else -0.005)
@@ -132,6 +147,8 @@ def _is_piece(
     """False for specks, for crumbs of planes, and for whatever the end of the range cuts off."""
     if len(group) < _SPECK or np.ptp(group, axis=0).max() > _LARGEST:
         return False
+    if _is_covered(group, walls):
+        return False
     if np.linalg.norm(group - sensor, axis=1).max() > settings.max_range - _RANGE_MARGIN:
         return False
     return all(
@@ -140,8 +157,16 @@ def _is_piece(
     )
 
 
+def _is_covered(group: Floats, walls: list[Patch]) -> bool:
+    """Whether it lies under a large plane, as a table's leg does, which is so like a handle."""
+    return any(
+        np.mean((wall.plane.height(group) < 0) & wall.spans(group, 2 * _GAP)) > 0.8
+        for wall in walls
+    )
+
+
 def _joined(pieces: list[Floats]) -> list[Floats]:
-    """Gives a spout or a handle whose root is hidden back to its body. The largest come first."""
+    """Gives a spout or a handle whose root is hidden back to its body."""
     wholes: list[list[Floats]] = []
     trees: list[cKDTree] = []
     for piece in sorted(pieces, key=len, reverse=True):
@@ -167,3 +192,18 @@ def _is_object(points: Floats, table: Patch | None, settings: SceneSettings) -> 
     return bool(
         table.spans(points, _GAP).any() and table.plane.height(points).min() < _HIGHEST_FOOT
     )
+
+
+def _nearest(objects: list[Floats], sensor: Floats) -> tuple[Floats, ...]:
+    """As many objects as `MAX_SURFACE_POINTS` allows."""
+    kept, room = [], MAX_SURFACE_POINTS
+    for points in sorted(objects, key=lambda each: np.linalg.norm(each - sensor, axis=1).min()):
+        if len(points) <= room:
+            kept.append(points)
+            room -= len(points)
+    if objects and not kept:
+        raise NothingLeft(
+            f"the scene is one heap of {min(map(len, objects)):,} surface points or more; "
+            f"the limit is {MAX_SURFACE_POINTS:,}. Lower max_range, or set a workspace"
+        )
+    return tuple(kept)

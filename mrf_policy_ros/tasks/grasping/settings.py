@@ -8,6 +8,10 @@ from mrf_policy_ros.settings import Settings, setting
 METHODS = ("regression", "amn", "maxent", "al_mrf", "default")
 MAX_POINTS = 10_000_000
 """The largest cloud that is read. A larger one is refused."""
+MAX_VOXELS = 200_000
+"""The most 4 mm voxels, the table and walls apart, in a scene that is planned for."""
+MAX_SURFACE_POINTS = 30_000
+"""The most object points, about 1.2 m^2, that are planned for. The nearest objects come first."""
 MAX_CLOUDS = 1000
 """The most clouds that one model is taught on. Demonstrations on further ones are rejected."""
 

@@ -22,12 +22,15 @@ from mrf_policy_ros.tasks.grasping.surface import ball_moments, turned
 
 _NEAR, _FAR = 0.01, 0.025  # m from a grasp: nearer points share it, and farther ones restart
 _SPREAD = np.radians(12)  # of a demonstrated orientation
-_WIDTHS = (FEATURE_COUNT, 64, 32)
+_WIDTHS = (FEATURE_COUNT, 80, 32)
 _MIDDLE = 80.0  # features enter the network as (feature - _MIDDLE) / _MIDDLE
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 12
-_VARIANTS, _GRASPS, _RESTARTS = 128, 24, 72  # in a round; points of each kind from a variant
-_PASSES, _BATCH, _RATE, _DECAY = 3, 128, 0.004, 0.1
-_SMOOTHNESS = 0.25
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 13
+_VARIANTS, _GRASPS, _RESTARTS = 128, 24, 160  # in a round; points of each kind from a variant
+# Each pair is for few and for many examples. A few must stand for shapes that they do not show.
+_FEW, _MANY = 20, 100
+_SIZE_SPREAD, _DROPOUT, _SAME_PART = (0.5, 0.2), (0.35, 0.05), (0.16, 0.0)
+_PASSES, _BATCH, _RATE, _DECAY = 2, 128, 0.004, 0.3
+_SMOOTHNESS = 0.5
 
 
 def fit_default_policy(examples: Sequence[Example], hand: Hand, rng: Generator) -> Policy:
@@ -39,23 +42,34 @@ def fit_default_policy(examples: Sequence[Example], hand: Hand, rng: Generator) 
 
 def _fit_network(examples: Sequence[Example], rng: Generator) -> Network:
     """Each round draws new variants, so memory does not grow with the number of examples."""
+    spread, dropout, tolerance = (
+        float(np.interp(len(examples), (_FEW, _MANY), pair))
+        for pair in (_SIZE_SPREAD, _DROPOUT, _SAME_PART)
+    )
+    examples = [example.with_parts_undecided(tolerance) for example in examples]
     network = Network.random(_WIDTHS, rng)
     optimiser, mirrors = Adam(network, _DECAY), mirror_orders()
     rounds = min(_FEWEST_ROUNDS + len(examples) // 8, _MOST_ROUNDS)
     queue = np.resize(rng.permutation(len(examples)), (rounds, _VARIANTS))
     for done, indices in enumerate(queue):
-        drawn = [_samples(varied(examples[index], rng), rng) for index in indices]
+        drawn = [_samples(varied(examples[index], spread, rng), rng) for index in indices]
         features, targets = map(np.concatenate, zip(*drawn, strict=True))
         order = np.concatenate([rng.permutation(len(targets)) for _ in range(_PASSES)])
         batches = np.array_split(order, 1 + len(order) // _BATCH)
         for step, batch in enumerate(batches):
-            inputs = features[batch].take(mirrors[step % len(mirrors)], axis=2).astype(np.float32)
-            inputs *= 1 / _MIDDLE
-            inputs -= 1
+            mirrored = features[batch].take(mirrors[step % len(mirrors)], axis=2)
+            inputs = _inputs(mirrored, dropout, rng)
             optimiser.step(
                 inputs, targets[batch], _RATE * (1 - (done + step / len(batches)) / rounds)
             )
     return network.for_raw_inputs(np.full(FEATURE_COUNT, _MIDDLE), np.full(FEATURE_COUNT, _MIDDLE))
+
+
+def _inputs(features: Bytes, dropout: float, rng: Generator) -> Floats:
+    kept = rng.random((len(features), 1, FEATURE_COUNT), dtype=np.float32) >= dropout
+    inputs = features - np.float32(_MIDDLE)
+    inputs *= kept * np.float32(1 / (_MIDDLE * (1 - dropout)))
+    return inputs
 
 
 def _samples(example: Example, rng: Generator) -> tuple[Bytes, Floats]:

@@ -1,9 +1,10 @@
 """Learns a grasp model from demonstrations, keeping only a small digest of each cloud."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
@@ -24,6 +25,7 @@ __all__ = ["Lessons", "teach"]
 _OFF_SURFACE = 0.025  # m from a grasp to its object, at most
 _ON_TABLE = 0.006  # m
 _BYSTANDERS = 2  # objects kept from a cloud although nobody grasped them
+_MOST_POINTS = 3000  # kept of one object; a large pan shows about as many
 _CAUSES_SHOWN = 5
 
 
@@ -91,7 +93,7 @@ class _Cloud:
 
     first: Demonstration
     table: Plane | None
-    examples: list[Example] = field(default_factory=list)
+    examples: list[Example]
 
     @classmethod
     def read(cls, demonstration: Demonstration, settings: TeachSettings) -> "_Cloud":
@@ -135,9 +137,18 @@ class _Cloud:
         others = [each for each in self.examples if not len(each.positions)]
         others.sort(key=lambda each: _nearest(each, grasped[0].positions[0])[0])
         to_fixed = np.eye(4) if self.first.to_fixed is None else np.array(self.first.to_fixed)
+        anchors = np.vstack([each.positions for each in grasped])
         return [
-            Sighting(each, to_fixed, self.first.source) for each in grasped + others[:_BYSTANDERS]
+            Sighting(_trimmed(each, anchors), to_fixed, self.first.source)
+            for each in grasped + others[:_BYSTANDERS]
         ]
+
+
+def _trimmed(example: Example, anchors: Floats) -> Example:
+    """Of a heap of touching objects, only the points nearest to `anchors`, (k, 3)."""
+    points = example.surface.points
+    nearest = np.argsort(cKDTree(anchors).query(points)[0])[:_MOST_POINTS]
+    return replace(example, surface=replace(example.surface, points=points[np.sort(nearest)]))
 
 
 def _nearest(example: Example, position: Floats) -> tuple[float, Floats]:

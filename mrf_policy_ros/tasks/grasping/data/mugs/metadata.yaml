@@ -19,7 +19,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1000000000
   storage_identifier: sqlite3
   topics_with_message_count:
-  - message_count: 34
+  - message_count: 38
     topic_metadata:
       name: /demonstration/points
       offered_qos_profiles: ''
@@ -27,7 +27,7 @@ rosbag2_bagfile_information:
       type: sensor_msgs/msg/PointCloud2
       type_description_hash: 
         RIHS01_9198cabf7da3796ae6fe19c4cb3bdd3525492988c70522628af5daa124bae2b5
-  - message_count: 110
+  - message_count: 106
     topic_metadata:
       name: /demonstration/grasp
       offered_qos_profiles: ''

@@ -3,15 +3,15 @@ rosbag2_bagfile_information:
   compression_mode: ''
   custom_data: null
   duration:
-    nanoseconds: 34400000000
+    nanoseconds: 42200000000
   files:
   - duration:
-      nanoseconds: 34400000000
-    message_count: 173
+      nanoseconds: 42200000000
+    message_count: 212
     path: pans.db3
     starting_time:
       nanoseconds_since_epoch: 1000000000
-  message_count: 173
+  message_count: 212
   relative_file_paths:
   - pans.db3
   ros_distro: rosbags
@@ -19,7 +19,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1000000000
   storage_identifier: sqlite3
   topics_with_message_count:
-  - message_count: 23
+  - message_count: 27
     topic_metadata:
       name: /demonstration/points
       offered_qos_profiles: ''
@@ -27,7 +27,7 @@ rosbag2_bagfile_information:
       type: sensor_msgs/msg/PointCloud2
       type_description_hash: 
         RIHS01_9198cabf7da3796ae6fe19c4cb3bdd3525492988c70522628af5daa124bae2b5
-  - message_count: 150
+  - message_count: 185
     topic_metadata:
       name: /demonstration/grasp
       offered_qos_profiles: ''

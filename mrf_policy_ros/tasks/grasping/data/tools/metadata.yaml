@@ -3,15 +3,15 @@ rosbag2_bagfile_information:
   compression_mode: ''
   custom_data: null
   duration:
-    nanoseconds: 76400000000
+    nanoseconds: 78200000000
   files:
   - duration:
-      nanoseconds: 76400000000
-    message_count: 383
+      nanoseconds: 78200000000
+    message_count: 392
     path: tools.db3
     starting_time:
       nanoseconds_since_epoch: 1000000000
-  message_count: 383
+  message_count: 392
   relative_file_paths:
   - tools.db3
   ros_distro: rosbags
@@ -19,7 +19,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1000000000
   storage_identifier: sqlite3
   topics_with_message_count:
-  - message_count: 47
+  - message_count: 51
     topic_metadata:
       name: /demonstration/points
       offered_qos_profiles: ''
@@ -27,7 +27,7 @@ rosbag2_bagfile_information:
       type: sensor_msgs/msg/PointCloud2
       type_description_hash: 
         RIHS01_9198cabf7da3796ae6fe19c4cb3bdd3525492988c70522628af5daa124bae2b5
-  - message_count: 336
+  - message_count: 341
     topic_metadata:
       name: /demonstration/grasp
       offered_qos_profiles: ''
