@@ -65,7 +65,7 @@ class _EvolutionOnPlant:
 
     def __init__(self, refit_after: Collection[int]) -> None:
         self._strategy = CMAES(np.zeros(WEIGHTS), 1.0, population=6)
-        self._generation = np.empty((0, WEIGHTS))
+        self._generation: Floats = np.empty((0, WEIGHTS))
         self._tried = 0
 
     def __call__(self, episodes: Sequence[Episode], rng: np.random.Generator) -> CartPolePolicy:

@@ -14,7 +14,8 @@ class CMAES:
         n = len(mean)
         self.mean, self._step, self._population = mean, step, population
         self._covariance = np.eye(n)
-        self._step_path, self._covariance_path = np.zeros((2, n))
+        self._step_path: Floats = np.zeros(n)
+        self._covariance_path: Floats = np.zeros(n)
         shares = math.log((population + 1) / 2) - np.log(np.arange(1, population // 2 + 1))
         self._shares = shares / shares.sum()
         self._parents = mu = 1 / np.sum(self._shares**2)

@@ -1,11 +1,11 @@
 """Runs trials on this machine's cores or on a Dask cluster."""
 
-import contextlib
+import functools
 import signal
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -27,17 +27,8 @@ def run_trials(
     run_trial: Callable[[int], Trial], seeds: Sequence[int], jobs: int, scheduler: str | None
 ) -> Iterator[Outcome]:
     """Yields one outcome for each seed, as soon as it is known."""
-    waiting = set(seeds)
-    backend = _cluster(scheduler) if scheduler else _cores(min(jobs, len(seeds)))
-    with backend as lost_worker:
-        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-        try:
-            for outcome in parallel(joblib.delayed(_attempt)(run_trial, seed) for seed in seeds):
-                waiting.remove(outcome.seed)
-                yield outcome
-        except lost_worker:
-            error = "not finished: a worker was lost, perhaps for lack of memory"
-            yield from (Outcome(seed, None, error) for seed in sorted(waiting))
+    attempt = functools.partial(_attempt, run_trial)
+    return _on_cluster(attempt, seeds, scheduler) if scheduler else _on_cores(attempt, seeds, jobs)
 
 
 def _attempt(run_trial: Callable[[int], Trial], seed: int) -> Outcome:
@@ -49,20 +40,33 @@ def _attempt(run_trial: Callable[[int], Trial], seed: int) -> Outcome:
         return Outcome(seed, None, traceback.format_exc().strip())
 
 
-@contextlib.contextmanager
-def _cores(jobs: int) -> Iterator[type[Exception]]:
-    """Makes joblib use local processes, and gives the error that the loss of one raises."""
-    # Ctrl-C reaches the workers too. They leave it to this process, which ends them quietly.
-    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    with joblib.parallel_config(backend="loky", n_jobs=jobs, **deaf):
-        yield BrokenExecutor
-
-
-@contextlib.contextmanager
-def _cluster(address: str) -> Iterator[type[Exception]]:
-    """Makes joblib use a Dask cluster, and gives the error that the loss of a worker raises."""
+def _on_cores(
+    attempt: Callable[[int], Outcome], seeds: Sequence[int], jobs: int
+) -> Iterator[Outcome]:
+    parallel = joblib.Parallel(
+        min(jobs, len(seeds)),
+        return_as="generator_unordered",
+        batch_size=1,
+        # Ctrl-C reaches the workers too. They leave it to this process, which ends them quietly.
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    waiting = set(seeds)
     try:
-        from distributed import Client, KilledWorker
+        for outcome in parallel(map(joblib.delayed(attempt), seeds)):
+            waiting.remove(outcome.seed)
+            yield outcome
+    except BrokenExecutor:
+        error = "not finished: a worker died, perhaps for lack of memory"
+        yield from (Outcome(seed, None, error) for seed in sorted(waiting))
+
+
+def _on_cluster(
+    attempt: Callable[[int], Outcome], seeds: Sequence[int], address: str
+) -> Iterator[Outcome]:
+    """Not through joblib, which would run everything here if the cluster had a single thread."""
+    try:
+        from distributed import Client, as_completed
     except ImportError as error:
         raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
     try:
@@ -70,9 +74,25 @@ def _cluster(address: str) -> Iterator[type[Exception]]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise InputError(f"the Dask scheduler at {address} has no workers") from error
-        with joblib.parallel_config(backend="dask", n_jobs=-1):
-            yield KilledWorker
+        _require_ready(client, address)
+        seed_of = {client.submit(attempt, seed, pure=False): seed for seed in seeds}
+        for future in as_completed(seed_of):
+            try:
+                outcome = future.result()
+            except Exception as error:  # the trial keeps killing workers, or the scheduler is lost
+                outcome = Outcome(seed_of[future], None, " ".join(f"not finished: {error}".split()))
+            yield outcome
+
+
+def _require_ready(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        # Any function of this package shows whether they can import it.
+        client.run_on_scheduler(to_json, None)
+        client.run(to_json, None)
+    except TimeoutError as error:
+        raise InputError(f"the Dask scheduler at {address} has no workers") from error
+    except ImportError as error:
+        raise InputError(
+            f"install mrf_policy_ros on the Dask scheduler at {address} and its workers: {error}"
+        ) from error

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
-from support import toy_experiment
-from support.toy_experiment import ran
 
 from mrf_policy_ros.cli.main import main
+from support import toy_experiment
+from support.toy_experiment import ran
 
 # The real command, with a quick experiment under the name of a slow one.
 COMMAND = """

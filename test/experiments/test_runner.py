@@ -1,16 +1,28 @@
+import contextlib
 import json
 import os
 import socket
+import subprocess
+import sys
+import threading
+import time
 
 import numpy as np
 import pytest
-from support.toy_experiment import EXPERIMENT, ToySettings, ran
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments import workers
 from mrf_policy_ros.experiments.protocol import estimate
 from mrf_policy_ros.experiments.runner import RunSettings, run_experiment
 from mrf_policy_ros.files import claim_folder
+from support.toy_experiment import EXPERIMENT, ToySettings, ran
+
+LOOPBACK = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+}
 
 
 @pytest.fixture
@@ -25,13 +37,27 @@ def run(tmp_path):
 
 def local_cluster(n_workers):
     distributed = pytest.importorskip("distributed")
-    return distributed.LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-    )
+    return distributed.LocalCluster(n_workers=n_workers, **LOOPBACK)
+
+
+@contextlib.contextmanager
+def separate_cluster(*first_on_path):
+    """A scheduler and a worker in a process of their own. Gives it, and the address."""
+    pytest.importorskip("distributed")
+    program = f"""
+import sys
+sys.path[:0] = {[*map(str, first_on_path), *sys.path]}
+from distributed import LocalCluster
+cluster = LocalCluster(n_workers=1, processes=False, protocol="tcp", **{LOOPBACK})
+print(cluster.scheduler_address, flush=True)
+sys.stdin.read()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
 
 
 def test_the_estimate_is_the_mean_and_its_standard_error():
@@ -67,6 +93,28 @@ def test_a_cluster_without_workers_is_named(run, monkeypatch):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 2)
     with local_cluster(0) as cluster, pytest.raises(InputError, match="has no workers"):
         run(scheduler=cluster.scheduler_address)
+
+
+def test_a_cluster_that_lacks_the_package_is_named(run, tmp_path):
+    (tmp_path / "mrf_policy_ros.py").write_text("raise ModuleNotFoundError('not installed')")
+    with separate_cluster(tmp_path) as (_, address):  # noqa: SIM117
+        with pytest.raises(InputError, match="install mrf_policy_ros on the Dask scheduler"):
+            run(scheduler=address)
+
+
+def test_a_lost_scheduler_loses_no_finished_trial(run, tmp_path):
+    def kill_when_it_hangs():
+        while process.poll() is None and 2 not in dict(ran(tmp_path)):
+            time.sleep(0.05)
+        process.kill()
+
+    run(trials=2)
+    (tmp_path / "hang-2").touch()
+    with separate_cluster() as (process, address):
+        threading.Thread(target=kill_when_it_hangs, daemon=True).start()
+        results = run(trials=3, scheduler=address)
+    assert [failure["seed"] for failure in results["failed"]] == [2]
+    assert results["methods"]["toy"]["trials"] == 2
 
 
 def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):

@@ -2,10 +2,10 @@
 
 import pytest
 from std_msgs.msg import Float64MultiArray
-from support.cartpole import table
 
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.topics import latched
+from support.cartpole import table
 
 
 def test_the_search_learns_publishes_its_weights_and_resumes(ros, tmp_path):

@@ -6,7 +6,7 @@ from mrf_policy_ros.policies.search.lstd import LSTD
 from mrf_policy_ros.policies.search.prior import FieldPrior
 from mrf_policy_ros.policies.search.rollouts import Rollouts
 from mrf_policy_ros.policies.search.samples import Samples
-from mrf_policy_ros.policies.search.schedule import SearchSchedule
+from mrf_policy_ros.policies.search_schedule import SearchSchedule
 
 __all__ = [
     "LSTD",

@@ -13,7 +13,7 @@ from mrf_policy_ros.policies.search.kernel import Kernel
 from mrf_policy_ros.policies.search.prior import FieldPrior
 from mrf_policy_ros.policies.search.sampler import metropolis_hastings
 from mrf_policy_ros.policies.search.samples import Policy, Samples, ValueEstimator
-from mrf_policy_ros.policies.search.schedule import SearchSchedule
+from mrf_policy_ros.policies.search_schedule import SearchSchedule
 
 ALWAYS_KEPT = 0.25  # the share of chains that outlive a threshold that too few of them meet
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mrf_policy_ros.policies.search.schedule import SearchSchedule
+from mrf_policy_ros.policies.search_schedule import SearchSchedule
 from mrf_policy_ros.settings import setting
 
 

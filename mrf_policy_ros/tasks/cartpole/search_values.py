@@ -73,8 +73,8 @@ def _roll(weights: Any, columns: Any, pushes: Any, substep: float, limits: Any, 
             forces[i] = basis_force(weights[policy[i]], position, sin, omega[i], max_force)
             forces[i] += push[rollout[i]]
         integrate(columns, forces, substep_lengths, body, friction, model_half_length, substeps)
-        for i in range(len(x)):
-            running[i] &= abs(x[i]) < USABLE_TRACK * half_length and abs(v[i]) < max_speed
+        for i in np.flatnonzero(running):
+            running[i] = abs(x[i]) < USABLE_TRACK * half_length and abs(v[i]) < max_speed
             earned[policy[i]] += running[i] and sin_cos(theta[i])[1] > 0
     return earned
 

@@ -2,7 +2,6 @@ import dataclasses
 
 import numpy as np
 import pytest
-from support import corridor
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.policies.search import (
@@ -13,6 +12,7 @@ from mrf_policy_ros.policies.search import (
     SearchSchedule,
 )
 from mrf_policy_ros.policies.search.bellman import BellmanOperator, fit_value_weights
+from support import corridor
 
 PRIOR = FieldPrior(np.ones(corridor.CELLS))
 NEIGHBOURS = Kernel(states=lambda a, b: np.abs(a - b.T) <= 1, actions=np.equal)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import corridor
 
 from mrf_policy_ros.policies.search import Kernel, Samples
 from mrf_policy_ros.policies.search.bellman import BellmanOperator, descend_dual, fit_value_weights
+from support import corridor
 
 RIGHT = np.ones((1, corridor.CELLS))
 

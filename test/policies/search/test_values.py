@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import corridor
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.policies.search import LSTD, Rollouts, Samples
+from support import corridor
 
 POLICIES = np.random.default_rng(0).normal(size=(12, corridor.CELLS))
 

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.cartpole import HANGING, PAPER_MODEL, explored
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.cartpole_rollout import run_episode
@@ -17,6 +16,7 @@ from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
 from mrf_policy_ros.tasks.cartpole.search_values import rollout_value, samples_of
 from mrf_policy_ros.tasks.cartpole.settings import Task
+from support.cartpole import HANGING, PAPER_MODEL, explored
 
 SAVED = Path(__file__).parents[2] / "formats/v1/cartpole_search.npz"
 EXPLORER = Explorer.of(Task())

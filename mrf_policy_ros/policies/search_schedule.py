@@ -1,4 +1,4 @@
-"""The settings of Algorithm 1."""
+"""The settings of Algorithm 1, apart from it so that declaring them loads no scipy."""
 
 from dataclasses import dataclass
 
