@@ -64,7 +64,7 @@ def _draw_plan(axes: Axes, plan: GraspPlan, hand: Hand, title: str) -> None:
         return
     screen = _screen(plan)
     x, y, depth = screen @ plan.points.T
-    order = np.argsort(-depth)
+    order = np.lexsort([-depth, plan.values > 0])  # nothing hides a point worth reaching for
     shares = plan.values[order] / max(plan.values.max(), 1e-9)
     size = np.clip((1 / max(np.ptp(x), np.ptp(y), 0.3)) ** 2, 1, 12)
     axes.scatter(x[order], y[order], size, shares, cmap=_COLOURS, vmin=0, vmax=1, linewidths=0)

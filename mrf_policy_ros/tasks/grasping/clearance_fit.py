@@ -13,7 +13,7 @@ DIRECTION, TABLE, SCENE, HOLD = range(4)
 
 TABLE_MARGIN = 0.003  # m
 _AMPLE_ROOM = 5  # steps; about 2 cm at a Barrett fingertip
-_OBSTRUCTED = 0.6  # what is left of a hold if a finger meets something else first
+_OBSTRUCTED = 0.3  # what is left of a hold if a finger meets something else first
 _SLIPPING, _ENCLOSED = -0.004, 0.02  # m that a fingertip reaches past its point of contact
 _LOPSIDED = 16  # steps between the two sides' contacts, at which nothing is held
 _NEVER = 1 << STEPS

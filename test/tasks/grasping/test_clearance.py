@@ -110,3 +110,11 @@ def test_a_bare_pose_keeps_its_place_and_gets_a_standoff_that_spares_the_table()
     assert centrelines(pose, HAND, [pose.preshape])[:, 2].min() < HAND.finger_radius
     assert centrelines(grasp, HAND, [grasp.preshape])[:, 2].min() > HAND.finger_radius
     assert fit_hand(pose, HAND, np.empty((0, 3)), TABLE).standoff == HAND.standoff
+
+
+def test_the_approach_leaves_room_for_the_side_that_the_camera_missed():
+    [grasp], _ = feasible_grasps(
+        [candidate([0, 0, 0.213], [0, 0, -1])], HAND, rod(0.2), TABLE, EYE, 1
+    )
+    tip_reach = HAND.finger_profile(grasp.preshape)[-1, 0]
+    assert tip_reach - HAND.finger_radius > 0.013 + 0.01
