@@ -10,8 +10,9 @@ from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.nodes.clouds import pose_message
 from mrf_policy_ros.nodes.topics import to_nanoseconds, to_stamp
-from mrf_policy_ros.recordings.decoding import decode_cloud
-from mrf_policy_ros.tasks.grasping.packaged import default_model
+from mrf_policy_ros.sim.exhibition import Exhibition
+from mrf_policy_ros.sim.hand_settings import HandSimSettings
+from mrf_policy_ros.tasks.grasping.types import Pose
 
 
 def attempts(folder):
@@ -24,8 +25,14 @@ def next_cloud(ros, clouds, after=None):
     return clouds[-1]
 
 
-def best_grasp(cloud):
-    return default_model().plan(decode_cloud(cloud).points).grasps[0]
+def handle_grasp(number):
+    """Level, on the handle of the jug that the node shows as `number`, in the camera's frame."""
+    twin = Exhibition(HandSimSettings(object="jug"))
+    twin.show(number)
+    line = twin.item.handle.centreline
+    frame = np.column_stack([(0, 0, 1), (0, 1, 0), (-1, 0, 0), line[line[:, 0].argmax()]])
+    seen = np.linalg.solve(twin.view.camera_pose, np.vstack([frame, (0, 0, 0, 1)]))
+    return Pose.from_axes(seen[:3, 3], seen[:3, :3]).set_back(0.006)
 
 
 def test_an_outside_planner_lifts_declines_and_misses(ros, tmp_path):
@@ -39,7 +46,7 @@ def test_an_outside_planner_lifts_declines_and_misses(ros, tmp_path):
     assert (cloud.width, cloud.height, cloud.header.frame_id) == (640, 480, "camera")
     ros.wait_for(lambda: markers and clock and joints)
 
-    grasp = best_grasp(cloud)
+    grasp = handle_grasp(1)
     broken = pose_message(cloud.header, grasp)
     broken.pose.position.x = float("nan")
     late = Header(stamp=to_stamp(to_nanoseconds(cloud.header.stamp) + 1), frame_id="camera")
@@ -58,7 +65,7 @@ def test_an_outside_planner_lifts_declines_and_misses(ros, tmp_path):
 
     # The hand's pose is obeyed: from this far back, a good grasp closes on air.
     cloud = next_cloud(ros, clouds, cloud)
-    grasp = best_grasp(cloud)
+    grasp = handle_grasp(3)
     hand_poses = ros.publisher(PoseStamped, "policy/hand_pose")
     hand_poses.publish(pose_message(cloud.header, grasp.set_back(0.3)))
     grasps.publish(pose_message(cloud.header, grasp))
