@@ -51,6 +51,16 @@ def _pitcher(rng: Generator) -> Labelled:
     return body + handle, label
 
 
+def _steel_pan(rng: Generator) -> Labelled:
+    """Its handle is a flat strip."""
+    radius, height, length, rise = rng.uniform([0.07, 0.04, 0.14, 0.01], [0.11, 0.09, 0.2, 0.05])
+    body = hollow(outline(height, *radius * rng.uniform([0.8, 0.95, 1], [1, 1, 1])), 0.003)
+    shares = np.array([(0, 0), (0.4, 0.65), (1, 1)])
+    path = spline(shares * [length, rise] + [radius - 0.003, 0.8 * height])
+    handle, label = _labelled(rng, path, rng.uniform([0.002, 0.016], [0.004, 0.036]), 2)
+    return body + handle, label
+
+
 def _utensil(rng: Generator) -> Labelled:
     """A spatula, or a knife where there is no stem."""
     length, stem = rng.uniform(0.1, 0.15), rng.choice([0.001, rng.uniform(0.03, 0.09)])
@@ -107,7 +117,8 @@ def _trinket(rng: Generator) -> Labelled:
 def _hoop(rng: Generator, radius: float) -> Solid:
     angles = np.linspace(0, 2 * np.pi, 49)
     path = radius * np.column_stack([np.cos(angles), np.sin(angles)])
-    upright = Item("hoop", bar(path, *rng.uniform([0.006, 0.012], [0.022, 0.022]), 3))
+    breadth, height = rng.uniform([0.006, 0.012], [0.022, 0.022])
+    upright = Item("hoop", bar(path, breadth, height, 3))
     return moved(upright, Rotation.from_euler("x", np.pi / 2).as_matrix()).solid
 
 
@@ -120,7 +131,7 @@ def _bridge(rng: Generator, foot: float) -> tuple[Solid, Handle]:
 def _labelled(rng: Generator, path: Floats, section: Floats, ends: int) -> tuple[Solid, Handle]:
     """A bar, and a label that leaves out so many rows of `path` at both `ends`."""
     label = Handle(in_plane(path[ends:-ends]), float(np.hypot(*section)) / 2 + LABEL_MARGIN)
-    return bar(path, *section, squareness=rng.uniform(2, 5)), label
+    return bar(path, section[0], section[1], rng.uniform(2, 5)), label
 
 
 _MAKERS = {
@@ -128,6 +139,7 @@ _MAKERS = {
     "case": _case,
     "teacup": _teacup,
     "pitcher": _pitcher,
+    "steel_pan": _steel_pan,
     "utensil": _utensil,
     "long_neck": _long_neck,
     "carton": _carton,

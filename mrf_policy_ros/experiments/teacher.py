@@ -36,7 +36,7 @@ from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose
 # Each bag's kinds of object, and how many of each it shows.
 _BAGS = {
     "mugs": {"mug": 16, "small_mug": 14, "teacup": 8},
-    "pans": {"pan": 8, "saucepan": 5, "lid": 5, "glass_lid": 6, "case": 3},
+    "pans": {"pan": 7, "saucepan": 4, "steel_pan": 6, "lid": 5, "glass_lid": 6, "case": 3},
     "pourers": {"jug": 7, "pitcher": 5, "kettle": 14, "watering_can": 8},
     "tools": {"hammer": 10, "screwdriver": 14, "brush": 5, "utensil": 8, "drill": 14},
 }
@@ -61,6 +61,9 @@ _PACE = SECOND // 5  # between messages; much faster, and the poses would read a
 def handle_grasps(item: Item, points: Floats, camera_pose: Floats, spacing: float) -> list[Pose]:
     """Grasps about `spacing` apart along what `points`, in the camera's frame, show of a handle."""
     assert item.handle is not None
+    line = transform(np.linalg.inv(camera_pose), item.handle.centreline)
+    low, high = line.min(axis=0) - item.handle.radius, line.max(axis=0) + item.handle.radius
+    points = points[np.all((points >= low) & (points <= high), axis=1)]
     on_handle = points[item.handle.contains(transform(camera_pose, points))]
     if len(on_handle) == 0:
         return []

@@ -83,7 +83,7 @@ class GraspModel(Saved):
         count = (
             settings.max_grasps if settings.unfiltered else max(settings.max_grasps, _CANDIDATES)
         )
-        candidates = []
+        candidates: list[Grasp] = []
         while allowed.any() and len(candidates) < count:
             best = np.argmax(np.where(allowed, choices.scores, -1))
             pose = Pose.from_axes(sites[best], choices.frames[best])
@@ -91,9 +91,14 @@ class GraspModel(Saved):
             allowed &= ((sites - sites[best]) ** 2).sum(axis=1) > _APART**2
         if settings.unfiltered:
             return candidates, None
-        return clearance.feasible_grasps(
+        grasps, reason = clearance.feasible_grasps(
             candidates, self.hand, scene.obstacles, scene.table, scene.sensor, settings.max_grasps
         )
+        # The filters may shift a grasp along its part.
+        inside = [grasp for grasp in grasps if in_workspace(grasp.position[None], settings)[0]]
+        if grasps and not inside:
+            reason = "every grasp that the hand can carry out lies outside the workspace"
+        return inside, reason
 
     def _why_declined(self, choices: Choices, scene: Scene) -> str:
         if choices.closes.any():

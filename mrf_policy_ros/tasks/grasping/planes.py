@@ -99,9 +99,9 @@ def _refined(plane: Plane, points: Floats) -> tuple[Plane, float]:
 
 def _facing(plane: Plane, sensor: Floats, others: Floats) -> Plane:
     """A sensor that lies in the plane cannot have seen it; then the other points tell the side."""
-    side = plane.height(sensor)
+    side = float(plane.height(sensor))
     if abs(side) < _THICKEST and len(others):
-        side = np.median(plane.height(others))
+        side = float(np.median(plane.height(others)))
     return plane if side >= 0 else Plane(-plane.normal, -plane.offset)
 
 

@@ -4,7 +4,6 @@ Saved networks depend on every number here.
 """
 
 import itertools
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -52,11 +51,14 @@ def shape_features(points: Floats, sites: Floats, frames: Floats) -> Bytes:
     _probe(grid, (sites - corner) / _CELL, np.ascontiguousarray(frames), _TURNED_PROBES, features)
     for index, radius in enumerate(_RADII):
         first = len(_PROBES) + index * _PER_BALL
-        _describe_balls(*_in_frames(points, sites, frames, radius), features[:, :, first:])
+        covers, offsets, scatters = _in_frames(points, sites, frames, radius)
+        _describe_balls(covers, offsets, scatters, features[:, :, first:])
     return features
 
 
-def _in_frames(points: Floats, sites: Floats, frames: Floats, radius: float) -> tuple[Any, ...]:
+def _in_frames(
+    points: Floats, sites: Floats, frames: Floats, radius: float
+) -> tuple[Floats, Floats, Floats]:
     """The cover (k,), offset (k, 3) and scatter (k, 3, 3) of each ball, in units of its radius."""
     spacing = max(radius / 5, 1.3 * SPACING)
     sparse = points if spacing < 2 * SPACING else cell_means(points, spacing)[0]

@@ -32,7 +32,8 @@ def ball_moments(centres: Floats, points: Floats, radius: float) -> Moments:
     origin = points[0]
     columns = np.ascontiguousarray((points - origin)[np.argsort(points[:, axis])].T, np.float32)
     local = np.ascontiguousarray(centres - origin, np.float32)
-    spans = np.searchsorted(columns[axis], local[:, axis, None] + np.float32([-radius, radius]))
+    ends = local[:, axis, None] + np.array([-radius, radius], np.float32)
+    spans = np.asarray(np.searchsorted(columns[axis], ends))
     sums = _sums_in_balls(local, columns, spans, np.float32(radius))
     counts = np.maximum(sums[:, 0], 1)
     offsets = sums[:, 1:4] / counts[:, None]
@@ -102,7 +103,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 @njit(cache=True, fastmath=True)
-def _sums_in_balls(centres: Floats, columns: Floats, spans: Ints, radius: float) -> Floats:
+def _sums_in_balls(centres: Floats, columns: Floats, spans: Ints, radius: np.float32) -> Floats:
     """(n, 10) sums of 1, x, y, z, xx, xy, xz, yy, yz, zz. No branch, so that it vectorises."""
     sums = np.empty((len(centres), 10))
     for i in range(len(centres)):

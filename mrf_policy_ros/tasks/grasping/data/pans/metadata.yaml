@@ -3,15 +3,15 @@ rosbag2_bagfile_information:
   compression_mode: ''
   custom_data: null
   duration:
-    nanoseconds: 42200000000
+    nanoseconds: 44800000000
   files:
   - duration:
-      nanoseconds: 42200000000
-    message_count: 212
+      nanoseconds: 44800000000
+    message_count: 225
     path: pans.db3
     starting_time:
       nanoseconds_since_epoch: 1000000000
-  message_count: 212
+  message_count: 225
   relative_file_paths:
   - pans.db3
   ros_distro: rosbags
@@ -19,7 +19,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1000000000
   storage_identifier: sqlite3
   topics_with_message_count:
-  - message_count: 27
+  - message_count: 31
     topic_metadata:
       name: /demonstration/points
       offered_qos_profiles: ''
@@ -27,7 +27,7 @@ rosbag2_bagfile_information:
       type: sensor_msgs/msg/PointCloud2
       type_description_hash: 
         RIHS01_9198cabf7da3796ae6fe19c4cb3bdd3525492988c70522628af5daa124bae2b5
-  - message_count: 185
+  - message_count: 194
     topic_metadata:
       name: /demonstration/grasp
       offered_qos_profiles: ''

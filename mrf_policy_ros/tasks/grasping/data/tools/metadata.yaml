@@ -3,15 +3,15 @@ rosbag2_bagfile_information:
   compression_mode: ''
   custom_data: null
   duration:
-    nanoseconds: 78200000000
+    nanoseconds: 76600000000
   files:
   - duration:
-      nanoseconds: 78200000000
-    message_count: 392
+      nanoseconds: 76600000000
+    message_count: 384
     path: tools.db3
     starting_time:
       nanoseconds_since_epoch: 1000000000
-  message_count: 392
+  message_count: 384
   relative_file_paths:
   - tools.db3
   ros_distro: rosbags
@@ -27,7 +27,7 @@ rosbag2_bagfile_information:
       type: sensor_msgs/msg/PointCloud2
       type_description_hash: 
         RIHS01_9198cabf7da3796ae6fe19c4cb3bdd3525492988c70522628af5daa124bae2b5
-  - message_count: 341
+  - message_count: 333
     topic_metadata:
       name: /demonstration/grasp
       offered_qos_profiles: ''

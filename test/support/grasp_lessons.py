@@ -1,0 +1,21 @@
+"""Clouds for the tests of grasping."""
+
+import numpy as np
+
+from mrf_policy_ros.sim.camera import random_view
+from mrf_policy_ros.sim.objects import make_item
+from mrf_policy_ros.tasks.grasping.settings import PlanSettings
+
+UNFILTERED = PlanSettings(unfiltered=True)
+
+
+def pictured(kind, seed=0, table=True):
+    rng = np.random.default_rng(seed)
+    item = make_item(kind, rng)
+    return item, random_view(item, rng, table=table)
+
+
+def sheet(length, width, depth=0.5, step=0.005):
+    """A flat rectangle that faces a sensor at the origin, with its length along x."""
+    x, y = np.mgrid[-length / 2 : length / 2 : step, -width / 2 : width / 2 : step]
+    return np.column_stack([x.ravel(), y.ravel(), np.full(x.size, depth)])
