@@ -34,7 +34,7 @@ class Apprentice(Saved):
         edge_weight: lambda, the reward for neighbours that act alike. 0 if the graph was dropped.
         xi: the share of lambda for actions that lead to neighbours that act alike.
         map_scale: the share of lambda for planning by joint MAP, which smooths more.
-        held_out_gain: the nats that the graph gained on a held-out step, if that was tested.
+        held_out_gain: the nats that the graph gained on held-out steps, if that was tested.
     """
 
     kind: ClassVar[str] = "apprentice"
@@ -127,7 +127,7 @@ class Apprentice(Saved):
             f"lambda: {self.edge_weight:.3g}, xi: {self.xi:.3g}, sweeps: {self.settings.sweeps}",
         ]
         if self.held_out_gain is not None:
-            lines.append(f"gain from the graph: {self.held_out_gain:+.3f} nats a held-out step")
+            lines.append(f"held-out gain from the graph: {self.held_out_gain:+.3f} nats")
         return "\n".join(lines)
 
     def to_archive(self) -> Archive:

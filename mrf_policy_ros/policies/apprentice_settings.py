@@ -17,4 +17,6 @@ class ApprenticeSettings(Settings):
     edge_penalty: float = setting(0.5, "the penalty on the squares of lambda and lambda xi", low=0)
     max_edge_weight: float = setting(5.0, "the largest lambda", low=0, high=100)
     folds: int = setting(4, "held-out folds that judge the graph; below 2, it is trusted", low=0)
-    required_gain: float = setting(0.02, "nats a held-out step that the graph must gain", low=0)
+    required_gain: float = setting(
+        0.02, "the nats that the graph must gain on held-out steps", low=0
+    )

@@ -18,7 +18,7 @@ _TOLERANCE = 0.01
 def fit_parameters(
     field: PolicyField, shown: Demonstrations, settings: ApprenticeSettings
 ) -> tuple[Parameters, float | None]:
-    """The parameters, and the nats that the graph gains on a held-out step, if that was tested.
+    """The parameters, and the nats that the graph gains on held-out steps, if that was tested.
 
     A graph that gains too little is dropped: the result is then exactly MaxEnt IRL's.
     """
@@ -30,17 +30,39 @@ def fit_parameters(
         plain = fitter.fit(plain_field, plain, shown, 100)
     if not len(field.edges):
         return plain, None
-    full = fitter.fit(field, plain, shown, 60)
+    full = fitter.fit(field, _coupled_start(field, plain, settings), shown, 40)
     if full.edge_weight == 0:
         return plain, None
     if settings.folds < 2:
         return full, None
-    gain = 0.0
-    for held_out in shown.folds(settings.folds):
-        taught, tested = shown.where(~held_out), shown.where(held_out)
-        gain += plain_field.loss(fitter.fit(plain_field, plain, taught, 25), tested) / len(shown)
-        gain -= field.loss(fitter.fit(field, full, taught, 25), tested) / len(shown)
+    without = _held_out_score(fitter, plain_field, plain, shown, settings.folds)
+    gain = _held_out_score(fitter, field, full, shown, settings.folds) - without
     return full if gain >= settings.required_gain else plain, gain
+
+
+def _coupled_start(
+    field: PolicyField, plain: Parameters, settings: ApprenticeSettings
+) -> Parameters:
+    """Strong edges and weak rewards. From MaxEnt's own optimum, fits often end in a poorer one."""
+    mean_degree = 2 * field.weights.sum() / len(np.unique(field.edges))
+    return Parameters(0.3 * plain.reward_weights, min(4 / mean_degree, settings.max_edge_weight))
+
+
+def _held_out_score(
+    fitter: "_Fitter", field: PolicyField, start: Parameters, shown: Demonstrations, folds: int
+) -> float:
+    """The mean log-probability of the expert's actions, each under a refit that did not see it.
+
+    Each visited state counts once: an expert who lingers at the goal repeats one piece of evidence,
+    which even a random graph can match. Probabilities are mixed half and half with chance, so that
+    a few confident mistakes do not outweigh everything else.
+    """
+    chances = np.empty(len(shown))
+    for held_out in shown.folds(folds):
+        refit = fitter.fit(field, start, shown.where(~held_out), 15)
+        chances[held_out] = field.chances(refit, shown.where(held_out))
+    scores = np.log((chances + 1 / field.mdp.action_count) / 2)
+    return float(np.average(scores, weights=1 / np.bincount(shown.states)[shown.states]))
 
 
 class _Fitter:

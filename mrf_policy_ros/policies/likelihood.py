@@ -83,14 +83,15 @@ class PolicyField:
                 agreement = self.weights * np.einsum("eaa->e", beliefs.pairs())
             yield SoftStep(costs, probabilities, values, beliefs, lookahead)
 
-    def loss(self, parameters: Parameters, shown: Demonstrations) -> float:
-        """-sum of log b over the demonstrated steps."""
-        return _surprise([step.probabilities for step in self.steps(parameters)][::-1], shown)
+    def chances(self, parameters: Parameters, shown: Demonstrations) -> Floats:
+        """(N,) b at each demonstrated step."""
+        backwards = np.array([step.probabilities for step in self.steps(parameters)])
+        return backwards[::-1][shown.times, shown.states, shown.actions]
 
     def loss_and_gradient(
         self, parameters: Parameters, shown: Demonstrations
     ) -> tuple[float, Parameters]:
-        """`loss`, and its derivatives by the parameters."""
+        """-sum of log b over the demonstrated steps, and its derivatives by the parameters."""
         mdp = self.mdp
         per_edge = 4 * mdp.action_count if self.with_xi else 0
         taped = len(self.edges) * mdp.action_count * (self.sweeps + 2 + per_edge)
@@ -98,12 +99,12 @@ class PolicyField:
         steps = list(self.steps(parameters))[::-1]
         d_rewards = np.zeros((mdp.state_count, mdp.action_count))
         d_values, d_agreement = np.zeros(mdp.state_count), np.zeros(len(self.edges))
-        d_pairwise = np.zeros(2)
+        d_pairwise, chances = np.zeros(2), np.empty(len(shown))
         for time, step in enumerate(steps):
             now = shown.times == time
-            d_logs, d_q = _through_values(
-                step.probabilities, step.costs, d_values, shown.states[now], shown.actions[now]
-            )
+            states, actions = shown.states[now], shown.actions[now]
+            chances[now] = step.probabilities[states, actions]
+            d_logs, d_q = _through_values(*step[:3], d_values, states, actions)
             if step.beliefs is None:
                 d_q += d_logs
             else:
@@ -114,7 +115,7 @@ class PolicyField:
             d_values = self._backwards @ d_q.ravel()
         per_row = d_rewards if mdp.features.ndim == 3 else d_rewards.sum(axis=1)
         d_weights = np.tensordot(per_row, mdp.features, per_row.ndim)
-        loss = _surprise([step.probabilities for step in steps], shown)
+        loss = -float(np.log(np.maximum(chances, _LEAST_PROBABILITY)).sum())
         return loss, Parameters(d_weights, *d_pairwise)
 
     def _back(
@@ -154,11 +155,6 @@ class PolicyField:
         return mdp.discount * edge_transitions(mdp.transitions, mdp.action_count, edges, edges)
 
 
-def _surprise(probabilities: list[Floats], shown: Demonstrations) -> float:
-    chances = np.array(probabilities)[shown.times, shown.states, shown.actions]
-    return -float(np.log(np.maximum(chances, _LEAST_PROBABILITY)).sum())
-
-
 @njit(cache=True)
 def _values(probabilities: Floats, costs: Floats) -> Floats:
     """(S,) V, the mean of Q under b."""
@@ -173,10 +169,14 @@ def _values(probabilities: Floats, costs: Floats) -> Floats:
 
 @njit(cache=True)
 def _through_values(
-    probabilities: Floats, costs: Floats, d_values: Floats, states: Ints, actions: Ints
+    costs: Floats,
+    probabilities: Floats,
+    values: Floats,
+    d_values: Floats,
+    states: Ints,
+    actions: Ints,
 ) -> tuple[Floats, Floats]:
     """The derivatives of V's share and of one step's loss by unnormalised log b, and by Q."""
-    values = _values(probabilities, costs)
     d_logs, d_q = np.empty_like(costs), np.empty_like(costs)
     for state in range(len(costs)):
         for action in range(costs.shape[1]):

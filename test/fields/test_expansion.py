@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
-from support.small_fields import enumerated, seeds, small_field
 
 from mrf_policy_ros.fields import PairwiseField, expansion, expansion_labels, knn_edges, map_labels
+from support.small_fields import enumerated, seeds, small_field
 
 
 @given(seeds)

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from support.small_fields import read_uai, seeds, small_field
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.fields import (
@@ -15,6 +14,7 @@ from mrf_policy_ros.fields import (
     map_labels,
     marginals,
 )
+from support.small_fields import read_uai, seeds, small_field
 
 PUBLIC = ["DBN_11", "Grids_11", "ObjectDetection_74", "Segmentation_11", "Segmentation_12"]
 

@@ -3,10 +3,10 @@ import dataclasses
 import numpy as np
 import pytest
 from hypothesis import given
-from support.small_fields import seeds, small_field
 
 from mrf_policy_ros.fields import PairwiseField, grid_edges, marginals
 from mrf_policy_ros.fields.propagation import Propagation
+from support.small_fields import seeds, small_field
 
 
 @given(seeds)
