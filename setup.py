@@ -39,7 +39,7 @@ setup(
         (f"share/{PACKAGE}/config", glob("config/*.yaml")),
     ],
     install_requires=[
-        "joblib>=1.4",
+        "joblib>=1.5",
         "matplotlib",
         "numba>=0.57",
         "numpy>=1.21",

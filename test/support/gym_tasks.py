@@ -34,7 +34,7 @@ class Heater(gymnasium.Env):
 
 
 class Ledge(gymnasium.Env):
-    """Steps cost a little. Falling off on the left ends it badly, and the far right ends it well."""
+    """Steps cost a little. A fall on the left ends it badly, and the far right ends it well."""
 
     observation_space = spaces.Box(-np.inf, np.inf, (1,))
     action_space = spaces.Box(-1e-3, 1e-3, (1,))

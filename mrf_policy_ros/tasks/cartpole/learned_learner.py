@@ -8,6 +8,9 @@ import numpy as np
 from mrf_policy_ros.tasks.cartpole.episode import Episode, transitions_of
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.learned_fit import fit_model
+from mrf_policy_ros.tasks.cartpole.equations import Body
+from mrf_policy_ros.tasks.cartpole.physics_learner import resolution_for
+from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
 from mrf_policy_ros.tasks.cartpole.planner import Resolution, plan
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import PlannerSettings, Task
@@ -16,6 +19,7 @@ from mrf_policy_ros.tasks.dynamics import Transitions
 MIN_TRANSITIONS = 20
 
 _BOLD, _WARY = 0.01, 0.2
+_USUAL_SWING = 4.7  # rad/s, at a tempo of 1
 _DITHER = 0.15  # of the force limit
 
 
@@ -33,8 +37,12 @@ class LearnedLearner:
         # Until the pole has been up, there is little to lose and much to learn from the unknown.
         success = min(max(episode.outcome().reward_per_step for episode in episodes) / 0.5, 1)
         model = fit_model(steps, durations, task)
-        model = replace(model, wariness=_BOLD + (_WARY - _BOLD) * success)
-        policy = plan(model, task, self.settings, Resolution())
+        drives = model.drives(task.track_half_length)
+        tempo = min(max(model.swing_frequency() / _USUAL_SWING, 0.5), 2.5)
+        step = max(task.control_period, 0.1 / tempo)
+        model = replace(model, step=step, wariness=_BOLD + (_WARY - _BOLD) * success)
+        resolution = _resolution(task, tempo, drives.max(), drives.mean())
+        policy = plan(model, task, self.settings, resolution)
         return replace(policy, exploration=_DITHER * (1 - success) * task.max_force)
 
     def warm_up(self) -> None:
@@ -43,3 +51,10 @@ class LearnedLearner:
         model = fit_model(steps, np.ones(len(steps)), Task())
         coarse = Resolution(knots=(2, 2, 2, 2), sweeps=2)
         plan(model, Task(), self.settings, coarse).act(np.zeros(4))
+
+
+def _resolution(task: Task, tempo: float, drive: float, net_drive: float) -> Resolution:
+    """The default learner's grid for a plant this quick and this strong. It predicts nothing."""
+    mass = task.max_force / drive
+    friction = np.array([mass * (drive - net_drive)])
+    return resolution_for(PhysicsModel(Body(mass, 0.0, 0.5 / tempo**2), friction, 0, 1, 1), task)

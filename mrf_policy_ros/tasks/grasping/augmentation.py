@@ -1,14 +1,19 @@
 """Plausible variants of an example, so that a few objects teach the shapes around them."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.tasks.grasping.examples import Example
-from mrf_policy_ros.tasks.grasping.surface import Surface, unit
+from mrf_policy_ros.tasks.grasping.surface import SPACING, Surface, even_points, unit
 
 _STRETCH = 0.8  # of each axis, as a share of the change in size
+_MILD = 0.25  # a spread that changes the spacing of the points too little to matter
+_SPARSE, _FEWEST_POINTS = 1.25 * SPACING, 20
 _BEND, _WAVELENGTH = 0.004, 0.12  # m
 _NOISE = 0.002  # m, at most
 _HOLES, _HOLE_RADII = 3, (0.005, 0.02)  # m
@@ -36,7 +41,23 @@ def varied(example: Example, spread: float, rng: Generator) -> Example:
     undecided = None if example.undecided is None else example.undecided[kept]
     positions = warped(example.positions)
     axes = unit(warped(example.positions + 0.001 * example.axes) - positions)
-    return Example(Surface(points, sensor), positions, axes, undecided)
+    variant = Example(Surface(points, sensor), positions, axes, undecided)
+    return _resampled(variant) if spread > _MILD else variant
+
+
+def _resampled(example: Example) -> Example:
+    """Restores the spacing of the points, which would otherwise give the original size away."""
+    points = dense = example.surface.points
+    tree = cKDTree(points)
+    distances, neighbours = tree.query(points, 5)
+    if np.median(distances[:, 1]) > _SPARSE:
+        midpoints = (points[:, None] + points[neighbours[:, 2::2]]) / 2
+        dense = np.vstack([points, midpoints.reshape(-1, 3)])
+    even = even_points(dense)
+    if len(even) < _FEWEST_POINTS:
+        return example
+    undecided = None if example.undecided is None else example.undecided[tree.query(even)[1]]
+    return replace(example, surface=replace(example.surface, points=even), undecided=undecided)
 
 
 def _outside_holes(points: Floats, rng: Generator) -> Bools:

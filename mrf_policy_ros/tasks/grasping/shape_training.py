@@ -28,7 +28,7 @@ _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 13
 _VARIANTS, _GRASPS, _RESTARTS = 128, 24, 160  # in a round; points of each kind from a variant
 # Each pair is for few and for many examples. A few must stand for shapes that they do not show.
 _FEW, _MANY = 20, 100
-_SIZE_SPREAD, _DROPOUT, _SAME_PART = (0.5, 0.2), (0.35, 0.05), (0.16, 0.0)
+_SIZE_SPREAD, _DROPOUT, _SAME_PART = (0.65, 0.2), (0.35, 0.05), (0.16, 0.0)
 _PASSES, _BATCH, _RATE, _DECAY = 2, 128, 0.004, 0.3
 _SMOOTHNESS = 0.5
 

@@ -2,8 +2,9 @@
 
 The posterior alone trusts the choice of terms, and so is too sure of itself far from the data:
 
-    variance = inflation (noise^2 + phi' Sigma phi) + (drift distance)^2
+    variance = inflation (noise^2 + phi' Sigma phi) + (drift d (1 + d)^2)^2
 
+d is the distance from the data, over which a polynomial's error grows ever faster.
 `inflation` and `drift` come from forecasting the last third of the data from the rest.
 """
 
@@ -22,7 +23,7 @@ from mrf_policy_ros.tasks.learned.selection import NOISE_FLOOR, Samples
 MAX_SAMPLES = 1000
 
 _FEWEST_TO_HOLD_OUT = 24
-_LEAST_DRIFT = 6  # times the noise
+_LEAST_DRIFT = 10  # times the noise
 _CHUNK = 8192
 
 
@@ -35,7 +36,7 @@ class Regression:
     covariance: Floats  # (k, k)
     coverage: Coverage
     noise: float
-    drift: float  # the error that one unit of distance from the data adds
+    drift: float  # how fast the error grows on leaving the data
     spread: float  # the targets' standard deviation
 
     @classmethod
@@ -66,6 +67,8 @@ class Regression:
         inflation, drift = _calibration(early, points[first:], targets[first:])
         whole = fitter.refine(count, SMOOTH, LOCAL)
         noise = whole.noise * inflation**0.5
+        # However well the forecast went, it seldom reached far.
+        drift = max(drift, _LEAST_DRIFT * noise)
         return replace(whole, covariance=inflation * whole.covariance, noise=noise, drift=drift)
 
     @classmethod
@@ -87,7 +90,7 @@ class Regression:
 
     def ignorance(self, columns: Floats) -> Floats:
         """(n,) the variance that more data would remove."""
-        return self._weight_variance(columns) + (self.drift * self.coverage.distance(columns)) ** 2
+        return self._weight_variance(columns) + (self.drift * _reach(self.coverage, columns)) ** 2
 
     def deviation(self, columns: Floats) -> Floats:
         """(n,) the standard deviation of a new observation about the mean."""
@@ -168,6 +171,11 @@ class _Fitter:
         return Regression(table, weights, noise**2 * covariance, coverage, noise, 0, self.spread)
 
 
+def _reach(coverage: Coverage, columns: Floats) -> Floats:
+    distance = coverage.distance(columns).astype(float)
+    return distance * (1 + distance) ** 2
+
+
 def _thinned(targets: Floats) -> Ints:
     """At most MAX_SAMPLES indices, spread over time, but never without the extreme targets."""
     if len(targets) <= MAX_SAMPLES:
@@ -183,10 +191,9 @@ def _calibration(early: Regression, points: Floats, targets: Floats) -> tuple[fl
     forecasts = np.mean([early.mean(node.T) for node in points.swapaxes(0, 1)], axis=0)
     columns = points.mean(axis=1).T
     inflations = 1.25 ** np.arange(24)[:, None, None]
-    # However well the forecast went, it seldom reaches far, so the drift has a floor.
-    drifts = _LEAST_DRIFT * early.noise * 1.5 ** np.arange(20)[None, :, None]
+    drifts = early.noise * 1.5 ** np.arange(20)[None, :, None]
     variances = inflations * early.deviation(columns) ** 2
-    variances = variances + (drifts * early.coverage.distance(columns)) ** 2
+    variances = variances + (drifts * _reach(early.coverage, columns)) ** 2
     # Student's likelihood with 8 degrees of freedom: a few impacts should not widen every bar.
     loss = np.log(variances) + 9 * np.log1p((targets - forecasts) ** 2 / variances / 7)
     inflation, drift = np.unravel_index(loss.sum(axis=2).argmin(), loss.shape[:2])

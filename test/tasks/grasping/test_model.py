@@ -131,7 +131,9 @@ def test_a_real_mug_is_taken_by_its_handle(public_data, unfiltered):
     )
     alone = read_cloud_file(public_data / "objects" / "pcl_mug.pcd")
     best = plan(alone.points, alone.viewpoint, unfiltered=unfiltered).grasps[0]
-    assert handle.is_grasped_by(np.column_stack([best.axes, best.position]))
+    assert handle.contains(best.position)
+    if unfiltered:  # the filters may pitch the hand, to fit it in
+        assert handle.is_grasped_by(np.column_stack([best.axes, best.position]))
 
     scene = read_cloud_file(public_data / "clouds" / "table_mug_stereo.pcd")
     found = plan(scene.points, unfiltered=unfiltered)

@@ -39,7 +39,7 @@ def examples_of(demonstrations):
 def test_six_wrap_grasps_teach_the_body_with_the_filters_on(jug):
     shown = body_lesson(jug, np.random.default_rng(0))
     model, _ = teach(replace(each, to_fixed=None) for each in shown)
-    pictures = [pictured(kind, seed) for kind in ("mug", "jug") for seed in range(310, 314)]
+    pictures = [pictured(kind, seed) for kind in ("small_mug", "jug") for seed in range(310, 314)]
     assert sum(is_by_body(model.plan(view.points), item, view) for item, view in pictures) >= 7
 
 

@@ -76,7 +76,7 @@ def test_error_bars_widen_to_cover_what_lies_beyond_the_data():
         fit = Regression.fit(points, foreign(points) + 0.03 * rng.normal(size=300), FLAT)
         covered.append(abs(foreign(beyond) - fit.mean(beyond.T)) < 1.96 * fit.deviation(beyond.T))
         widening.append(np.median(fit.deviation(beyond.T)) / np.median(fit.deviation(points.T)))
-    assert np.mean(covered) > 0.7
+    assert np.mean(covered) > 0.8
     assert min(widening) > 2
 
 
