@@ -39,7 +39,9 @@ setup(
         (f"share/{PACKAGE}/config", glob("config/*.yaml")),
     ],
     install_requires=[
+        'backports.zstd; python_version < "3.14"',
         "joblib>=1.5",
+        "lz4",
         "matplotlib",
         "numba>=0.57",
         "numpy>=1.21",

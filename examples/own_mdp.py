@@ -26,17 +26,8 @@ for axes, edges in zip(figure.subplots(2), (None, grid_edges([60])), strict=True
     actions = apprentice.plan(mdp, edges).actions[0]
     print(apprentice.describe(), f"agrees in {np.mean(actions == towards_dock[0]):.0%}\n", sep="\n")
     axes.plot(beacon, color="lightgrey")
-    axes.quiver(
-        cells,
-        0 * cells,
-        2 * actions - 1,
-        0,
-        actions,
-        cmap="coolwarm",
-        pivot="middle",
-        scale=70,
-        width=0.003,
-    )
+    for action, arrow in enumerate("<>"):
+        axes.plot(cells[actions == action], 0 * cells[actions == action], arrow)
     axes.set(title=f"lambda = {apprentice.edge_weight:.1f}", xlabel="cell", ylabel="beacon")
 
 apprentice.save("apprentice.npz")

@@ -5,7 +5,7 @@ import numpy as np
 
 from mrf_policy_ros.fields import knn_edges
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.tasks.gym.learning import learn
+from mrf_policy_ros.tasks.gym import learn
 
 
 class Wheel(gymnasium.Env):
@@ -30,9 +30,8 @@ def similar_states(observations):
 
 
 env = Wheel()
-learn(env, episodes=4, max_steps=80, bounds=([-2, -3], [3, 3]), graph=similar_states).save(
-    "wheel.npz"
-)
+learned = learn(env, episodes=4, max_steps=80, bounds=([-2, -3], [3, 3]), graph=similar_states)
+learned.save("wheel.npz")
 
 policy = load_policy("wheel.npz")  # from here on, Gymnasium is needed only for the plant
 observation, _ = env.reset(seed=1)

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+__all__ = ["InputError"]
+
 
 class InputError(ValueError):
     """Input that the user can correct. Commands print the message alone and exit with status 2."""

@@ -31,7 +31,7 @@ class BayesianNetwork:
         self._sizes = [0] * len(tables)
         self._factors = {}
         for name in _parents_first(parents):
-            shape = (*(self._sizes[parent] for parent in scopes[name][:-1]), "values")
+            shape: checks.Shape = (*(self._sizes[parent] for parent in scopes[name][:-1]), "values")
             energies = _checked_energies(name, tables[name][1], shape)
             self._sizes[self._index[name]] = energies.shape[-1]
             self._factors[self._index[name]] = Factor(scopes[name], energies)
@@ -63,7 +63,7 @@ class BayesianNetwork:
 
         A variable with several parents adds a node whose labels are their combinations.
         """
-        unary = [np.zeros(size) for size in self._sizes]
+        unary: list[Floats] = [np.zeros(size) for size in self._sizes]
         pairs: dict[tuple[int, int], Floats] = {}
         for (*parents, child), energies in self.factors():
             if len(parents) > 1:

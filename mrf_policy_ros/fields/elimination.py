@@ -98,7 +98,7 @@ class Elimination:
             if len(bucket.scope) > 1:
                 below[bucket.scope[1]].append(bucket.scope)
         separators: dict[int, Floats] = {}
-        result = [np.zeros(size) for size in self._sizes]
+        result: list[Floats] = [np.zeros(size) for size in self._sizes]
         for variable, values in enumerate(self._values):
             result[variable][values] = 1.0
         while buckets:

@@ -29,7 +29,7 @@ def expansion_labels(field: PairwiseField, start: ArrayLike | None = None) -> In
     Potts field. On an edge that is no metric, a move minimises an upper bound of the energy.
     """
     local, rank = breadth_first(softened(field))
-    labels = np.zeros(field.node_count, np.int32)
+    labels: Ints = np.zeros(field.node_count, np.int32)
     if field.label_count == 2 and is_metric(local):
         _Moves(local, labels).expand(1)
         return labels.take(rank)

@@ -169,8 +169,8 @@ def first_arcs(node_count: int, edges: Ints) -> Ints:
     first = np.zeros(node_count + 1, np.uint32)
     for node in edges.ravel():
         first[np.uint32(node + 1)] += 1
-    for node in range(node_count):
-        first[node + 1] += first[node]
+    for k in range(node_count):
+        first[k + 1] += first[k]
     return first
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.arrays import Bools, Floats, Index, Ints
 
 SOURCE, FREE, SINK = 1, 0, -1
 ROOT, ORPHAN = -1, -2
@@ -106,7 +106,7 @@ def _feed_neighbours(net: Network) -> None:
 
 
 @_kernel
-def _grow(net: Network, forest: _Forest, active: _Queue, node: int) -> int:
+def _grow(net: Network, forest: _Forest, active: _Queue, node: Index) -> Index:
     """Takes in free neighbours. Returns an arc from the source's tree to the sink's, or -1."""
     tree, parent, stamp, depth = forest
     side = tree[node]
@@ -126,7 +126,7 @@ def _grow(net: Network, forest: _Forest, active: _Queue, node: int) -> int:
 
 
 @_kernel
-def _augment(net: Network, forest: _Forest, orphans: _Queue, bridge: int) -> None:
+def _augment(net: Network, forest: _Forest, orphans: _Queue, bridge: Index) -> None:
     """Sends all that fits from the source's root, across `bridge`, to the sink's root."""
     tail, tip = net.head[net.sister[bridge]], net.head[bridge]
     flow = min(net.residual[bridge], _bottleneck(net, forest, tail), _bottleneck(net, forest, tip))
@@ -137,7 +137,7 @@ def _augment(net: Network, forest: _Forest, orphans: _Queue, bridge: int) -> Non
 
 
 @_kernel
-def _bottleneck(net: Network, forest: _Forest, node: int) -> float:
+def _bottleneck(net: Network, forest: _Forest, node: Index) -> float:
     """The most that can flow between `node` and its terminal."""
     side, most = forest.tree[node], np.inf
     while forest.parent[node] != ROOT:
@@ -148,7 +148,7 @@ def _bottleneck(net: Network, forest: _Forest, node: int) -> float:
 
 
 @_kernel
-def _carry(net: Network, forest: _Forest, orphans: _Queue, node: int, flow: float) -> None:
+def _carry(net: Network, forest: _Forest, orphans: _Queue, node: Index, flow: float) -> None:
     """Moves `flow` between `node` and its terminal, and orphans the nodes below full arcs."""
     side = forest.tree[node]
     while forest.parent[node] != ROOT:
@@ -167,10 +167,10 @@ def _carry(net: Network, forest: _Forest, orphans: _Queue, node: int, flow: floa
 
 
 @_kernel
-def _adopt(net: Network, forest: _Forest, orphan: int, time: int) -> bool:
+def _adopt(net: Network, forest: _Forest, orphan: Index, time: int) -> bool:
     """Hangs `orphan` from the neighbour nearest to its terminal, if any still reaches it."""
     side, nearest = forest.tree[orphan], _FAR
-    best = ORPHAN
+    best: Index = ORPHAN
     for arc in range(net.first[orphan], net.first[orphan + 1]):
         other = net.head[arc]
         along = net.sister[arc] if side == SOURCE else arc
@@ -184,7 +184,7 @@ def _adopt(net: Network, forest: _Forest, orphan: int, time: int) -> bool:
 
 
 @_kernel
-def _depth(net: Network, forest: _Forest, start: int, time: int) -> int:
+def _depth(net: Network, forest: _Forest, start: Index, time: int) -> int:
     """The arcs from `start` to its root, or _FAR below an orphan. Stamps the path as checked."""
     _, parent, stamp, depth = forest
     node, steps = start, 0
@@ -200,7 +200,7 @@ def _depth(net: Network, forest: _Forest, start: int, time: int) -> int:
 
 
 @_kernel
-def _release(net: Network, forest: _Forest, active: _Queue, orphans: _Queue, node: int) -> None:
+def _release(net: Network, forest: _Forest, active: _Queue, orphans: _Queue, node: Index) -> None:
     """Frees `node`: its children become orphans, and whoever could take it in becomes active."""
     side = forest.tree[node]
     forest.tree[node] = FREE
@@ -215,7 +215,7 @@ def _release(net: Network, forest: _Forest, active: _Queue, orphans: _Queue, nod
 
 
 @_kernel
-def _push(queue: _Queue, node: int) -> None:
+def _push(queue: _Queue, node: Index) -> None:
     """Appends `node`, unless it is waiting already."""
     if not queue.member[node]:
         queue.member[node] = True

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.arrays import Floats, Index, Ints
 
 _RESCALE_BELOW = 1e-20
 
@@ -118,12 +118,12 @@ def unsweep(
                     d.message[arc, a] -= d_cavity[a] - total * cavity[a]
         for a in range(count):
             d.prior[node, a] += d_product[a]
-            for arc in range(net.first[node], net.first[node + 1]):
-                d.message[arc, a] += d_product[a]
+            for heard in range(net.first[node], net.first[node + 1]):
+                d.message[heard, a] += d_product[a]
 
 
 @njit(cache=True, error_model="numpy", inline="always")
-def _gather(net: Channels, prior: Floats, messages: Floats, node: int, product: Floats) -> None:
+def _gather(net: Channels, prior: Floats, messages: Floats, node: Index, product: Floats) -> None:
     """The node's prior times all of its messages, rescaled before it can underflow."""
     for label in range(len(product)):
         product[label] = prior[node, label]
@@ -138,7 +138,7 @@ def _gather(net: Channels, prior: Floats, messages: Floats, node: int, product: 
 
 
 @njit(cache=True, error_model="numpy", inline="always")
-def _exclude(product: Floats, messages: Floats, arc: int, cavity: Floats) -> None:
+def _exclude(product: Floats, messages: Floats, arc: Index, cavity: Floats) -> None:
     """What the owner would believe without this arc's message, normalised."""
     total = 0.0
     for label in range(len(product)):
@@ -150,7 +150,7 @@ def _exclude(product: Floats, messages: Floats, arc: int, cavity: Floats) -> Non
 
 
 @njit(cache=True, error_model="numpy", inline="always")
-def _transmit(net: Channels, arc: int, cavity: Floats, b: int) -> float:
+def _transmit(net: Channels, arc: Index, cavity: Floats, b: int) -> float:
     """The owner's message for the head's label b."""
     if len(net.tables) == 0:
         return net.leak[arc] + (1.0 - net.leak[arc]) * cavity[b]
@@ -162,7 +162,7 @@ def _transmit(net: Channels, arc: int, cavity: Floats, b: int) -> float:
 
 @njit(cache=True, error_model="numpy", inline="always")
 def _untransmit(
-    net: Channels, arc: int, cavity: Floats, pull: Floats, d_cavity: Floats, d_potential: Floats
+    net: Channels, arc: Index, cavity: Floats, pull: Floats, d_cavity: Floats, d_potential: Floats
 ) -> None:
     """The adjoint of `_transmit`. `pull` is the derivative by the message itself."""
     if len(net.tables) == 0:

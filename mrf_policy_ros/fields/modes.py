@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.arrays import Floats, Index, Ints
 from mrf_policy_ros.fields import checks
 from mrf_policy_ros.fields.field import Adjacency, PairwiseField
 
@@ -34,7 +34,7 @@ def _sweep(unary: Floats, arcs: Adjacency, labels: Ints) -> bool:
             which, other, scale = table[arc], labels[head[arc]], weight[arc]
             for label in range(len(costs)):
                 costs[label] += scale * tables[which, other, label]
-        best = np.int64(labels[node])
+        best: Index = np.int64(labels[node])
         lowest = costs[best]
         for label in range(len(costs)):
             if costs[label] < lowest:

@@ -97,7 +97,8 @@ def _follow(
 ) -> Order:
     """Eliminates from a copy of `graph` whatever `strategy`, which watches that copy, names."""
     left = {variable: set(others) for variable, others in graph.items()}
-    variables, work, width = [], 0, 0
+    variables: list[int] = []
+    work = width = 0
     for variable in strategy(left):
         others = left.pop(variable)
         entries = math.prod(sizes[other] for other in others)

@@ -115,6 +115,7 @@ class Beliefs:
         d_nodes = d_log_marginals - self.marginals * spent
         side = 1 if owner.is_potts else owner.label_count
         d_potential = np.zeros((len(messages), side, side))
+        d_messages: Floats
         if d_log_pairs is None:
             d_messages = d_nodes.take(owner.owners, axis=0)
         else:
@@ -150,6 +151,7 @@ def _is_potts(coupling: Coupling) -> bool:
 def _potentials(coupling: Coupling) -> tuple[Ints, Floats]:
     """Each arc's index into the distinct potentials, and those."""
     arcs = coupling.adjacency
+    table: Ints
     if len(coupling.tables) == 1:
         weights, kind = np.unique(arcs.weight, return_inverse=True)
         checks.within_limit("a table for each edge", len(weights) * arcs.tables.size)

@@ -35,7 +35,7 @@ def without_duplicates(field: PairwiseField) -> PairwiseField:
         return field
     edges = old.edges[kept]
     if len(old.tables) == 1 and np.array_equal(old.tables[0], old.tables[0].T):
-        weights, tables = np.bincount(group, old.weights), old.tables
+        weights, tables = np.bincount(group, old.weights).astype(float), old.tables
     else:
         each, flipped = old.dense(), old.edges[:, 0] != edges[group, 0]
         each[flipped] = each[flipped].transpose(0, 2, 1)

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.arrays import Floats, Index, Ints
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.fields import checks
 from mrf_policy_ros.fields.field import Adjacency, PairwiseField
@@ -104,7 +104,7 @@ def _metropolis(
 
 
 @njit(cache=True, inline="always")
-def _local_energy(unary: Floats, arcs: Adjacency, labels: Ints, node: int, label: int) -> float:
+def _local_energy(unary: Floats, arcs: Adjacency, labels: Ints, node: int, label: Index) -> float:
     """The energy of every term that holds `node`, if it took `label`."""
     energy = unary[node, label]
     for arc in range(arcs.first[node], arcs.first[node + 1]):

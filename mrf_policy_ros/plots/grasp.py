@@ -19,8 +19,6 @@ from mrf_policy_ros.tasks.grasping.clearance_tables import finger_outline
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan
 
-__all__ = ["plot_plan", "plot_plans"]
-
 _PANEL = 3.6  # inches
 _COLOURS = "viridis"
 _CIRCLE = np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0, 2 * math.pi, 24)])

@@ -62,7 +62,7 @@ def trace_frames(episode: GymEpisode) -> list[Image.Image]:
             axes.draw_artist(line)
         frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
     palette = frames[-1].quantize(32)
-    return [frame.quantize(palette=palette, dither=0) for frame in frames]
+    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
 
 
 def _shrunk(picture: NDArray[Any]) -> Image.Image:

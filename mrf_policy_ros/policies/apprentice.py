@@ -78,7 +78,7 @@ class Apprentice(Saved):
 
         def matches(candidate: Apprentice) -> int:
             actions = candidate.plan(mdp, *graph, method="map").actions
-            return np.count_nonzero(actions[shown.times, shown.states] == shown.actions)
+            return int(np.sum(actions[shown.times, shown.states] == shown.actions))
 
         return max((dataclasses.replace(fitted, map_scale=s) for s in _MAP_SCALES), key=matches)
 

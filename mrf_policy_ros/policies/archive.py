@@ -37,9 +37,10 @@ class Archive:
     name: str = "the data"
 
     def to_bytes(self) -> bytes:
-        header: dict[str, Any] = {"format_version": FORMAT_VERSION, "kind": self.kind}
+        header = {"format_version": FORMAT_VERSION, "kind": self.kind}
+        entries: dict[str, Any] = {**header, "meta": json.dumps(self.meta), **self.arrays}
         buffer = io.BytesIO()
-        np.savez(buffer, **header, meta=json.dumps(self.meta), **self.arrays)
+        np.savez(buffer, **entries)
         if buffer.tell() > MAX_BYTES:
             raise _too_large(f"this {self.kind}", buffer.tell())
         return buffer.getvalue()

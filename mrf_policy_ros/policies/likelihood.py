@@ -98,7 +98,8 @@ class PolicyField:
         checks.within_limit("the messages of all steps", mdp.horizon * taped)
         steps = list(self.steps(parameters))[::-1]
         d_rewards = np.zeros((mdp.state_count, mdp.action_count))
-        d_values, d_agreement = np.zeros(mdp.state_count), np.zeros(len(self.edges))
+        d_values = np.zeros(mdp.state_count)
+        d_agreement: Floats = np.zeros(len(self.edges))
         d_pairwise, chances = np.zeros(2), np.empty(len(shown))
         for time, step in enumerate(steps):
             now = shown.times == time
@@ -125,7 +126,7 @@ class PolicyField:
         assert step.beliefs is not None
         if step.lookahead is None:
             d = step.beliefs.gradients(d_logs)
-            return d.unary, (d.weights @ self.weights, 0.0), d_agreement
+            return d.unary, (float(d.weights @ self.weights), 0.0), d_agreement
         d_same = (self.weights * d_agreement)[:, None, None] * (1 - self._differ)
         d = step.beliefs.gradients(d_logs, d_same * step.beliefs.pairs())
         assert d.costs is not None

@@ -12,8 +12,8 @@ from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.fields import checks, expansion_labels
 from mrf_policy_ros.fields.graphs import distinct
-from mrf_policy_ros.policies.planning import Labelling, Stage, plan_backwards
-from mrf_policy_ros.policies.stage import as_csr, checked_transitions
+from mrf_policy_ros.policies.planning import Labelling, plan_backwards
+from mrf_policy_ros.policies.stage import Stage, as_csr, checked_transitions
 
 
 @dataclass(frozen=True, eq=False)

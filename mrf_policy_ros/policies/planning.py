@@ -13,8 +13,6 @@ from mrf_policy_ros.fields import PairwiseField, checks, map_labels
 from mrf_policy_ros.fields.field import Coupling
 from mrf_policy_ros.policies.stage import Stage
 
-__all__ = ["Labelling", "Stage", "Step", "plan_backwards"]
-
 Labelling = Callable[[PairwiseField, Ints | None], Ints]
 """Labels a field. It is also given the following step's labels, where the stage is the same."""
 

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 import yaml
 from PIL import Image
-from support.grasp_bags import write_lesson
 
 from mrf_policy_ros.bringup.description import CommonArguments, resolve
 from mrf_policy_ros.bringup.grasp import DEMO
@@ -14,6 +13,7 @@ from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.settings import checked
+from support.grasp_bags import write_lesson
 
 CONFIG = Path(__file__).parents[2] / "config/grasp.yaml"
 OF_ONE_RUN = {"bag", "model", "sim", "cloud_topic", "object", "episodes", "speed", "seed", "out"}

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 from pypcd4 import PointCloud
 from scipy.spatial.transform import Rotation
-from support.grasp_bags import is_on_the_handle, picture
 
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.recordings.schemas import SECOND
@@ -15,6 +14,7 @@ from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.shapes import transform
 from mrf_policy_ros.tasks.grasping.types import Pose
+from support.grasp_bags import is_on_the_handle, picture
 
 WITHOUT_ROS = (
     "import sys; sys.modules.update(rclpy=None, sensor_msgs=None, pybullet=None);"

@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from support.grasp_bags import is_on_the_handle, lesson, picture, write_lesson
 
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.loading import load_policy
@@ -10,6 +9,7 @@ from mrf_policy_ros.recordings.schemas import JOINT_STATE, SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter, header, message
 from mrf_policy_ros.tasks.grasping.types import Pose
+from support.grasp_bags import is_on_the_handle, lesson, picture, write_lesson
 
 
 @pytest.fixture

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
-from support.bags import write_bag
-from support.grasp_bags import lesson, write_lesson
 
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import decode_cloud, decode_pose
 from mrf_policy_ros.recordings.schemas import stamp_of
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
+from support.bags import write_bag
+from support.grasp_bags import lesson, write_lesson
 
 
 def test_it_waits_for_a_late_listener_and_delivers_every_pose_in_its_clouds_frame(ros, tmp_path):

@@ -7,7 +7,6 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 from std_srvs.srv import Trigger
-from support.grasp_bags import is_on_the_handle, picture
 
 from mrf_policy_ros.nodes.clouds import cloud_message
 from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
@@ -15,6 +14,7 @@ from mrf_policy_ros.policies import archive
 from mrf_policy_ros.recordings.decoding import decode_pose, point_table
 from mrf_policy_ros.sim.shapes import transform
 from mrf_policy_ros.tasks.grasping.packaged import default_model
+from support.grasp_bags import is_on_the_handle, picture
 
 
 def cloud(second, points=None):

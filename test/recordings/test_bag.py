@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bags import FORMATS, cut_short, storage_file, write_bag
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.schemas import CLOUD, POSE
 from mrf_policy_ros.recordings.writer import BagWriter, cloud_message
+from support.bags import FORMATS, cut_short, storage_file, write_bag
 
 
 def clouds(count, points=10, topic="/points", first=0):

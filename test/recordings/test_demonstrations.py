@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support.bags import FORMATS, storage_file, write_bag
 
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
@@ -9,6 +8,7 @@ from mrf_policy_ros.recordings.moments import closings
 from mrf_policy_ros.recordings.schemas import JOINT_STATE, SECOND
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.writer import BagWriter, cloud_message, header, message
+from support.bags import FORMATS, storage_file, write_bag
 
 STILL = (0, 0, 0, 1)
 QUARTER_TURN = Rotation.from_euler("z", 90, degrees=True).as_quat()

@@ -8,9 +8,6 @@ import numpy as np
 from mrf_policy_ros.tasks.cartpole.episode import Episode, transitions_of
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.learned_fit import fit_model
-from mrf_policy_ros.tasks.cartpole.equations import Body
-from mrf_policy_ros.tasks.cartpole.physics_learner import resolution_for
-from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
 from mrf_policy_ros.tasks.cartpole.planner import Resolution, plan
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import PlannerSettings, Task
@@ -39,9 +36,9 @@ class LearnedLearner:
         model = fit_model(steps, durations, task)
         drives = model.drives(task.track_half_length)
         tempo = min(max(model.swing_frequency() / _USUAL_SWING, 0.5), 2.5)
-        step = max(task.control_period, 0.1 / tempo)
-        model = replace(model, step=step, wariness=_BOLD + (_WARY - _BOLD) * success)
-        resolution = _resolution(task, tempo, drives.max(), drives.mean())
+        resolution = Resolution.suiting(task, tempo, drives.max(), drives.mean())
+        wariness = _BOLD + (_WARY - _BOLD) * success
+        model = replace(model, step=resolution.step(task), wariness=wariness)
         policy = plan(model, task, self.settings, resolution)
         return replace(policy, exploration=_DITHER * (1 - success) * task.max_force)
 
@@ -51,10 +48,3 @@ class LearnedLearner:
         model = fit_model(steps, np.ones(len(steps)), Task())
         coarse = Resolution(knots=(2, 2, 2, 2), sweeps=2)
         plan(model, Task(), self.settings, coarse).act(np.zeros(4))
-
-
-def _resolution(task: Task, tempo: float, drive: float, net_drive: float) -> Resolution:
-    """The default learner's grid for a plant this quick and this strong. It predicts nothing."""
-    mass = task.max_force / drive
-    friction = np.array([mass * (drive - net_drive)])
-    return resolution_for(PhysicsModel(Body(mass, 0.0, 0.5 / tempo**2), friction, 0, 1, 1), task)

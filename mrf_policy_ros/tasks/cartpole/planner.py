@@ -9,11 +9,13 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.fields import grid_edges, iterated_modes
+from mrf_policy_ros.policies import Stage, plan_backwards
 from mrf_policy_ros.policies.grid import StateGrid, warped_axis
-from mrf_policy_ros.policies.planning import Stage, plan_backwards
 from mrf_policy_ros.tasks.cartpole.objective import USABLE_TRACK, Objective, uprightness
 from mrf_policy_ros.tasks.cartpole.planner_policy import CartPoleModel, PlannerPolicy
 from mrf_policy_ros.tasks.cartpole.settings import PlannerSettings, Task
+
+_WEAK_DRIVE, _USEFUL_DRIVE = 5.5, 9.81  # m/s^2
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,24 @@ class Resolution:
     forces: int = 13
     sweeps: int = 30
     discount: float = 0.95
+
+    @classmethod
+    def suiting(cls, task: Task, tempo: float, drive: float, net_drive: float) -> "Resolution":
+        """For a cart that full force accelerates at `drive` m/s^2, or `net_drive` after friction.
+
+        A weak drive has to pump over several swings. That takes a longer horizon and finer steps
+        of energy, but few forces, since it mostly pushes as hard as it can.
+        """
+        top_speed = 0.85 * math.sqrt(min(drive, _USEFUL_DRIVE) * task.track_half_length)
+        if net_drive > _WEAK_DRIVE:
+            return cls((9, 11, 35, 27), top_speed, tempo, (0.27, 0.55), forces=11, sweeps=25)
+        return cls(
+            (11, 13, 43, 33), top_speed, tempo, (0.55, 1), forces=5, sweeps=32, discount=0.98
+        )
+
+    def step(self, task: Task) -> float:
+        """The plan's time step in s. A much shorter one would not leave a grid cell."""
+        return max(task.control_period, 0.1 / self.tempo)
 
     def grid(self, task: Task) -> StateGrid:
         x, v, theta, omega = self.knots

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.fields.graphs import grid_edges, knn_edges
-from mrf_policy_ros.policies.planning import Stage, plan_backwards
+from mrf_policy_ros.policies import Stage, plan_backwards
 
 RESTART = -1
 

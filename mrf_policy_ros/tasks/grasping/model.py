@@ -18,8 +18,6 @@ from mrf_policy_ros.tasks.grasping.surface import Surface
 from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan, Pose
 from mrf_policy_ros.tasks.grasping.voxels import NothingLeft, sensor_position
 
-__all__ = ["GraspModel"]
-
 _CANDIDATES = 60  # given to the filters
 _APART = 0.012  # m between two grasps that are offered
 

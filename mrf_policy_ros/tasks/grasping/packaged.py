@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mrf_policy_ros.tasks.grasping.model import GraspModel
 
-__all__ = ["default_model", "demonstration_bags"]
-
 DATA = Path(__file__).parent / "data"
 MODEL_NAME = "default_model.npz"
 

@@ -20,8 +20,6 @@ from mrf_policy_ros.tasks.grasping.surface import Surface
 from mrf_policy_ros.tasks.grasping.types import Demonstration, Plane, Pose, Rejection
 from mrf_policy_ros.tasks.grasping.voxels import NothingLeft
 
-__all__ = ["Lessons", "teach"]
-
 _OFF_SURFACE = 0.025  # m from a grasp to its object, at most
 _ON_TABLE = 0.006  # m
 _BYSTANDERS = 2  # objects kept from a cloud although nobody grasped them

@@ -6,10 +6,11 @@ jumps from one end of its range to the other. The state has one periodic coordin
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.policies.archive import Archive
 
 _USUAL_TURNS = ((-np.pi, np.pi), (0.0, 2 * np.pi), (-180.0, 180.0), (0.0, 360.0))
@@ -22,7 +23,7 @@ class Chart:
 
     sources: Ints  # (s, 2) each state coordinate's observed one, and its circle's other, or -1
     box: Floats  # (2, d) the limits of each observed coordinate, and of a circle or a turn
-    wraps: Floats  # (s,) true where the state coordinate is periodic
+    wraps: Bools  # (s,) true where the state coordinate is periodic
 
     @classmethod
     def of(cls, before: Floats, after: Floats, declared: Floats) -> "Chart":
@@ -78,7 +79,7 @@ class Chart:
                 columns[first] = low + (values - low) % (high - low) if wraps else values
         return columns.T
 
-    def to_arrays(self) -> dict[str, Floats]:
+    def to_arrays(self) -> dict[str, Any]:
         box = np.nan_to_num(self.box)
         return {"chart_sources": self.sources, "chart_box": box, "chart_wraps": self.wraps}
 

@@ -73,7 +73,8 @@ class Endings:
 
 def _best_walls(ordered: Floats, examples: Floats, good: Bools) -> list[tuple[int, int, float]]:
     """The walls with the most endings, less survivals, beyond them. `ordered` is sorted by axis."""
-    best, found = 1, []
+    best = 1
+    found: list[tuple[int, int, float]] = []
     for axis in range(ordered.shape[1] if len(examples) else 0):
         for side in (1, -1):
             survivals, ends = side * ordered[::side, axis], side * examples[:, axis]

@@ -22,8 +22,6 @@ from mrf_policy_ros.tasks.gym.planner import Graph, Planner, similarities
 from mrf_policy_ros.tasks.gym.policy import GymPolicy
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
-__all__ = ["learn"]
-
 # Learning keeps the first episodes, which roam the most, and the newest, to bound its cost.
 _EARLIEST, _NEWEST = 16, 32
 _FEWEST_STEPS = 30  # to plan the next episode from; and to fit within the user's bounds alone
@@ -67,8 +65,8 @@ class GymLearner:
         self.settings, self.environment = settings, environment
         self._bounds, self._graph = _checked_bounds(bounds, environment.box.shape[1]), graph
         if graph is not None:  # a fault in it should not cost an episode
-            trial = np.linspace(*environment.box.clip(-1e3, 1e3), 50)
-            similarities(graph, trial)
+            low, high = environment.box.clip(-1e3, 1e3)
+            similarities(graph, np.linspace(low, high, 50))
         self._episodes: list[GymEpisode] = []
         self._explorer: exploration.Chooser | None = None
         self.count = 0

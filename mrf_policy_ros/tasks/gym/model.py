@@ -76,7 +76,7 @@ class TaskModel:
             sums += survival * discount**step * np.array(parts)
             survival *= 1 - chance
         error, novelty = self.rewards.error(before, actions, after), self.visited.distance(states.T)
-        return Forecast(states, survival, *sums, first.doubt, error, novelty)
+        return Forecast._make([states, survival, *sums, first.doubt, error, novelty])
 
     def to_arrays(self) -> dict[str, Floats]:
         parts = self.chart, self.dynamics, self.rewards, self.endings

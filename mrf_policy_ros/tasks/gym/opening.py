@@ -44,7 +44,8 @@ class Filmed(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _film(self) -> None:
         try:
-            self.frames.append(self.env.render().copy())  # type: ignore[union-attr]
+            picture: Any = self.env.render()
+            self.frames.append(picture.copy())
         except Exception:  # a missing pygame or display must not cost the episode
             self.rolling, self.frames = False, []
         if len(self.frames) > MAX_FRAMES:

@@ -10,7 +10,7 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.fields import checks, grid_edges, iterated_modes
-from mrf_policy_ros.policies.planning import Stage, plan_backwards
+from mrf_policy_ros.policies import Stage, plan_backwards
 from mrf_policy_ros.tasks.gym.actions import Actions
 from mrf_policy_ros.tasks.gym.attitudes import Attitude
 from mrf_policy_ros.tasks.gym.layout import Layout
@@ -50,7 +50,7 @@ class Planner:
             labelling=partial(iterated_modes, sweeps=1),
         )
         first = deque(steps, maxlen=1).pop()
-        loyalty = np.bincount(self._edges.ravel(), self._weights.repeat(2), size)
+        loyalty = np.bincount(self._edges.ravel(), self._weights.repeat(2), size).astype(float)
         labels = layout.actions[first.labels]
         return Plan(layout.grid, layout.stride, layout.discount, first.values, labels, loyalty)
 

@@ -79,7 +79,7 @@ class GymPolicy(Saved):
         except (TypeError, ValueError):
             seen = np.array([np.nan])
         if not np.isfinite(seen).all():
-            raise InputError(f"observation is {observation}, but must be {size} finite numbers")
+            raise InputError(f"observation is {observation!s}, but must be {size} finite numbers")
         return self.actions.as_action(self.choose(seen, wary))
 
     def choose(self, observation: Floats, attitude: Attitude) -> float:

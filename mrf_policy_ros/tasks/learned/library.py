@@ -103,7 +103,7 @@ def _shapes(values: Floats, targets: Floats, shift: float) -> Iterator[_Entry]:
 
 def _around_extremes(values: Floats, targets: Floats) -> Iterator[_Entry]:
     """Sharp edges around the highest targets and the lowest, as a reward for a region has."""
-    high, sliver = targets > (targets.min() + targets.max()) / 2, np.ptp(values) / 2000
+    high, sliver = targets > (targets.min() + targets.max()) / 2, float(np.ptp(values)) / 2000
     for inside in (values[high], values[~high]) if high.any() else ():
         first, last = inside.min(), inside.max()
         yield WINDOW, (first + last) / 2, (last - first) / 2 / 0.9 + sliver, LOCAL

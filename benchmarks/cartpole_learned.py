@@ -1,0 +1,59 @@
+"""`dynamics:=learned` on the pybullet cart-pole, as experience grows. Times are CPU time."""
+
+import argparse
+import resource
+import time
+from contextlib import closing
+
+import numpy as np
+from cartpole import PLANTS
+from threadpoolctl import threadpool_limits
+
+from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.sim.cartpole import CartPoleWorld
+from mrf_policy_ros.tasks.cartpole.explorer import Explorer
+from mrf_policy_ros.tasks.cartpole.learned_learner import LearnedLearner
+from mrf_policy_ros.tasks.cartpole.settings import Task
+
+EPISODES, STARTS = 7, 5
+
+
+def trial(world: CartPoleWorld, seed: int) -> list[list[float]]:
+    """After each episode: reward, balanced and crashed over fresh starts, and the update's time."""
+    task, learner, rng = Task(), LearnedLearner(), np.random.default_rng(seed)
+    policy, episodes, rows = Explorer.of(task), [], []
+    for _ in range(EPISODES):
+        episodes.append(run_episode(world, policy, task, rng))
+        started = time.process_time()
+        policy = learner.update(policy, episodes, rng)
+        seconds = time.process_time() - started
+        outcomes = [run_episode(world, policy, task, rng).outcome() for _ in range(STARTS)]
+        scores = [(each.reward_per_step, each.balanced, each.crashed) for each in outcomes]
+        rows.append([*np.mean(scores, axis=0), seconds])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plant", choices=PLANTS, default="paper")
+    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    arguments = parser.parse_args()
+    threadpool_limits(1)
+    LearnedLearner().warm_up()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    with closing(CartPoleWorld(PLANTS[arguments.plant])) as world:
+        table = np.array([trial(world, seed) for seed in seeds])
+    print("| experience | reward per step | balanced | crashed | update: median, worst |")
+    print("| --- " * 5 + "|")
+    for number, (reward, balanced, crashed, update) in enumerate(table.transpose(1, 2, 0), 1):
+        error = balanced.std(ddof=1) / np.sqrt(len(balanced))
+        print(
+            f"| {5 * number} s | {reward.mean():.2f} | {balanced.mean():.0%} ± {error:.0%} "
+            f"| {crashed.mean():.0%} | {np.median(update):.2f} s, {update.max():.2f} s |"
+        )
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
+
+
+if __name__ == "__main__":
+    main()
