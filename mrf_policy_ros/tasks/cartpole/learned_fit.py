@@ -52,7 +52,10 @@ def _without_redundant(rates: Floats, states: Floats) -> Floats:
 
 
 def _late_share(steps: Transitions, rates: Floats) -> float:
-    """The share of a step that the previous force still rules, judged by its effect on v."""
+    """The share of a step that the previous force still rules, judged by its effect on v.
+
+    It comes out low: the previous force also stands in for terms that this quick fit lacks.
+    """
     middle = (steps.states + steps.next_states) / 2
     points = np.c_[middle, steps.actions, steps.previous_actions]
     rate = Regression.fit(points, rates[:, 1], PERIODS[: GIVEN + 1])

@@ -15,7 +15,7 @@ from mrf_policy_ros.tasks.dynamics import Transitions
 
 MIN_TRANSITIONS = 20
 
-_BOLD, _WARY = 0.01, 0.2
+_BOLD, _WARY = 0.01, 0.04
 _USUAL_SWING = 4.7  # rad/s, at a tempo of 1
 _DITHER = 0.15  # of the force limit
 

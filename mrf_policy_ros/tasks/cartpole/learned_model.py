@@ -36,8 +36,11 @@ class LearnedModel:
 
     def predict(self, states: Floats, actions: Floats) -> Prediction:
         *_, (middle, _), (_, end) = self.path(states, [actions] * _SUBSTEPS, self.step)
-        inputs = [middle[: GIVEN + index] for index in range(len(NAMES))]
-        return Prediction(end.T, self.wariness * doubt(self.rates, inputs))
+        # With this many inputs nearly every state is far from the data, so distance would make the
+        # doubt 1 everywhere and merely shorten the horizon.
+        rates = enumerate(self.rates, start=GIVEN)
+        variances = [rate.posterior_variance(middle[:inputs]) for inputs, rate in rates]
+        return Prediction(end.T, self.wariness * doubt(self.rates, variances))
 
     def path(
         self, states: Floats, forces: Sequence[Floats], durations: Floats | float

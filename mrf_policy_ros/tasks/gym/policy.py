@@ -25,8 +25,9 @@ def forecast_within(
 ) -> Forecast:
     """A forecast that stays near the grid, beyond which a polynomial may run away."""
     ends = np.array([(axis[0], axis[-1]) for axis in grid.axes]).T
-    box = ends + np.array([[-2], [2]]) * (ends[1] - ends[0])
-    return model.forecast(np.clip(states, *box), actions, stride, discount, box)
+    margin = np.array([[-1], [1]]) * (ends[1] - ends[0])
+    starts, box = np.clip(states, *(ends + margin / 4)), ends + 2 * margin
+    return model.forecast(starts, actions, stride, discount, box)
 
 
 @dataclass(frozen=True, eq=False)

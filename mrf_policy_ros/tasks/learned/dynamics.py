@@ -34,8 +34,9 @@ class LearnedDynamics:
         return cls(fits, stops)
 
     def predict(self, states: Floats, actions: Floats) -> Prediction:
-        inputs = [np.vstack([states.T, actions])] * len(self.changes)
-        return Prediction(self.mean(states, actions), doubt(self.changes, inputs))
+        columns = np.vstack([states.T, actions])
+        variances = [change.ignorance(columns) for change in self.changes]
+        return Prediction(self.mean(states, actions), doubt(self.changes, variances))
 
     def mean(self, states: Floats, actions: Floats) -> Floats:
         """(n, d) the expected next states. Periodic coordinates are not wrapped."""

@@ -90,13 +90,15 @@ class Regression:
 
     def ignorance(self, columns: Floats) -> Floats:
         """(n,) the variance that more data would remove."""
-        return self._weight_variance(columns) + (self.drift * _reach(self.coverage, columns)) ** 2
+        drift = self.drift * _reach(self.coverage, columns)
+        return self.posterior_variance(columns) + drift**2
 
     def deviation(self, columns: Floats) -> Floats:
         """(n,) the standard deviation of a new observation about the mean."""
         return np.sqrt(self.noise**2 + self.ignorance(columns))
 
-    def _weight_variance(self, columns: Floats) -> Floats:
+    def posterior_variance(self, columns: Floats) -> Floats:
+        """(n,) the part of `ignorance` that remains if the chosen terms are the right ones."""
         variance = np.empty(columns.shape[1])
         for start in range(0, len(variance), _CHUNK):
             part = slice(start, start + _CHUNK)
@@ -133,10 +135,10 @@ class Regression:
         return cls(table, weights, covariance, coverage, noise, drift, spread)
 
 
-def doubt(regressions: Sequence[Regression], inputs: Sequence[Floats]) -> Floats:
+def doubt(regressions: Sequence[Regression], variances: Sequence[Floats]) -> Floats:
     """(n,) from 0 to 1, and 1/2 where the regressions know no more than their targets' spread."""
-    pairs = zip(regressions, inputs, strict=True)
-    share = np.sum([each.ignorance(columns) / each.spread**2 for each, columns in pairs], axis=0)
+    pairs = zip(regressions, variances, strict=True)
+    share = np.sum([variance / each.spread**2 for each, variance in pairs], axis=0)
     return 1 - 1 / (1 + share)
 
 
