@@ -27,8 +27,10 @@ lint: .venv/$(FLAVOUR)-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Those that need no peer and no outside data. docs/results.md has the commands of the others.
+BENCH ?= cartpole cartpole_learned gym_learning grasp_accuracy grasp_speed lift bag_memory rig
 bench: .venv/$(FLAVOUR)-test
-	set -e; for script in $$(grep -l '^if __name__' benchmarks/*.py); do $(BIN)/python $$script; done
+	set -e; for name in $(BENCH); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py; done
 
 EXTRAS_gym := gym
 EXTRAS_test := gym,cluster,test

@@ -24,10 +24,6 @@ _COLOURS = "viridis"
 _CIRCLE = np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0, 2 * math.pi, 24)])
 
 
-def plot_plan(plan: GraspPlan, hand: Hand, title: str = "") -> Figure:
-    return plot_plans([(title, plan)], hand)
-
-
 def plot_plans(plans: Sequence[tuple[str, GraspPlan]], hand: Hand, columns: int = 4) -> Figure:
     """A titled panel for each plan, row by row. Each panel's colours span its own Q-values."""
     columns = min(columns, len(plans))

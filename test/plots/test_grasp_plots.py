@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
 
-from mrf_policy_ros.plots.grasp import plot_plan, plot_plans
+from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.plots.grasp_frame import plot_grasp_frame
 from mrf_policy_ros.plots.output import save_figure
 from mrf_policy_ros.tasks.grasping.hand import Hand
@@ -13,7 +13,7 @@ PLAN = GraspPlan((GRASP,), None, POINTS, np.linspace(0, 4, 200))
 
 
 def test_a_panel_has_every_point_and_the_palm_and_each_link():
-    axes = plot_plan(PLAN, Hand(), "mug").axes[0]
+    axes = plot_plans([("mug", PLAN)], Hand()).axes[0]
     assert axes.get_title() == "mug\nscore 0.87"
     assert np.allclose(np.sort(axes.collections[0].get_array()), np.linspace(0, 1, 200))
     assert len(axes.patches) == 1 + 3 * 2

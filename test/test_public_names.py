@@ -1,0 +1,117 @@
+"""Released names are kept for good. A line of public_names.txt may be added, and never removed."""
+
+import dataclasses
+import importlib
+import inspect
+from pathlib import Path
+
+import pytest
+
+from mrf_policy_ros.bringup import cartpole, grasp
+from mrf_policy_ros.cli.main import COMMANDS, _parser
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
+from mrf_policy_ros.tasks.grasping.model import GraspModel
+from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan
+from mrf_policy_ros.tasks.gym.policy import GymPolicy
+from mrf_policy_ros.tasks.gym.settings import LearnSettings
+
+PINNED = Path(__file__).with_name("public_names.txt").read_text().splitlines()
+MODULES = ["errors", "fields", "loading", "policies", "policies.search", "tasks.grasping", "tasks.gym"]
+SAVED = ["describe", "save", "to_bytes"]
+# The members that the manual describes. Constructors and dataclass fields count too.
+MEMBERS = {
+    "PairwiseField": ["energy", "potts", "weighted"],
+    "BayesianNetwork": ["factors", "independent", "query", "to_field"],
+    "TabularMDP": ["evaluate", "from_experience", "plan", "rewards", "rollout"],
+    "Apprentice": ["fit", "plan", "sample", *SAVED],
+    "PolicySearch": ["run", "start", "update"],
+    "Pose": ["from_axes"],
+}
+RETURNED = {
+    CartPolePolicy: ["act", *SAVED],
+    GymPolicy: ["act", *SAVED],
+    GraspModel: ["plan", *SAVED],
+}
+
+
+def call(name, function):
+    """Its name and its arguments, with `=` after those that are optional."""
+    words = [
+        "*" * (each.kind is each.KEYWORD_ONLY) + each.name + "=" * (each.default is not each.empty)
+        for each in inspect.signature(function).parameters.values()
+        if each.name != "self"
+    ]
+    return f"python {name}({', '.join(words)})"
+
+
+def python_names():
+    for module in MODULES:
+        imported = importlib.import_module(f"mrf_policy_ros.{module}")
+        for name in imported.__all__:
+            found, path = getattr(imported, name), f"{module}.{name}"
+            yield f"python {path}" if module == "errors" else call(path, found)
+            yield from (call(f"{path}.{m}", getattr(found, m)) for m in MEMBERS.get(name, ()))
+    for kind, members in RETURNED.items():
+        yield from (call(f"{kind.__name__}.{m}", getattr(kind, m)) for m in members)
+    for kind in (GraspPlan, Grasp, LearnSettings):
+        yield from (f"python {kind.__name__}.{field.name}" for field in dataclasses.fields(kind))
+
+
+def command_names():
+    for command in COMMANDS:
+        parser = _parser([command])._subparsers._group_actions[0].choices[command]
+        flags = [flag for action in parser._actions for flag in action.option_strings]
+        yield from (f"command {command} {flag}" for flag in flags if flag != "-h")
+
+
+def launch_names():
+    for demo in (cartpole.DEMO, grasp.DEMO):
+        yield from (f"launch {demo.name} {name}" for name in demo.arguments())
+
+
+def parameter_names():
+    for node in (*cartpole.DEMO.nodes, *grasp.DEMO.nodes):
+        yield from (f"parameter {node.executable} {name}" for name in node.fields())
+
+
+def graph_names(ros, folder):
+    """Starts every node, and returns a function that lists their topics and services."""
+    idle = {
+        "policy_learner": {"out": folder / "cartpole"},
+        "policy_controller": {"autostart": False},
+        "cartpole_sim": {"speed": 0},
+        "demonstration_player": {"listeners": ["nobody"]},
+        "apprentice": {"out": folder / "grasp"},
+        "grasp_planner": {},
+        "hand_sim": {"out": folder / "grasp"},
+    }
+    for name, parameters in idle.items():
+        ros.start(name, **parameters)
+    ros.wait_for(lambda: set(idle) <= set(ros.node.get_node_names()))
+    roles = {
+        "publishes": ros.node.get_publisher_names_and_types_by_node,
+        "subscribes": ros.node.get_subscriber_names_and_types_by_node,
+        "serves": ros.node.get_service_names_and_types_by_node,
+    }
+    return lambda: {
+        f"node {node} {role} {name} {kind}"
+        for node in idle
+        for role, listing in roles.items()
+        for name, (kind,) in listing(node, "/")
+        if not kind.startswith(("rcl_interfaces", "type_description_interfaces"))
+    }
+
+
+def pinned(kind):
+    return {line for line in PINNED if line.startswith(f"{kind} ")}
+
+
+@pytest.mark.parametrize("names", [python_names, command_names, launch_names, parameter_names])
+def test_the_names_are_the_released_ones(names):
+    assert set(names()) == pinned(names.__name__.removesuffix("_names"))
+
+
+def test_the_running_nodes_have_the_released_topics_and_services(ros, tmp_path):
+    names = graph_names(ros, tmp_path)
+    ros.wait_for(lambda: len(names()) >= len(pinned("node")))
+    assert names() == pinned("node")
