@@ -16,7 +16,15 @@ from mrf_policy_ros.tasks.gym.policy import GymPolicy
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
 PINNED = Path(__file__).with_name("public_names.txt").read_text().splitlines()
-MODULES = ["errors", "fields", "loading", "policies", "policies.search", "tasks.grasping", "tasks.gym"]
+MODULES = [
+    "errors",
+    "fields",
+    "loading",
+    "policies",
+    "policies.search",
+    "tasks.grasping",
+    "tasks.gym",
+]
 SAVED = ["describe", "save", "to_bytes"]
 # The members that the manual describes. Constructors and dataclass fields count too.
 MEMBERS = {
