@@ -37,7 +37,7 @@ def test_show_describes_it(path, capsys):
 def test_released_cart_pole_policies_act_as_they_did():
     planner = load_policy(RELEASED / "cartpole_planner.npz")
     assert planner.act([-0.2, 0, 0.05, 0]) == pytest.approx(18)
-    assert planner.act([0.3, 0.2, -0.1, 0.1]) == pytest.approx(-58)
+    assert planner.act([0.3, 0.2, -0.1, 0.1]) == pytest.approx(-46)
     assert load_policy(RELEASED / "cartpole_explorer.npz").act([0.5, 0, 3, 0]) == -15
 
 

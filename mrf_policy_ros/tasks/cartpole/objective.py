@@ -5,11 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.tasks.cartpole.equations import GRAVITY
 from mrf_policy_ros.tasks.cartpole.settings import Task
 from mrf_policy_ros.tasks.dynamics import Prediction
 
 USABLE_TRACK = 0.9  # the planner keeps inside what the brake allows
 EFFORT = 0.1
+
+_FREE_TRACK = 0.2  # share of the track in which a balanced cart may rest anywhere
+_SPRING, _DAMPER = 0.8, 0.7  # in 1/s^2 and 1/s, for a 0.5 m pole
+_MAX_LEAN = 0.05  # rad
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,18 @@ class Objective:
 
     def effort(self, forces: Floats) -> Floats:
         return EFFORT * (forces / self.task.max_force) ** 2
+
+    def homeward_lean(self, state: Floats) -> float:
+        """The angle to balance at, so that the cart follows the pole back to mid-track.
+
+        A grid is too coarse to show what so slight a lean gains, and without it a balanced cart
+        wanders until it meets a track end. It fades to 0 while the pole swings.
+        """
+        x, v, theta, omega = state
+        free = _FREE_TRACK * self.task.track_half_length
+        pull = _SPRING * self.tempo**2 * (np.clip(x, -free, free) - x) - _DAMPER * self.tempo * v
+        calm = np.exp(-50 * (1 - np.cos(theta)) - (omega / (1.5 * self.tempo)) ** 2)
+        return float(calm * np.clip(pull / GRAVITY, -_MAX_LEAN, _MAX_LEAN))
 
 
 def uprightness(states: Floats) -> Floats:

@@ -50,7 +50,8 @@ class PlannerPolicy(CartPolePolicy):
 
     def force(self, state: Floats, previous_force: float) -> float:
         objective, limit = Objective(self.task, self.tempo), self.task.max_force
-        now = self.model.catch_up(state, previous_force)[None]
+        lean = np.array([0, 0, objective.homeward_lean(state), 0])
+        now = self.model.catch_up(state - lean, previous_force)[None]
         forces = limit * _FIRST_FORCES
         first = self.model.predict(now.repeat(len(forces), axis=0), forces)
         label = self.grid.interpolate(self.labels, now)

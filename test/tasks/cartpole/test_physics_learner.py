@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.experiments.cartpole_rollout import learn_online
+from mrf_policy_ros.experiments.cartpole_rollout import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.sim.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.cartpole_settings import Plant
@@ -41,6 +41,14 @@ def test_balances_after_two_episodes_and_finds_the_plant(plant, task):
     assert policy.model.body.cart_mass == pytest.approx(plant.cart_mass, rel=0.05)
     assert policy.model.body.pole_length == pytest.approx(plant.pole_length, rel=0.05)
     assert policy.model.delay == pytest.approx(plant.delay, abs=0.005)
+
+
+def test_a_balanced_cart_stays_near_the_middle_with_no_friction_to_hold_it():
+    world, rng = CartPoleWorld(Plant(friction=0)), np.random.default_rng(0)
+    _, policy = list(islice(learn_online(world, PhysicsLearner(), Task(), rng), 2))[-1]
+    episode = run_episode(world, policy, Task(episode_duration=120), rng)
+    assert episode.outcome().balanced
+    assert np.abs(episode.states[episode.times > 10, 0]).max() < 0.4
 
 
 def test_the_field_fills_in_the_friction_where_the_cart_has_not_been():
