@@ -14,8 +14,10 @@ else
   INSTALL := -c constraints.txt
 endif
 
-.PHONY: demo test lint bench
-demo: .venv/$(FLAVOUR)-gym
+.PHONY: setup demo test lint bench
+setup: .venv/$(FLAVOUR)-gym
+
+demo: setup
 	$(BIN)/mrf-policy demo cartpole episodes:=3
 
 test: .venv/$(FLAVOUR)-test
