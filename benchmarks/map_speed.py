@@ -90,13 +90,15 @@ def against_peers(seeds, strength):
 
 
 def cost_at(points, labels, seeds, strength):
-    """The median seconds and peak megabytes."""
+    """The median seconds and peak megabytes. Time is that of a second call, on warm memory."""
     runs = []
     for seed in seeds:
         arrays = problem(points, labels, seed, strength)
         tracemalloc.start()
-        runs.append((timed(ours, arrays)[0], tracemalloc.get_traced_memory()[1] / 1e6))
+        ours(*arrays)
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
+        runs.append((timed(ours, arrays)[0], peak))
     return np.median(runs, axis=0)
 
 

@@ -108,7 +108,11 @@ def unsweep(
                     pull[b] = d.message[out, b] / messages[out, b]
                     d.message[out, b], messages[out, b] = 0.0, tape[written, b]
                 _exclude(product, messages, arc, cavity)
-                _untransmit(net, arc, cavity, pull, d_cavity, d.potential)
+                # In a helper, this branch makes numba count references at every arc.
+                if len(net.tables) == 0:
+                    d.potential[arc, 0, 0] += _unleak(net.leak[arc], cavity, pull, d_cavity)
+                else:
+                    _untransmit(net, arc, cavity, pull, d_cavity, d.potential)
                 # The total is 0 but for rounding, which every path through the graph would copy.
                 total = 0.0
                 for a in range(count):
@@ -122,7 +126,7 @@ def unsweep(
                 d.message[heard, a] += d_product[a]
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy", forceinline=True)
 def _gather(net: Channels, prior: Floats, messages: Floats, node: Index, product: Floats) -> None:
     """The node's prior times all of its messages, rescaled before it can underflow."""
     for label in range(len(product)):
@@ -137,7 +141,7 @@ def _gather(net: Channels, prior: Floats, messages: Floats, node: Index, product
                 product[label] /= total
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy", forceinline=True)
 def _exclude(product: Floats, messages: Floats, arc: Index, cavity: Floats) -> None:
     """What the owner would believe without this arc's message, normalised."""
     total = 0.0
@@ -149,7 +153,7 @@ def _exclude(product: Floats, messages: Floats, arc: Index, cavity: Floats) -> N
         cavity[label] *= scale
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy", forceinline=True)
 def _transmit(net: Channels, arc: Index, cavity: Floats, b: int) -> float:
     """The owner's message for the head's label b."""
     if len(net.tables) == 0:
@@ -160,24 +164,27 @@ def _transmit(net: Channels, arc: Index, cavity: Floats, b: int) -> float:
     return total
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy", forceinline=True)
 def _untransmit(
     net: Channels, arc: Index, cavity: Floats, pull: Floats, d_cavity: Floats, d_potential: Floats
 ) -> None:
-    """The adjoint of `_transmit`. `pull` is the derivative by the message itself."""
-    if len(net.tables) == 0:
-        leak, total, d_leak = net.leak[arc], 0.0, 0.0
-        for b in range(len(cavity)):
-            total += pull[b]
-            d_leak += pull[b] * (1.0 - cavity[b])
+    """The adjoint of `_transmit` by a table. `pull` is the derivative by the message itself."""
+    for a in range(len(cavity)):
+        d_cavity[a] = 0.0
+    for b in range(len(cavity)):
         for a in range(len(cavity)):
-            d_cavity[a] = cavity[a] * (leak * total + (1.0 - leak) * pull[a])
-        d_potential[arc, 0, 0] += leak * d_leak
-    else:
-        for a in range(len(cavity)):
-            d_cavity[a] = 0.0
-        for b in range(len(cavity)):
-            for a in range(len(cavity)):
-                share = pull[b] * net.tables[net.table[arc], b, a] * cavity[a]
-                d_cavity[a] += share
-                d_potential[arc, b, a] += share
+            share = pull[b] * net.tables[net.table[arc], b, a] * cavity[a]
+            d_cavity[a] += share
+            d_potential[arc, b, a] += share
+
+
+@njit(cache=True, error_model="numpy", forceinline=True)
+def _unleak(leak: float, cavity: Floats, pull: Floats, d_cavity: Floats) -> float:
+    """The same for a Potts edge. Returns the derivative by the logarithm of its leak."""
+    total = d_leak = 0.0
+    for b in range(len(cavity)):
+        total += pull[b]
+        d_leak += pull[b] * (1.0 - cavity[b])
+    for a in range(len(cavity)):
+        d_cavity[a] = cavity[a] * (leak * total + (1.0 - leak) * pull[a])
+    return leak * d_leak
