@@ -1,12 +1,10 @@
 """Names for the array types in signatures. Docstrings give the shapes."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
-Index = int | np.integer[Any]
+Index = int | np.integer
 """One position, which compiled code may hold at any width."""
