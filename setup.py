@@ -54,6 +54,8 @@ setup(
         "threadpoolctl",
         "tqdm",
         "trimesh",
+        # Version 5 accepts Humble's numpy 1.21, but fails to import on it.
+        'trimesh<5; python_version < "3.11"',
     ],
     extras_require={
         "ros-wheels": ROS_WHEELS,
