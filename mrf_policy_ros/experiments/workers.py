@@ -1,5 +1,6 @@
 """Runs trials on this machine's cores or on a Dask cluster."""
 
+import asyncio
 import functools
 import signal
 import traceback
@@ -90,7 +91,7 @@ def _require_ready(client: Any, address: str) -> None:
         # Any function of this package shows whether they can import it.
         client.run_on_scheduler(to_json, None)
         client.run(to_json, None)
-    except TimeoutError as error:
+    except asyncio.TimeoutError as error:
         raise InputError(f"the Dask scheduler at {address} has no workers") from error
     except ImportError as error:
         raise InputError(

@@ -65,10 +65,11 @@ def test_receipt_decides_where_stamps_repeat_or_are_missing(tmp_path, cloud_stam
 @pytest.fixture
 def moving_camera(tmp_path):
     """A camera 1 m above a mount that slides along x and turns, and a grasp in the world."""
+    first, last = (Rotation.from_euler("z", turn, degrees=True).as_quat() for turn in (30, 150))
     with BagWriter(tmp_path / "moving") as bag:
         bag.write_transform(at(0), "/mount", "camera", (0, 0, 1), STILL, static=True)
-        bag.write_transform(at(0), "world", "mount", (0, 0, 0), STILL)
-        bag.write_transform(at(2), "world", "mount", (2, 0, 0), (0, 0, 1, 0))
+        bag.write_transform(at(0), "world", "mount", (0, 0, 0), first)
+        bag.write_transform(at(2), "world", "mount", (2, 0, 0), last)
         write_cloud(bag, 1)
         bag.write_pose("/taught", at(1.9), "world", (1, 3, 0), STILL)
     return bag.path
