@@ -40,20 +40,36 @@ class Adjoints(NamedTuple):
     potential: Floats
 
 
-@njit(cache=True, error_model="numpy")
 def boltzmann(energies: Floats) -> Floats:
     """Each row of `energies` (n, L) as probabilities, proportional to exp(-energy)."""
-    chances = np.empty(energies.shape)
+    odds = _below_lowest(energies)
+    # numpy's exp is vectorised and numba's is not; numpy is slow along a short axis.
+    return _normalised(np.exp(odds, out=odds))
+
+
+@njit(cache=True)
+def _below_lowest(energies: Floats) -> Floats:
+    gaps = np.empty(energies.shape)
     for row in range(len(energies)):
-        lowest, total = np.inf, 0.0
+        lowest = np.inf
         for label in range(energies.shape[1]):
             lowest = min(lowest, energies[row, label])
         for label in range(energies.shape[1]):
-            chances[row, label] = np.exp(lowest - energies[row, label])
-            total += chances[row, label]
-        for label in range(energies.shape[1]):
-            chances[row, label] /= total
-    return chances
+            gaps[row, label] = lowest - energies[row, label]
+    return gaps
+
+
+@njit(cache=True, error_model="numpy")
+def _normalised(odds: Floats) -> Floats:
+    """Scales each row, in place, to a sum of 1."""
+    for row in range(len(odds)):
+        total = 0.0
+        for label in range(odds.shape[1]):
+            total += odds[row, label]
+        scale = 1.0 / total
+        for label in range(odds.shape[1]):
+            odds[row, label] *= scale
+    return odds
 
 
 @njit(cache=True, error_model="numpy")
@@ -62,10 +78,9 @@ def beliefs(net: Channels, prior: Floats, messages: Floats) -> Floats:
     result, product = np.empty_like(prior), np.empty(prior.shape[1])
     for node in range(len(prior)):
         _gather(net, prior, messages, node, product)
-        total = product.sum()
         for label in range(len(product)):
-            result[node, label] = product[label] / total
-    return result
+            result[node, label] = product[label]
+    return _normalised(result)
 
 
 @njit(cache=True, error_model="numpy")
