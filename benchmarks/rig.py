@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from mrf_policy_ros.tasks.cartpole.episode import Episode
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from support.cartpole import start_rig, table
+from support.cartpole import StillPlant, start_rig, table
 from support.ros import Graph
 
 
@@ -48,6 +49,23 @@ def latencies(folder: Path) -> np.ndarray:
     return np.array(found)
 
 
+def time_to_zero(folder: Path, repeats: int = 10) -> float:
+    """The longest wait for a zero force, after a plant falls silent in mid-episode."""
+    ros, waits = Graph(folder), []
+    try:
+        plant = StillPlant(ros, rate=200)
+        ros.demo("cartpole", sim=False, max_force=60, autostart=True, out=folder / "still")
+        for _ in range(repeats):
+            ros.wait_for(lambda: plant.pushed)
+            plant.silent, began = True, time.monotonic()
+            ros.wait_for(lambda: not plant.pushed)
+            waits.append(time.monotonic() - began)
+            plant.silent = False
+    finally:
+        ros.close()
+    return max(waits)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
@@ -65,6 +83,7 @@ def main() -> None:
         fast = learn_on_rig(Path(scratch, "fast"), arguments.episodes, rate=1000, polite=True)
         median, tail = 1000 * np.percentile(latencies(fast), [50, 99])
         print(f"state to command at 1 kHz: median {median:.1f} ms, 99th percentile {tail:.1f} ms")
+        print(f"from the last state to zero force: at most {time_to_zero(Path(scratch)):.3f} s")
 
 
 if __name__ == "__main__":
