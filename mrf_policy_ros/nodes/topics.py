@@ -13,7 +13,7 @@ from std_msgs.msg import UInt8MultiArray
 
 from mrf_policy_ros.nodes.base import BaseNode
 
-PATIENCE = 3.0  # s of silence before a warning
+PATIENCE = 4.0  # s of silence before a warning. Fast DDS repeats a lost announcement after 3.
 
 
 def latched(depth: int = 1) -> QoSProfile:

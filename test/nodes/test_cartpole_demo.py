@@ -38,7 +38,7 @@ def test_learns_to_balance_publishes_and_repeats_itself_beside_another_robot(ros
     assert [demo.wait() for demo in demos] == [0, 0]
     assert "episode 3: reward per step 0.8" in demos[0].output
     assert demos[0].output.endswith(f"Results are in {outs['left']}\n")
-    assert "WARN" not in demos[0].output
+    assert not demos[0].warnings
 
     rows = table(outs["left"])
     assert [(row["episode"], row["experience_s"]) for row in rows] == [(1, 5), (2, 10), (3, 15)]

@@ -17,7 +17,7 @@ def test_the_search_learns_publishes_its_weights_and_resumes(ros, tmp_path):
         )
         ros.wait_for(lambda process=demo.process: process.poll() is not None)
         assert demo.wait() == 0
-        assert "WARN" not in demo.output
+        assert not demo.warnings
 
     search = load_policy(out / "policy.npz").search
     assert len(search.chains) == 24

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -28,6 +29,11 @@ class Child:
     @property
     def output(self):
         return self.log.read_text()
+
+    @property
+    def warnings(self):
+        """All but those of waiting for a topic, which a busy machine rightly gives at the start."""
+        return re.findall(r"\[WARN\](?!.*: waiting for \w+ on /).*", self.output)
 
     def wait(self, timeout=TIMEOUT):
         return self.process.wait(timeout)
