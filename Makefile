@@ -20,8 +20,9 @@ setup: .venv/$(FLAVOUR)-gym
 demo: setup
 	$(BIN)/mrf-policy demo cartpole episodes:=3
 
+JOBS ?= 2
 test: .venv/$(FLAVOUR)-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
 lint: .venv/$(FLAVOUR)-dev
 	$(BIN)/ruff check .

@@ -61,7 +61,7 @@ setup(
         "ros-wheels": ROS_WHEELS,
         "cluster": ["dask[distributed]"],
         "gym": ["gymnasium>=1.0"],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "pytest-xdist", "hypothesis"],
         "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-tqdm"],
     },
     entry_points={

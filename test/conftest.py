@@ -20,8 +20,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Domains up to 101 are safe on Linux. The offset keeps two test runs on one machine apart.
-_domains = (1 + number % 100 for number in itertools.count(37 * os.getpid()))
+
+def _own_domains():
+    """This worker's share of 1 to 100, which are safe on Linux. Each run starts elsewhere in it."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    share = range(1 + worker, 101, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+    return (share[number % len(share)] for number in itertools.count(37 * os.getpid()))
+
+
+_domains = _own_domains()
 
 
 @pytest.fixture
