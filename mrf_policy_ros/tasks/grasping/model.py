@@ -67,9 +67,12 @@ class GraspModel(Saved):
     def warm_up(self) -> None:
         """Compiles every kernel, so that the first real cloud is answered at full speed."""
         bar = np.mgrid[0:0.1:0.003, 0:0.03:0.003, 0.5:0.51:1].reshape(3, -1).T
-        self.plan(bar)
+        table = np.mgrid[-0.2:0.2:0.01, -0.2:0.2:0.01, 0.55:0.56:1].reshape(3, -1).T
+        self.plan(np.vstack([bar, table]))
         turns = len(METHOD_BY_NAME[self.policy.method].orientations)
-        mdp.solve(np.eye(8, turns) - 0.5, mdp.point_edges(bar[:8]), self.policy.smoothness)
+        rewards = np.random.default_rng(0).normal(size=(len(bar), turns))
+        for count in (8, len(bar)):  # a small field has a solver of its own
+            mdp.solve(rewards[:count], mdp.point_edges(bar[:count]), smoothness=0.5)
         clearance.warm_up(self.hand)
 
     def _offer(

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +32,28 @@ def plan(points, viewpoint=None, **settings):
 def test_new_objects_are_taken_by_the_handle():
     pictures = [pictured(kind, seed, seed == 301) for kind in HANDLED_KINDS for seed in (301, 302)]
     assert np.mean([is_correct(plan(view.points), item, view) for item, view in pictures]) >= 0.85
+
+
+FIRST_CLOUDS = """
+import gc, sys, numpy
+from numba.core.registry import CPUDispatcher
+from mrf_policy_ros.tasks.grasping.packaged import default_model
+
+def compiled():
+    kernels = [each for each in gc.get_objects() if type(each) is CPUDispatcher]
+    return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
+
+default_model().warm_up()
+ready = compiled()
+assert all(default_model().plan(cloud).grasps for cloud in numpy.load(sys.argv[1]).values())
+print(sorted(name for name, _ in compiled() - ready))
+"""
+
+
+def test_after_warming_up_the_first_clouds_compile_nothing(tmp_path):
+    np.savez(tmp_path / "clouds.npz", *(pictured(kind)[1].points for kind in ("mug", "kettle")))
+    command = [sys.executable, "-c", FIRST_CLOUDS, tmp_path / "clouds.npz"]
+    assert subprocess.check_output(command, text=True) == "[]\n"
 
 
 def test_objects_with_no_handle_are_declined_with_a_reason():
