@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.tasks.grasping.examples import Example
-from mrf_policy_ros.tasks.grasping.surface import SPACING, Surface, even_points, unit
+from mrf_policy_ros.tasks.grasping.surface import SPACING, Surface, ball_moments, even_points, unit
 
 _STRETCH = 0.8  # of each axis, as a share of the change in size
 _MILD = 0.25  # a spread that changes the spacing of the points too little to matter
@@ -48,10 +48,9 @@ def varied(example: Example, spread: float, rng: Generator) -> Example:
 def _resampled(example: Example) -> Example:
     """Restores the spacing of the points, which would otherwise give the original size away."""
     points = dense = example.surface.points
-    tree = cKDTree(points)
-    distances, neighbours = tree.query(points, 5)
-    if np.median(distances[:, 1]) > _SPARSE:
-        midpoints = (points[:, None] + points[neighbours[:, 2::2]]) / 2
+    tree = cKDTree(points, balanced_tree=False)
+    if 2 * np.sum(ball_moments(points, points, _SPARSE).counts == 1) > len(points):
+        midpoints = (points[:, None] + points[tree.query(points, [3, 5])[1]]) / 2
         dense = np.vstack([points, midpoints.reshape(-1, 3)])
     even = even_points(dense)
     if len(even) < _FEWEST_POINTS:

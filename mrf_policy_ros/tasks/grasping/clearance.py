@@ -12,9 +12,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
-from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.tasks.grasping import clearance_fit as fit
@@ -37,6 +35,7 @@ _FROM_BEHIND = -0.2  # least cosine between the approach and the line of sight
 _WEAKEST = 0.1  # merit
 _MOST_TURN = np.array([90, 24])  # degrees of roll about x, and of pitch about y
 _ROLLS_AND_PITCHES = np.array(list(itertools.product(range(-90, 91, 15), range(-24, 25, 12))))
+_WRIST_FLIP = np.array([-1, -1, 1])
 _NO_TABLE = np.array([0.0, 0.0, 0.0, 1e3])
 
 
@@ -147,17 +146,24 @@ def _turns(axes: Floats, table: Plane | None) -> tuple[Floats, Floats]:
         x, y, z = -table.normal @ axes
         down = np.degrees([np.arctan2(-y, z), np.arctan2(x, np.hypot(y, z))])
         angles = np.vstack([angles, np.clip(down, -_MOST_TURN, _MOST_TURN)])
-    flipped = np.vstack([np.insert(angles, 2, flip, axis=1) for flip in (0, 180)])
-    fidelity = np.prod(1 - 0.15 * (flipped[:, :2] / _MOST_TURN) ** 2, axis=1)
-    return Rotation.from_euler("XYZ", flipped, degrees=True).as_matrix(), fidelity
+    (cos_roll, cos), (sin_roll, sin) = np.cos(np.radians(angles.T)), np.sin(np.radians(angles.T))
+    x = np.column_stack([cos, sin_roll * sin, -cos_roll * sin])
+    z = np.column_stack([sin, -sin_roll * cos, cos_roll * cos])
+    turns = np.dstack([x, np.cross(z, x), z])
+    fidelity = np.prod(1 - 0.15 * (angles / _MOST_TURN) ** 2, axis=1)
+    return np.vstack([turns, turns * _WRIST_FLIP]), np.tile(fidelity, 2)
 
 
 def _section(local: Floats, extent: float) -> Floats:
     """(k, 2) y and z of the points in the plane x = 0 that are joined to the origin."""
-    inside = (np.abs(local[:, 0]) < _SLICE) & (np.linalg.norm(local, axis=1) < 1.5 * extent)
-    cut = np.vstack([np.zeros(2), local[inside, 1:]])
-    _, pieces = connected_components(cdist(cut, cut) < _GAP, directed=False)
-    return cut[pieces == pieces[0]]
+    thin = local[np.abs(local[:, 0]) < _SLICE]
+    cut = np.vstack([np.zeros(2), thin[np.linalg.norm(thin, axis=1) < 1.5 * extent, 1:]])
+    links = cdist(cut, cut) < _GAP
+    joined = newest = links[0]
+    while newest.any():
+        newest = links[newest].any(axis=0) & ~joined
+        joined = joined | newest
+    return cut[joined]
 
 
 def _shape(hand: Hand) -> fit.HandShape:

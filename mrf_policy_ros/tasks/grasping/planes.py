@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats
@@ -36,12 +37,12 @@ class Patch:
 
     def spans(self, points: Floats, margin: float = 0.0) -> Bools:
         """Which of `points`, (n, 3), lie straight above or below the patch."""
-        return np.all(points @ self.sides <= self.limits + margin, axis=1)
+        return _within(np.ascontiguousarray(points), self.sides, self.limits + margin)
 
     def holds(self, points: Floats) -> Bools:
         """Which of `points`, (n, 3), belong to the patch."""
         held = np.abs(self.plane.height(points)) <= self.thickness
-        held[held] = self.spans(points[held], 2 * _CELL)
+        held[held] = self.spans(points.compress(held, axis=0), 2 * _CELL)
         return held
 
 
@@ -55,11 +56,11 @@ def flat_patches(voxels: Floats, sensor: Floats) -> list[Patch]:
             break
         plane, thickness = _refined(_likeliest_plane(left, rng), left)
         near = np.abs(plane.height(left)) <= thickness
-        patch = _bounded(_facing(plane, sensor, left[~near]), thickness, left[near])
+        members, left = left.compress(near, axis=0), left.compress(~near, axis=0)
+        patch = _bounded(_facing(plane, sensor, left), thickness, members)
         if patch is None:
             break
         patches.append(patch)
-        left = left[~near]
     return patches
 
 
@@ -67,7 +68,7 @@ def _coarse(voxels: Floats) -> Floats:
     """Fewer points: by averaging where that is cheap, and otherwise by skipping."""
     if len(voxels) < _COARSE:
         return cell_means(voxels, _CELL / 2)[0]
-    return voxels[:: 1 + len(voxels) // _COARSE]
+    return voxels[:: 1 + len(voxels) // _COARSE].copy()
 
 
 def _likeliest_plane(points: Floats, rng: np.random.Generator) -> Plane:
@@ -86,11 +87,13 @@ def _refined(plane: Plane, points: Floats) -> tuple[Plane, float]:
     """The least-squares plane of the points near `plane`, and a thickness that suits its noise."""
     thickness = _THINNEST
     for _ in range(5):
-        near = points[np.abs(plane.height(points)) <= thickness]
+        near = points.compress(np.abs(plane.height(points)) <= thickness, axis=0)
         if len(near) < 3:
             break
-        centre = near.mean(axis=0)
-        normal = np.linalg.eigh((near - centre).T @ (near - centre))[1][:, 0]
+        columns = np.array(near.T, order="C")  # numpy is slow across a short last axis
+        centre = columns.mean(axis=1)
+        columns -= centre[:, None]
+        normal = np.linalg.eigh(columns @ columns.T)[1][:, 0]
         plane = Plane(normal, float(-centre @ normal))
         deviation = 1.48 * np.median(np.abs(plane.height(near)))
         thickness = float(np.clip(3.2 * deviation, _THINNEST, _THICKEST))
@@ -119,3 +122,15 @@ def _bounded(plane: Plane, thickness: float, members: Floats) -> Patch | None:
     directions = np.array([np.cos(_OUTLINE), np.sin(_OUTLINE)])
     limits = (flat[kept, :2] @ directions).max(axis=0)
     return Patch(plane, thickness, largest * _CELL**2, basis.T @ directions, limits)
+
+
+@njit(cache=True)
+def _within(points: Floats, sides: Floats, limits: Floats) -> Bools:
+    """`all(points @ sides <= limits)` for each point, without the large product in between."""
+    inside = np.empty(len(points), np.bool_)
+    for i in range(len(points)):
+        x, y, z, beyond = points[i, 0], points[i, 1], points[i, 2], 0
+        for k in range(len(limits)):
+            beyond += x * sides[0, k] + y * sides[1, k] + z * sides[2, k] > limits[k]
+        inside[i] = beyond == 0
+    return inside

@@ -28,17 +28,13 @@ class Moments:
 
 def ball_moments(centres: Floats, points: Floats, radius: float) -> Moments:
     """The moments of `points`, (m, 3), within `radius` of each of `centres`, (n, 3)."""
-    axis = np.argmax(np.ptp(points, axis=0))
-    origin = points[0]
-    columns = np.ascontiguousarray((points - origin)[np.argsort(points[:, axis])].T, np.float32)
-    local = np.ascontiguousarray(centres - origin, np.float32)
-    ends = local[:, axis, None] + np.array([-radius, radius], np.float32)
+    shifted = np.array(points.T, order="C") - points[0, :, None]
+    axis = np.argmax(np.ptp(shifted, axis=1))
+    columns = shifted.astype(np.float32).take(np.argsort(points[:, axis]), axis=1)
+    local = np.ascontiguousarray(centres - points[0], np.float32)
+    ends = local[:, axis] + np.array([[-radius], [radius]], np.float32)
     spans = np.asarray(np.searchsorted(columns[axis], ends))
-    sums = _sums_in_balls(local, columns, spans, np.float32(radius))
-    counts = np.maximum(sums[:, 0], 1)
-    offsets = sums[:, 1:4] / counts[:, None]
-    second = sums[:, [4, 5, 6, 5, 7, 8, 6, 8, 9]].reshape(-1, 3, 3) / counts[:, None, None]
-    return Moments(sums[:, 0], offsets, second - offsets[:, :, None] * offsets[:, None])
+    return Moments(*_central(_sums_in_balls(local, columns, spans, np.float32(radius))))
 
 
 def even_points(voxels: Floats) -> Floats:
@@ -50,7 +46,7 @@ def even_points(voxels: Floats) -> Floats:
         return voxels
     smooth = voxels + ball_moments(voxels, voxels, _SMOOTHING_RADIUS).offsets
     pairs = cKDTree(smooth, balanced_tree=False).query_pairs(SPACING, output_type="ndarray")
-    thin = smooth[_independent(pairs[np.argsort(pairs[:, 0])], len(smooth))]
+    thin = smooth[_independent(pairs.take(np.argsort(pairs[:, 0]), axis=0), len(smooth))]
     return thin[ball_moments(thin, thin, _SPECK_RADIUS).counts >= _SPECK_POINTS]
 
 
@@ -107,7 +103,7 @@ def _sums_in_balls(centres: Floats, columns: Floats, spans: Ints, radius: np.flo
     """(n, 10) sums of 1, x, y, z, xx, xy, xz, yy, yz, zz. No branch, so that it vectorises."""
     sums = np.empty((len(centres), 10))
     for i in range(len(centres)):
-        first, last = spans[i, 0], spans[i, 1]
+        first, last = spans[0, i], spans[1, i]
         xs, ys, zs = columns[0, first:last], columns[1, first:last], columns[2, first:last]
         cx, cy, cz = centres[i, 0], centres[i, 1], centres[i, 2]
         n = sx = sy = sz = xx = xy = xz = yy = yz = zz = np.float32(0)
@@ -120,6 +116,22 @@ def _sums_in_balls(centres: Floats, columns: Floats, spans: Ints, radius: np.flo
             yy, yz, zz = yy + y * y, yz + y * z, zz + z * z
         sums[i] = n, sx, sy, sz, xx, xy, xz, yy, yz, zz
     return sums
+
+
+@njit(cache=True)
+def _central(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """The fields of `Moments`, from `_sums_in_balls`."""
+    offsets, scatters = np.empty((len(sums), 3)), np.empty((len(sums), 3, 3))
+    for i in range(len(sums)):
+        count, product = max(sums[i, 0], 1), 4
+        for a in range(3):
+            offsets[i, a] = sums[i, 1 + a] / count
+        for a in range(3):
+            for b in range(a, 3):
+                scatter = sums[i, product] / count - offsets[i, a] * offsets[i, b]
+                scatters[i, a, b] = scatters[i, b, a] = scatter
+                product += 1
+    return sums[:, 0], offsets, scatters
 
 
 @njit(cache=True)

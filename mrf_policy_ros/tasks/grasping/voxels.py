@@ -53,7 +53,7 @@ def voxels_in_range(points: Floats, sensor: Floats, settings: SceneSettings) -> 
 
 def cell_means(points: Floats, size: float) -> tuple[Floats, Ints]:
     """The mean, (k, 3), of the points in each occupied cube, and each point's cube, (n,)."""
-    corner = points.min(axis=0) - size / 2
+    corner = np.array([column.min() for column in points.T]) - size / 2
     means, cells = _average_in_cells((points - corner).astype(np.float32), size, np.inf)
     return means + corner, cells
 
