@@ -77,7 +77,7 @@ class _Fit:
     def errors(self, unknowns: Floats) -> Floats:
         model, steps = self.model(unknowns), self.steps
         states = model.follow(steps.states, steps.previous_actions, steps.actions, self.durations)
-        return np.nan_to_num(states - steps.next_states, nan=1e3).clip(-1e3, 1e3)
+        return np.maximum(np.fmin(states - steps.next_states, 1e3), -1e3)  # fmin drops NaN too
 
     def residuals(self, unknowns: Floats) -> Floats:
         """Half their sum of squares is the cost."""
