@@ -62,3 +62,9 @@ def test_stages_may_differ_in_size_forbid_actions_and_end_the_episode():
 def test_stages_that_do_not_fit_together_are_named():
     with pytest.raises(InputError, match="lead to 2 states, but what follows it has 3"):
         list(plan_backwards([Stage([[0.0]], [[0.5, 0.5]]), Stage(np.zeros((3, 1)))]))
+
+
+def test_a_labelling_that_names_no_action_does_not_borrow_another_states_value():
+    steps = plan_backwards([Stage(np.eye(2))], labelling=lambda field, start: np.array([2, 0]))
+    with pytest.raises(IndexError):
+        next(steps)
