@@ -49,7 +49,8 @@ def _resampled(example: Example) -> Example:
     """Restores the spacing of the points, which would otherwise give the original size away."""
     points = dense = example.surface.points
     tree = cKDTree(points, balanced_tree=False)
-    if 2 * np.sum(ball_moments(points, points, _SPARSE).counts == 1) > len(points):
+    lonely = ball_moments(points, points, _SPARSE).counts == 1
+    if lonely.mean() > 0.5:
         midpoints = (points[:, None] + points[tree.query(points, [3, 5])[1]]) / 2
         dense = np.vstack([points, midpoints.reshape(-1, 3)])
     even = even_points(dense)

@@ -146,6 +146,7 @@ def _turns(axes: Floats, table: Plane | None) -> tuple[Floats, Floats]:
         x, y, z = -table.normal @ axes
         down = np.degrees([np.arctan2(-y, z), np.arctan2(x, np.hypot(y, z))])
         angles = np.vstack([angles, np.clip(down, -_MOST_TURN, _MOST_TURN)])
+    # Roll, then pitch. This and the flood in `_section` run per candidate, where scipy is slow.
     (cos_roll, cos), (sin_roll, sin) = np.cos(np.radians(angles.T)), np.sin(np.radians(angles.T))
     x = np.column_stack([cos, sin_roll * sin, -cos_roll * sin])
     z = np.column_stack([sin, -sin_roll * cos, cos_roll * cos])
