@@ -36,8 +36,8 @@ bench: .venv/$(FLAVOUR)-test
 	set -e; for name in $(BENCH); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py; done
 
 EXTRAS_gym := gym
-EXTRAS_test := gym,cluster,test
-EXTRAS_dev := gym,cluster,test,dev
+EXTRAS_test := gym,mechanism,cluster,test
+EXTRAS_dev := gym,mechanism,cluster,test,dev
 
 .venv/$(FLAVOUR):
 	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv

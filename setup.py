@@ -40,6 +40,7 @@ setup(
     ],
     install_requires=[
         'backports.zstd; python_version < "3.14"',
+        "cma",
         "joblib>=1.5",
         "lz4",
         "matplotlib",
@@ -61,7 +62,8 @@ setup(
         "ros-wheels": ROS_WHEELS,
         "cluster": ["dask[distributed]"],
         "gym": ["gymnasium>=1.0"],
-        "test": ["pytest", "pytest-xdist", "hypothesis"],
+        "mechanism": ["xacro", "yourdfpy"],
+        "test": ["pytest", "pytest-xdist", "hypothesis", "mujoco"],
         "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-tqdm"],
     },
     entry_points={

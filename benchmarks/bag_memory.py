@@ -14,7 +14,7 @@ import numpy as np
 from mrf_policy_ros.experiments.teacher import handle_lesson
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.writer import BagWriter
-from mrf_policy_ros.sim.objects import make_item
+from mrf_policy_ros.sim.tabletop.objects import make_item
 
 FRAME = SECOND // 30
 # A child's ru_maxrss starts from its parent's, so the child reports its own high-water mark.

@@ -21,8 +21,8 @@ from mrf_policy_ros.experiments.protocol import estimate
 from mrf_policy_ros.policies.search import Kernel, Samples
 from mrf_policy_ros.policies.search.bellman import BellmanOperator, fit_value_weights
 from mrf_policy_ros.policies.search.sampler import metropolis_hastings
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_forces, neighbour_kernel, weight_prior
 from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings

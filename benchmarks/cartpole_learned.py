@@ -10,7 +10,7 @@ from cartpole import PLANTS
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.experiments.cartpole_rollout import run_episode
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.learned_learner import LearnedLearner
 from mrf_policy_ros.tasks.cartpole.settings import Task

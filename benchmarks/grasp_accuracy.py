@@ -13,9 +13,9 @@ import numpy as np
 
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_lesson, handle_lesson
-from mrf_policy_ros.sim.camera import random_view
-from mrf_policy_ros.sim.items import Handle, Item
-from mrf_policy_ros.sim.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
+from mrf_policy_ros.sim.tabletop.camera import random_view
+from mrf_policy_ros.sim.tabletop.items import Handle, Item
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from mrf_policy_ros.tasks.grasping.settings import PlanSettings

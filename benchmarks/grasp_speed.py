@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.experiments.grasp_scenes import cluttered_view
 from mrf_policy_ros.experiments.teacher import body_lesson, handle_lesson
-from mrf_policy_ros.sim.camera import random_view
-from mrf_policy_ros.sim.objects import HANDLED_KINDS, make_item
+from mrf_policy_ros.sim.tabletop.camera import random_view
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, make_item
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from mrf_policy_ros.tasks.grasping.settings import PlanSettings
 from mrf_policy_ros.tasks.grasping.teaching import teach

@@ -12,10 +12,10 @@ import numpy as np
 
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_lesson
-from mrf_policy_ros.sim.barrett import Barrett
-from mrf_policy_ros.sim.exhibition import Exhibition
-from mrf_policy_ros.sim.hand_settings import HandSimSettings
-from mrf_policy_ros.sim.objects import make_item
+from mrf_policy_ros.sim.tabletop.barrett import Barrett
+from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
+from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.world import connect
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from mrf_policy_ros.tasks.grasping.settings import PlanSettings

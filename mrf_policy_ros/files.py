@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 import uuid
 from pathlib import Path
 from typing import IO
@@ -21,6 +22,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def new_run_path(task: str) -> Path:
+    """A folder under `runs/` that no other run has chosen."""
+    return Path("runs") / f"{task}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 def claim_folder(folder: Path) -> IO[bytes]:

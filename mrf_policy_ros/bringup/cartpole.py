@@ -1,14 +1,14 @@
 """The cart-pole demo: a controller, a learner and, unless the rig is real, the simulator."""
 
 from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
-from mrf_policy_ros.nodes.cartpole_parameters import (
+from mrf_policy_ros.nodes.control.cartpole_parameters import (
     ControllerParameters,
     LearnerParameters,
     SimParameters,
     require_force_limit,
 )
 from mrf_policy_ros.recordings.settings import RecorderSettings
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
 from mrf_policy_ros.tasks.cartpole.settings import Joints, PlannerSettings, Task
 

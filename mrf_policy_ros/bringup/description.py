@@ -10,8 +10,8 @@ from typing import Any
 
 from mrf_policy_ros.bringup.params_file import read_params_file
 from mrf_policy_ros.errors import InputError, unknown_name
+from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.settings import Settings, checked, setting
-from mrf_policy_ros.tasks.run_folder import new_run_path
 
 Values = dict[str, Any]
 

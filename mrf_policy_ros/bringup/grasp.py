@@ -4,14 +4,14 @@ from pathlib import Path
 
 from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.nodes.grasp_parameters import (
+from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     NO_BAG,
     ApprenticeParameters,
     PlannerParameters,
     PlayerParameters,
 )
 from mrf_policy_ros.recordings.settings import RecorderSettings
-from mrf_policy_ros.sim.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.tasks.grasping.settings import PlanSettings, TeachSettings
 
 RECORDED = (

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.tasks.gym.episode import GymEpisode
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
-from mrf_policy_ros.tasks.run_folder import RunFolder, new_run_path
+from mrf_policy_ros.tasks.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from mrf_policy_ros.tasks.gym.opening import Filmed

@@ -13,8 +13,8 @@ from mrf_policy_ros.experiments.cartpole_rollout import run_episode
 from mrf_policy_ros.experiments.protocol import Experiment, Report, Trial, estimate
 from mrf_policy_ros.plots.experiment_cartpole import draw_learning_curves, draw_rewards
 from mrf_policy_ros.settings import Settings, setting
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.episode import BALANCED_FROM, Episode
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy

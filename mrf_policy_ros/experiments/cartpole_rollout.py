@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mrf_policy_ros.sim.cartpole import JOINT_NAMES, CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole import JOINT_NAMES, CartPoleWorld
 from mrf_policy_ros.tasks.cartpole.episode import Episode
 from mrf_policy_ros.tasks.cartpole.estimator import StateEstimator
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer

@@ -14,8 +14,8 @@ from mrf_policy_ros.experiments.teacher import handle_lesson
 from mrf_policy_ros.plots.experiment import draw_bars
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.settings import Settings, setting
-from mrf_policy_ros.sim.camera import random_view
-from mrf_policy_ros.sim.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
+from mrf_policy_ros.sim.tabletop.camera import random_view
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import default_model

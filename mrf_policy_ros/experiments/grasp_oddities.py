@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.experiments.grasp_scenes import moved
-from mrf_policy_ros.sim.items import Handle, Item
-from mrf_policy_ros.sim.objects import make_item
-from mrf_policy_ros.sim.shapes import Solid, bar, block, hollow, in_plane, spline, turned
-from mrf_policy_ros.sim.vessels import LABEL_MARGIN, Labelled, outline
+from mrf_policy_ros.sim.tabletop.items import Handle, Item
+from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.shapes import Solid, bar, block, hollow, in_plane, spline, turned
+from mrf_policy_ros.sim.tabletop.vessels import LABEL_MARGIN, Labelled, outline
 
 
 def make_any(kind: str, rng: Generator) -> Item:

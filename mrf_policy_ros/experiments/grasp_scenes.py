@@ -8,9 +8,9 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.camera import View, capture, look_at
-from mrf_policy_ros.sim.items import Handle, Item
-from mrf_policy_ros.sim.shapes import block, transform
+from mrf_policy_ros.sim.tabletop.camera import View, capture, look_at
+from mrf_policy_ros.sim.tabletop.items import Handle, Item
+from mrf_policy_ros.sim.tabletop.shapes import block, transform
 from mrf_policy_ros.tasks.grasping.types import GraspPlan
 
 _TIPPED_SHARE = 0.15

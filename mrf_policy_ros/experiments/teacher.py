@@ -21,10 +21,16 @@ from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.writer import BagWriter
-from mrf_policy_ros.sim.camera import TABLE, capture, look_at, random_camera_pose, random_view
-from mrf_policy_ros.sim.items import Item
-from mrf_policy_ros.sim.objects import PLAIN_KINDS
-from mrf_policy_ros.sim.shapes import transform
+from mrf_policy_ros.sim.tabletop.camera import (
+    TABLE,
+    capture,
+    look_at,
+    random_camera_pose,
+    random_view,
+)
+from mrf_policy_ros.sim.tabletop.items import Item
+from mrf_policy_ros.sim.tabletop.objects import PLAIN_KINDS
+from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import MODEL_NAME, demonstration_bags
 from mrf_policy_ros.tasks.grasping.scene import read_scene

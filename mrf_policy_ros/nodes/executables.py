@@ -6,12 +6,23 @@ from functools import partial
 
 from mrf_policy_ros.nodes.signals import on_stop_signal
 
+_MODULES = {
+    "cartpole_sim": "control.cartpole_sim",
+    "policy_learner": "control.policy_learner",
+    "policy_controller": "control.policy_controller",
+    "demonstration_player": "grasping.demonstration_player",
+    "apprentice": "grasping.apprentice",
+    "grasp_planner": "grasping.grasp_planner",
+    "hand_sim": "grasping.hand_sim",
+    "recorder": "recorder",
+}
+
 
 def execute(name: str) -> int:
     on_stop_signal(lambda: os._exit(0))
     for library in ("OMP", "OPENBLAS"):  # idle BLAS threads spin, on the core that control needs
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    return int(importlib.import_module(f"mrf_policy_ros.nodes.{name}").main())
+    return int(importlib.import_module(f"mrf_policy_ros.nodes.{_MODULES[name]}").main())
 
 
 cartpole_sim = partial(execute, "cartpole_sim")

@@ -1,8 +1,6 @@
 """The folder that holds a learning run, from which the run resumes after any interruption."""
 
 import dataclasses
-import os
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,11 +25,6 @@ class Outcome:
     @property
     def verdict(self) -> str:
         return "balanced" if self.balanced else "crashed" if self.crashed else "not balanced"
-
-
-def new_run_path(task: str) -> Path:
-    """A folder under `runs/` that no other run has chosen."""
-    return Path("runs") / f"{task}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 class RunFolder:

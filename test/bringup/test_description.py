@@ -8,7 +8,7 @@ from mrf_policy_ros.bringup.cartpole import DEMO
 from mrf_policy_ros.bringup.description import resolve
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.nodes.cartpole_parameters import LearnerParameters
+from mrf_policy_ros.nodes.control.cartpole_parameters import LearnerParameters
 
 CONFIG = Path(__file__).parents[2] / "config/cartpole.yaml"
 BLOCK = "/**/policy_controller:\n  ros__parameters:\n"

@@ -6,7 +6,7 @@ from std_msgs.msg import Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.nodes.clouds import cloud_message, pose_message
+from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
 from mrf_policy_ros.nodes.topics import latched, to_stamp
 from support.grasp_bags import lesson
 

@@ -8,11 +8,11 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 
-from mrf_policy_ros.nodes.clouds import cloud_message
+from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
 from mrf_policy_ros.policies import archive
 from mrf_policy_ros.recordings.decoding import decode_pose, point_table
-from mrf_policy_ros.sim.shapes import transform
+from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.grasp_bags import is_on_the_handle, picture
 

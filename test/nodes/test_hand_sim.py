@@ -8,10 +8,10 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
-from mrf_policy_ros.nodes.clouds import pose_message
+from mrf_policy_ros.nodes.grasping.clouds import pose_message
 from mrf_policy_ros.nodes.topics import to_nanoseconds, to_stamp
-from mrf_policy_ros.sim.exhibition import Exhibition
-from mrf_policy_ros.sim.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
+from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.tasks.grasping.types import Pose
 
 

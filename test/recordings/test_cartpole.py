@@ -5,8 +5,8 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.cartpole import read_experience
 from mrf_policy_ros.recordings.schemas import FLOAT_ARRAY, JOINT_STATE
 from mrf_policy_ros.recordings.writer import BagWriter, header, message
-from mrf_policy_ros.sim.cartpole import JOINT_NAMES, CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import JOINT_NAMES, CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.identification import fit_physics
 from mrf_policy_ros.tasks.cartpole.settings import Joints, Task
 

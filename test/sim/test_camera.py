@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mrf_policy_ros.sim.camera import FOCAL_LENGTH, TABLE, capture, look_at, random_view
-from mrf_policy_ros.sim.objects import make_item
-from mrf_policy_ros.sim.shapes import block, transform
+from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, TABLE, capture, look_at, random_view
+from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.shapes import block, transform
 
 FACING_X = look_at(np.array([-0.7, 0, 0]), np.zeros(3))
 

@@ -6,8 +6,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.equations import Body, advance
 
 QUIET = Plant(force_noise=0, start_noise=0)

@@ -5,9 +5,9 @@ from scipy.spatial import ConvexHull, cKDTree
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.sim.items import Handle
-from mrf_policy_ros.sim.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.sim.shapes import block, coarsened, rigid
+from mrf_policy_ros.sim.tabletop.items import Handle
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
+from mrf_policy_ros.sim.tabletop.shapes import block, coarsened, rigid
 
 
 def is_inside(solid, points):

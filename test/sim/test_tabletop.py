@@ -5,11 +5,11 @@ import pytest
 import trimesh
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.sim.barrett import JOINT_NAMES, Barrett
-from mrf_policy_ros.sim.exhibition import Exhibition
-from mrf_policy_ros.sim.hand_settings import HandSimSettings
-from mrf_policy_ros.sim.shapes import bar, rigid, transform, turned
-from mrf_policy_ros.sim.tabletop import Tabletop
+from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES, Barrett
+from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
+from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.shapes import bar, rigid, transform, turned
+from mrf_policy_ros.sim.tabletop.table import Tabletop
 from mrf_policy_ros.sim.world import connect
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.packaged import default_model

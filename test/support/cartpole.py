@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from mrf_policy_ros.experiments.cartpole_rollout import run_episode
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.equations import Body
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner

@@ -8,8 +8,8 @@ from mrf_policy_ros.experiments.teacher import handle_lesson
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter
-from mrf_policy_ros.sim.camera import random_view
-from mrf_policy_ros.sim.objects import make_item
+from mrf_policy_ros.sim.tabletop.camera import random_view
+from mrf_policy_ros.sim.tabletop.objects import make_item
 
 
 @functools.cache

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mrf_policy_ros.sim.camera import random_view
-from mrf_policy_ros.sim.objects import make_item
+from mrf_policy_ros.sim.tabletop.camera import random_view
+from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.tasks.grasping.settings import PlanSettings
 
 UNFILTERED = PlanSettings(unfiltered=True)

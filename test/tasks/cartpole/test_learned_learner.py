@@ -7,8 +7,8 @@ import pytest
 
 from mrf_policy_ros.experiments.cartpole_rollout import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.episode import transitions_of
 from mrf_policy_ros.tasks.cartpole.learned_fit import fit_model
 from mrf_policy_ros.tasks.cartpole.learned_learner import LearnedLearner

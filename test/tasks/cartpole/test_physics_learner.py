@@ -7,8 +7,8 @@ import pytest
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.cartpole_rollout import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.identification import fit_physics
 from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrf_policy_ros.experiments.cartpole_rollout import run_episode
-from mrf_policy_ros.sim.cartpole import JOINT_NAMES, CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import JOINT_NAMES, CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.brake import safe_force
 from mrf_policy_ros.tasks.cartpole.episode import Episode
 from mrf_policy_ros.tasks.cartpole.estimator import StateEstimator

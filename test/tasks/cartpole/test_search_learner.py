@@ -7,8 +7,8 @@ import pytest
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.cartpole_rollout import run_episode
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.sim.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole import search_values
 from mrf_policy_ros.tasks.cartpole.explorer import Explorer
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_forces, neighbour_kernel

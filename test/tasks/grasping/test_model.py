@@ -14,8 +14,8 @@ from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.cloud_files import read_cloud_file
 from mrf_policy_ros.recordings.decoding import decode_cloud
-from mrf_policy_ros.sim.items import Handle
-from mrf_policy_ros.sim.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
+from mrf_policy_ros.sim.tabletop.items import Handle
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from mrf_policy_ros.tasks.grasping.settings import MAX_POINTS, PlanSettings

@@ -3,8 +3,8 @@ import pytest
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.grasp_scenes import cluttered_view
-from mrf_policy_ros.sim.objects import make_item
-from mrf_policy_ros.sim.shapes import transform
+from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.grasping.scene import read_scene
 from mrf_policy_ros.tasks.grasping.settings import SceneSettings
 from mrf_policy_ros.tasks.grasping.surface import SPACING, ball_moments, even_points

@@ -7,8 +7,8 @@ import pytest
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_lesson, handle_lesson
-from mrf_policy_ros.sim.objects import make_item
-from mrf_policy_ros.sim.shapes import transform
+from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.pooling import pooled

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.errors import InputError, unknown_name
-from mrf_policy_ros.sim import plain, tools, vessels
-from mrf_policy_ros.sim.items import Handle, Item
-from mrf_policy_ros.sim.shapes import Solid
+from mrf_policy_ros.sim.tabletop import plain, tools, vessels
+from mrf_policy_ros.sim.tabletop.items import Handle, Item
+from mrf_policy_ros.sim.tabletop.shapes import Solid
 
 _WITH_HANDLE = {
     "mug": vessels.mug,

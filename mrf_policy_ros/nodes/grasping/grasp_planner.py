@@ -12,8 +12,8 @@ from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.clouds import cloud_message, pose_message
-from mrf_policy_ros.nodes.grasp_parameters import PlannerParameters
+from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
+from mrf_policy_ros.nodes.grasping.grasp_parameters import PlannerParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog, bytes_message, latched

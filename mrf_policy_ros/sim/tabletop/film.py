@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.camera import look_at, rasterise
-from mrf_policy_ros.sim.shapes import Piece, Solid
+from mrf_policy_ros.sim.tabletop.camera import look_at, rasterise
+from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid
 
 _SHADES = np.linspace(0.4, 1, 24)
 _LIGHT = np.array([0.3, 0.65, 0.7])  # its direction of travel, in the camera's frame

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.items import Handle
-from mrf_policy_ros.sim.shapes import Solid, bar, hollow, in_plane, spline, turned
+from mrf_policy_ros.sim.tabletop.items import Handle
+from mrf_policy_ros.sim.tabletop.shapes import Solid, bar, hollow, in_plane, spline, turned
 
 Labelled = tuple[Solid, Handle | None]
 

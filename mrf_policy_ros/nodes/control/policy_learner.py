@@ -8,9 +8,10 @@ import numpy as np
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.cartpole_parameters import LearnerParameters
+from mrf_policy_ros.nodes.control.cartpole_parameters import LearnerParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import backlog, bytes_message, latched
@@ -25,7 +26,7 @@ from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
 from mrf_policy_ros.tasks.cartpole.settings import Joints, PlannerSettings, Task
 from mrf_policy_ros.tasks.cartpole.training import Training
-from mrf_policy_ros.tasks.run_folder import RunFolder, new_run_path
+from mrf_policy_ros.tasks.run_folder import RunFolder
 
 DRAW_EVERY = 4.0  # s; in lockstep, drawing after every episode would cost more than learning
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.errors import InputError, unknown_name
-from mrf_policy_ros.sim.camera import TABLE, View, capture, random_camera_pose
-from mrf_policy_ros.sim.convex import decomposed
-from mrf_policy_ros.sim.hand_settings import HandSimSettings
-from mrf_policy_ros.sim.items import Item
-from mrf_policy_ros.sim.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.sim.shapes import coarsened, rigid, transform
-from mrf_policy_ros.sim.tabletop import Tabletop
+from mrf_policy_ros.sim.tabletop.camera import TABLE, View, capture, random_camera_pose
+from mrf_policy_ros.sim.tabletop.convex import decomposed
+from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.items import Item
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
+from mrf_policy_ros.sim.tabletop.shapes import coarsened, rigid, transform
+from mrf_policy_ros.sim.tabletop.table import Tabletop
 from mrf_policy_ros.tasks.grasping.clearance import fit_hand
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.types import Grasp, Plane, Pose

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.sim.shapes import Solid
+from mrf_policy_ros.sim.tabletop.shapes import Solid
 from mrf_policy_ros.sim.world import silenced
 
 _VOXELS = 200_000

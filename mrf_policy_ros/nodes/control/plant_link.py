@@ -11,7 +11,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.cartpole_parameters import ControllerParameters
+from mrf_policy_ros.nodes.control.cartpole_parameters import ControllerParameters
 from mrf_policy_ros.nodes.topics import PATIENCE, MatchedSubscription, backlog, to_nanoseconds
 from mrf_policy_ros.tasks.cartpole.estimator import StateEstimator
 from mrf_policy_ros.tasks.cartpole.settings import Joints

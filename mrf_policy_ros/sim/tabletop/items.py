@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.sim.shapes import Solid
+from mrf_policy_ros.sim.tabletop.shapes import Solid
 
 _WORST_ALIGNMENT = np.cos(np.radians(30))
 

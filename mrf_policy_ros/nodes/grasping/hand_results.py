@@ -11,7 +11,7 @@ from PIL.Image import Image
 from mrf_policy_ros.files import claim_folder, write_atomically
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.plots.output import save_animation, save_figure
-from mrf_policy_ros.sim.tabletop import TICK, Outcome
+from mrf_policy_ros.sim.tabletop.table import TICK, Outcome
 from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.types import GraspPlan
 

@@ -14,8 +14,8 @@ from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.clouds import cloud_message, pose_message
-from mrf_policy_ros.nodes.grasp_parameters import PlayerParameters
+from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
+from mrf_policy_ros.nodes.grasping.grasp_parameters import PlayerParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
 from mrf_policy_ros.nodes.topics import PATIENCE, to_stamp

@@ -8,9 +8,12 @@ from std_msgs.msg import Float64
 from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.cartpole_parameters import ControllerParameters, require_force_limit
-from mrf_policy_ros.nodes.learner_link import LearnerLink
-from mrf_policy_ros.nodes.plant_link import PlantLink
+from mrf_policy_ros.nodes.control.cartpole_parameters import (
+    ControllerParameters,
+    require_force_limit,
+)
+from mrf_policy_ros.nodes.control.learner_link import LearnerLink
+from mrf_policy_ros.nodes.control.plant_link import PlantLink
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import PATIENCE
 from mrf_policy_ros.tasks.cartpole.homing import Homing

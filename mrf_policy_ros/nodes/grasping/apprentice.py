@@ -19,8 +19,9 @@ from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.grasp_parameters import ApprenticeParameters
+from mrf_policy_ros.nodes.grasping.grasp_parameters import ApprenticeParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog, bytes_message, latched
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
@@ -31,7 +32,6 @@ from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.settings import TeachSettings
 from mrf_policy_ros.tasks.grasping.teaching import Lessons
 from mrf_policy_ros.tasks.grasping.types import Demonstration, Rejection
-from mrf_policy_ros.tasks.run_folder import new_run_path
 
 QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk

@@ -12,12 +12,12 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.cartpole_markers import cartpole_markers
-from mrf_policy_ros.nodes.cartpole_parameters import SimParameters
+from mrf_policy_ros.nodes.control.cartpole_markers import cartpole_markers
+from mrf_policy_ros.nodes.control.cartpole_parameters import SimParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import backlog, to_stamp
-from mrf_policy_ros.sim.cartpole import JOINT_NAMES, TIME_STEP, CartPoleWorld
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import JOINT_NAMES, TIME_STEP, CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.settings import Task
 
 MARKER_PERIOD = 0.03  # s

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.sim.items import Item
-from mrf_policy_ros.sim.shapes import Solid, block, transform
+from mrf_policy_ros.sim.tabletop.items import Item
+from mrf_policy_ros.sim.tabletop.shapes import Solid, block, transform
 
 WIDTH, HEIGHT, FOCAL_LENGTH = 640, 480, 525.0  # pixels
 TABLE = block((-0.6, -0.6, -0.04), (0.6, 0.6, 0.0))

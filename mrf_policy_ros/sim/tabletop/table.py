@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.barrett import Barrett
-from mrf_policy_ros.sim.camera import TABLE
-from mrf_policy_ros.sim.convex import add_body
-from mrf_policy_ros.sim.shapes import Piece, Solid, rigid
+from mrf_policy_ros.sim.tabletop.barrett import Barrett
+from mrf_policy_ros.sim.tabletop.camera import TABLE
+from mrf_policy_ros.sim.tabletop.convex import add_body
+from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, rigid
 from mrf_policy_ros.sim.world import GRAVITY, connect
 from mrf_policy_ros.tasks.grasping.types import Grasp, Pose
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.shapes import Piece, Solid, bar, block, rigid
+from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, bar, block, rigid
 from mrf_policy_ros.tasks.grasping.types import Pose
 
 URDF = Path(__file__).parent / "data" / "barrett.urdf"

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from mrf_policy_ros.sim.shapes import block, hollow, spline, turned
-from mrf_policy_ros.sim.vessels import Labelled, outline
+from mrf_policy_ros.sim.tabletop.shapes import block, hollow, spline, turned
+from mrf_policy_ros.sim.tabletop.vessels import Labelled, outline
 
 
 def can(rng: Generator) -> Labelled:

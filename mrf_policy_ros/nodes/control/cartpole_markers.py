@@ -8,7 +8,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 
 _SLICK, _ROUGH = (0.35, 0.55, 0.8), (0.8, 0.2, 0.2)
 _CART, _POLE = (0.25, 0.27, 0.3), (0.95, 0.65, 0.15)

@@ -5,9 +5,9 @@ from numpy.random import Generator
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from mrf_policy_ros.sim.items import Handle
-from mrf_policy_ros.sim.shapes import Solid, bar, in_plane, spline, transform
-from mrf_policy_ros.sim.vessels import LABEL_MARGIN, Labelled
+from mrf_policy_ros.sim.tabletop.items import Handle
+from mrf_policy_ros.sim.tabletop.shapes import Solid, bar, in_plane, spline, transform
+from mrf_policy_ros.sim.tabletop.vessels import LABEL_MARGIN, Labelled
 
 
 def hammer(rng: Generator) -> Labelled:

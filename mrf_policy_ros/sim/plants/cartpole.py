@@ -8,7 +8,7 @@ from importlib.resources import files
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.sim.world import connect
 
 TIME_STEP = 0.001  # s
@@ -85,7 +85,7 @@ class CartPoleWorld:
 
     def _load(self) -> int:
         plant, client = self.plant, self._client
-        template = files("mrf_policy_ros.sim").joinpath("data/cartpole.urdf").read_text()
+        template = files("mrf_policy_ros.sim.plants").joinpath("data/cartpole.urdf").read_text()
         sizes = {
             "track_length": 2 * plant.track_half_length + 0.2,
             "pole_middle": plant.pole_length / 2,

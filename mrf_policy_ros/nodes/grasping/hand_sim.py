@@ -12,21 +12,21 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
+from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.clouds import cloud_message
-from mrf_policy_ros.nodes.hand_markers import tabletop_markers
-from mrf_policy_ros.nodes.hand_orders import FRAME, HandOrders
-from mrf_policy_ros.nodes.hand_results import TICKS_PER_FRAME, HandResults
+from mrf_policy_ros.nodes.grasping.clouds import cloud_message
+from mrf_policy_ros.nodes.grasping.hand_markers import tabletop_markers
+from mrf_policy_ros.nodes.grasping.hand_orders import FRAME, HandOrders
+from mrf_policy_ros.nodes.grasping.hand_results import TICKS_PER_FRAME, HandResults
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import to_stamp
-from mrf_policy_ros.sim.barrett import JOINT_NAMES
-from mrf_policy_ros.sim.exhibition import Exhibition
-from mrf_policy_ros.sim.film import picture, side_view
-from mrf_policy_ros.sim.hand_settings import HandSimSettings
-from mrf_policy_ros.sim.tabletop import DECLINED, TICK, Outcome
+from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES
+from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
+from mrf_policy_ros.sim.tabletop.film import picture, side_view
+from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.table import DECLINED, TICK, Outcome
 from mrf_policy_ros.tasks.grasping.types import GraspPlan
-from mrf_policy_ros.tasks.run_folder import new_run_path
 
 MARKER_PERIOD, PICTURE_PERIOD = 0.1, 30.0  # s
 STILL_FRAMES = 8  # of the GIF, that show each verdict

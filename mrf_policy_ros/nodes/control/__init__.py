@@ -1,0 +1,1 @@
+"""The nodes that learn to control a plant."""

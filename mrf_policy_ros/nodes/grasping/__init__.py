@@ -1,0 +1,1 @@
+"""The nodes that learn where to grasp."""

@@ -1,0 +1,1 @@
+"""A simulated table, with its objects, camera and hand."""
