@@ -1,0 +1,1 @@
+"""Learning to control any plant that moves."""
