@@ -4,17 +4,21 @@ A state lists each joint's position and then its velocity, so `state[::2]` is th
 An action lists each actuator's effort. Units are m and N for a slider, rad and N m for a hinge.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.control.wiring import Wiring
+from mrf_policy_ros.robots.robot import Robot
 
 _ARRAYS = ("start", "goal", "limits", "speed_limits")
+_GOAL_ANGLE, _GOAL_SHARE = 0.2, 0.05  # rad for a hinge; of a slider's travel
 
 
 def wrapped(angle: Any) -> Any:
@@ -36,6 +40,14 @@ class Task:
     hold_from: float  # s into an episode from which the goal must be held
     wiring: Wiring
     weights: Mapping[str, float] = field(default_factory=dict)  # of the cost's terms
+    robot: Robot | None = None  # a mechanism's URDF
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Task":
+        """Reads and checks a task file and its URDF."""
+        from mrf_policy_ros.control.task_file import read_task
+
+        return read_task(Path(path).expanduser())
 
     @property
     def steps(self) -> int:
@@ -61,6 +73,11 @@ class Task:
         span = self.limits[:, 1] - self.limits[:, 0]
         return np.where(np.isfinite(span), span, np.where(self.sliders, 2.0, 2 * np.pi))
 
+    @cached_property
+    def tolerance(self) -> Floats:
+        """(joints,) how far from the goal still counts as at it."""
+        return np.where(self.sliders, _GOAL_SHARE * self.travel, _GOAL_ANGLE)
+
     def difference(self, positions: Floats, reference: Floats) -> Floats:
         """`positions - reference`, (..., joints), the short way round where a joint wraps."""
         difference = positions - reference
@@ -70,10 +87,10 @@ class Task:
         """(...,) whether hinges are within `angle` of it, and sliders within `share` of travel."""
         tolerance = np.where(self.sliders, share * self.travel, angle)
         within = np.abs(self.difference(positions, self.goal)) < tolerance
-        return (within | np.isnan(self.goal)).all(axis=-1)
+        return np.asarray((within | np.isnan(self.goal)).all(axis=-1))[()]
 
     def at_goal(self, positions: Floats) -> Bools:
-        return self.near_goal(positions, angle=0.2, share=0.05)
+        return self.near_goal(positions, _GOAL_ANGLE, _GOAL_SHARE)
 
     def as_dict(self) -> dict[str, Any]:
         """For a saved file's `meta`."""
@@ -87,6 +104,7 @@ class Task:
             "hold_from": self.hold_from,
             "wiring": self.wiring.as_dict(),
             "weights": dict(self.weights),
+            "robot": self.robot and self.robot.as_dict(),
         }
 
     @classmethod
@@ -96,5 +114,6 @@ class Task:
             "joints": tuple(saved["joints"]),
             "sliders": np.array(saved["sliders"], bool),
             "wiring": Wiring.from_dict(saved["wiring"]),
+            "robot": saved.get("robot") and Robot.from_dict(saved["robot"]),
         }
         return cls(**{**saved, **arrays, **converted})
