@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrf_policy_ros.experiments.teacher import handle_lesson
+from mrf_policy_ros.experiments.teacher import handle_demonstrations
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.tabletop.objects import make_item
@@ -30,7 +30,7 @@ def write_bag(path: Path, gigabytes: float) -> None:
     """Each demonstration's cloud repeats at 30 Hz, with the camera's transform, until its grasp."""
     rng, time = np.random.default_rng(0), SECOND
     with BagWriter(path) as bag:
-        for shown in handle_lesson(make_item("jug", rng), rng):
+        for shown in handle_demonstrations(make_item("jug", rng), rng):
             for _ in range(1 + int(gigabytes * 1e9 / 6 / shown.points.nbytes)):
                 time += FRAME
                 bag.write_transform(time, "world", "camera", (time / 1e12, 0, 0), (0, 0, 0, 1))

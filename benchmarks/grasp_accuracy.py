@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
-from mrf_policy_ros.experiments.teacher import body_lesson, handle_lesson
+from mrf_policy_ros.experiments.teacher import body_demonstrations, handle_demonstrations
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.sim.tabletop.camera import random_view
 from mrf_policy_ros.sim.tabletop.items import Handle, Item
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from mrf_policy_ros.tasks.grasping.settings import PlanSettings
-from mrf_policy_ros.tasks.grasping.teaching import teach
 
 VIEWS = 8
 VESSELS = ("mug", "small_mug", "jug", "kettle", "watering_can")
@@ -68,11 +68,11 @@ def main() -> None:
     report("correct, procedural", model, items(HANDLED_KINDS), is_correct, rng)
     report("declined, no handle", model, items(PLAIN_KINDS), declines, rng)
     for kind in ("mug", "jug"):
-        taught, _ = teach(handle_lesson(make_item(kind, rng), rng))
+        taught, _ = teach(handle_demonstrations(make_item(kind, rng), rng))
         title = f"six grasps of a {kind}'s handle"
         report(f"{title}: correct on vessels", taught, items(VESSELS, 2), is_correct, rng)
         report(f"{title}: declined, no handle", taught, items(PLAIN_KINDS, 1), declines, rng)
-        taught, _ = teach(body_lesson(make_item(kind, rng), rng))
+        taught, _ = teach(body_demonstrations(make_item(kind, rng), rng))
         title = f"six grasps of a {kind}'s body: by the body, filters on"
         report(title, taught, items(VESSELS, 2), is_by_body, rng, unfiltered=False)
 

@@ -9,12 +9,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.experiments.grasp_scenes import cluttered_view
-from mrf_policy_ros.experiments.teacher import body_lesson, handle_lesson
+from mrf_policy_ros.experiments.teacher import body_demonstrations, handle_demonstrations
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.manipulation.teaching.sets import teach
 from mrf_policy_ros.sim.tabletop.camera import random_view
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, make_item
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from mrf_policy_ros.tasks.grasping.settings import PlanSettings
-from mrf_policy_ros.tasks.grasping.teaching import teach
 
 
 def seconds(work: Callable) -> float:
@@ -31,7 +31,7 @@ def report(title: str, times: list[float]) -> None:
 def main() -> None:
     rng, handles = np.random.default_rng(200), default_model()
     handles.warm_up()
-    bodies, _ = teach(body_lesson(make_item("jug", rng), rng))
+    bodies, _ = teach(body_demonstrations(make_item("jug", rng), rng))
     kinds = HANDLED_KINDS * 3
     clouds = {
         "object alone": [random_view(make_item(k, rng), rng, table=False).points for k in kinds],
@@ -50,8 +50,13 @@ def main() -> None:
         for case, model, settings in cases:
             times = [seconds(partial(model.plan, cloud, None, settings)) for cloud in each]
             report(f"{scene}, {case}", times)
-    lessons = (list(handle_lesson(make_item(kind, rng), rng)) for kind in ("mug", "kettle", "pan"))
-    report("teaching from six clouds", [seconds(partial(teach, lesson)) for lesson in lessons])
+    sets = (
+        list(handle_demonstrations(make_item(kind, rng), rng)) for kind in ("mug", "kettle", "pan")
+    )
+    report(
+        "teaching from six clouds",
+        [seconds(partial(teach, demonstrations)) for demonstrations in sets],
+    )
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MiB")
 
 

@@ -11,15 +11,15 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
-from mrf_policy_ros.experiments.teacher import body_lesson
+from mrf_policy_ros.experiments.teacher import body_demonstrations
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.sim.tabletop.barrett import Barrett
-from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.sim.world import connect
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from mrf_policy_ros.tasks.grasping.settings import PlanSettings
-from mrf_policy_ros.tasks.grasping.teaching import teach
 
 COLUMNS = ("shown", "offered", "as taught", "lifted", "both", "touched table")
 
@@ -37,20 +37,20 @@ def lowest_point(client, grasp) -> float:
     return lowest
 
 
-def trial(exhibition, model, arguments, scratch) -> tuple[Counter, list[float], float]:
+def trial(trials, model, arguments, scratch) -> tuple[Counter, list[float], float]:
     """The counts, the lowest point of each grasp that is offered, and the time to plan."""
     start = time.process_time()
-    plan = model.plan(exhibition.view.image, None, PlanSettings(unfiltered=arguments.unfiltered))
+    plan = model.plan(trials.view.image, None, PlanSettings(unfiltered=arguments.unfiltered))
     seconds = time.process_time() - start
     if not plan.grasps:
         return Counter(shown=1), [], seconds
     is_as_taught = is_by_body if arguments.body else is_correct
-    taught = is_as_taught(plan, exhibition.item, exhibition.view)
-    for _ in exhibition.attempt(plan.grasps[0]):
+    taught = is_as_taught(plan, trials.item, trials.view)
+    for _ in trials.attempt(plan.grasps[0]):
         pass
-    outcome = exhibition.world.outcome()
+    outcome = trials.world.outcome()
     flags = (1, 1, taught, outcome.lifted, taught and outcome.lifted, outcome.touched_table)
-    lowest = [lowest_point(scratch, exhibition.in_world(grasp)) for grasp in plan.grasps[:2]]
+    lowest = [lowest_point(scratch, trials.in_world(grasp)) for grasp in plan.grasps[:2]]
     return Counter(dict(zip(COLUMNS, map(int, flags), strict=True))), lowest, seconds
 
 
@@ -69,19 +69,23 @@ def parse() -> argparse.Namespace:
 def main() -> None:
     arguments = parse()
     rng = np.random.default_rng(arguments.seed)
-    model = teach(body_lesson(make_item("mug", rng), rng))[0] if arguments.body else default_model()
+    model = (
+        teach(body_demonstrations(make_item("mug", rng), rng))[0]
+        if arguments.body
+        else default_model()
+    )
     model.warm_up()
     counts, heights, times, scratch = defaultdict(Counter), [], [], connect()
     for name in arguments.objects:
         settings = HandSimSettings(object=name, seed=arguments.seed, object_mass=arguments.mass)
-        exhibition = Exhibition(settings)
+        trials = GraspTrials(settings)
         for number in range(1, arguments.episodes + 1):
-            exhibition.show(number)
-            count, lowest, seconds = trial(exhibition, model, arguments, scratch)
-            counts[exhibition.item.name] += count
+            trials.show(number)
+            count, lowest, seconds = trial(trials, model, arguments, scratch)
+            counts[trials.item.name] += count
             heights += lowest
             times.append(seconds)
-        exhibition.world.close()
+        trials.world.close()
     total = counts["all"] = sum(counts.values(), Counter())
     print(f"{'':16}", *(f"{column:>13}" for column in COLUMNS))
     for name, count in counts.items():

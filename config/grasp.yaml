@@ -25,6 +25,9 @@
     continuous: true        # false plans only when plan_grasp is called
     unfiltered: false       # skip the checks that the hand clears table and object
     max_grasps: 10          # the most grasps offered for a cloud
+    fallback: false         # also offer stable grasps of objects that the model declines
+    appearance: auto        # "on" or "off"; auto uses colour where the extra vision is installed
+    backbone: ""            # the image model, by its name on the hub or its folder
 
     # Your camera
     reliability: auto       # reliable or best_effort; auto matches the publisher

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     NO_BAG,
     ApprenticeParameters,
@@ -12,7 +13,6 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import (
 )
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
-from mrf_policy_ros.tasks.grasping.settings import PlanSettings, TeachSettings
 
 RECORDED = (
     *(f"demonstration/{name}" for name in ("points", "grasp", "camera_pose")),
@@ -31,7 +31,7 @@ def _listeners(values: Values) -> Values:
     return {"listeners": ("apprentice", "recorder") if values["record"] else ("apprentice",)}
 
 
-def _lessons(values: Values) -> Values:
+def _teaching(values: Values) -> Values:
     return {"own_camera": bool(values["bag"]), "must_learn": values["sim"] and _plays(values)}
 
 
@@ -58,7 +58,7 @@ DEMO = Demo(
             "apprentice",
             (ApprenticeParameters, TeachSettings),
             wanted=lambda values: not values["model"],
-            derived=_lessons,
+            derived=_teaching,
         ),
         NodeSpec(
             "grasp_planner",

@@ -14,14 +14,14 @@ from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, settings_from
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.cloud_files import is_cloud_file, read_cloud_file
 from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud
 from mrf_policy_ros.recordings.schemas import CLOUD, SECOND, frame_name, stamp_of
-from mrf_policy_ros.tasks.grasping.model import GraspModel
-from mrf_policy_ros.tasks.grasping.packaged import default_model
-from mrf_policy_ros.tasks.grasping.settings import PlanSettings
-from mrf_policy_ros.tasks.grasping.types import GraspPlan
+from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 MAX_PLOTTED = 12
 
@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.limit is not None and arguments.limit < 1:
         raise InputError(f"--limit is {arguments.limit}, but must be at least 1")
     settings = settings_from(arguments, PlanSettings)
-    model = default_model() if arguments.model is None else GraspModel.load(arguments.model)
+    model = default_model() if arguments.model is None else load_model(arguments.model)
     status = 0
     plotted: list[Answer] = []
     with tqdm(total=len(arguments.paths), unit="cloud", leave=False) as bar:

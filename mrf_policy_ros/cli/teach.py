@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, settings_from
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.demonstration import Demonstration
+from mrf_policy_ros.manipulation.settings import TeachSettings
+from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.tasks.grasping.settings import TeachSettings
-from mrf_policy_ros.tasks.grasping.teaching import Lessons
-from mrf_policy_ros.tasks.grasping.types import Demonstration
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,11 +37,11 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"{path} does not exist")
     out = _checked_destination(arguments.out)
     where = settings_from(arguments, DemonstrationSettings)
-    lessons = Lessons(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
+    training_set = TrainingSet(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
     with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False, miniters=0) as bar:
         used = 0
         for demonstration in _demonstrations(arguments.paths, where, bar):
-            if rejection := lessons.add(demonstration):
+            if rejection := training_set.add(demonstration):
                 _warn(f"left out {rejection}")
             else:
                 used += 1
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         if not used:
             raise InputError("there is no usable demonstration, so no model was written")
         bar.set_description("learning")
-        model = lessons.fit()
+        model = training_set.fit()
     try:
         model.save(out)
     except OSError as error:

@@ -10,20 +10,21 @@ from numpy.random import Generator
 
 from mrf_policy_ros.experiments.grasp_scenes import is_correct
 from mrf_policy_ros.experiments.protocol import Experiment, Report, Trial, estimate
-from mrf_policy_ros.experiments.teacher import handle_lesson
+from mrf_policy_ros.experiments.teacher import handle_demonstrations
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import METHODS, PlanSettings, TeachSettings
+from mrf_policy_ros.manipulation.teaching.training_set import teach
+from mrf_policy_ros.perception.geometry import Plane, Pose
+from mrf_policy_ros.perception.scene import read_scene
+from mrf_policy_ros.perception.surface import ball_moments, rotated_about_z
 from mrf_policy_ros.plots.experiment import draw_bars
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.sim.tabletop.camera import random_view
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
-from mrf_policy_ros.tasks.grasping.hand import Hand
-from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from mrf_policy_ros.tasks.grasping.scene import read_scene
-from mrf_policy_ros.tasks.grasping.settings import METHODS, PlanSettings, TeachSettings
-from mrf_policy_ros.tasks.grasping.surface import ball_moments, turned
-from mrf_policy_ros.tasks.grasping.teaching import teach
-from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan, Plane, Pose
 
 _PLANNING = PlanSettings(unfiltered=True, max_grasps=1)
 _CLASSIFIERS = ("regression", "amn")
@@ -84,9 +85,13 @@ def report(settings: GraspExperimentSettings, trials: Sequence[Trial]) -> Report
 
 
 def _models(settings: GraspExperimentSettings, rng: Generator, seed: int) -> dict[str, GraspModel]:
-    """`default` is the packaged model; `default_one_object` is its method on the others' lesson."""
-    lesson = list(handle_lesson(make_item(settings.taught, rng), rng, settings.demonstrations))
-    models = {name: teach(lesson, TeachSettings(method=name, seed=seed))[0] for name in METHODS}
+    """`default` is the packaged model; `default_one_object` is its method taught as they are."""
+    demonstrations = list(
+        handle_demonstrations(make_item(settings.taught, rng), rng, settings.demonstrations)
+    )
+    models = {
+        name: teach(demonstrations, TeachSettings(method=name, seed=seed))[0] for name in METHODS
+    }
     models["default_one_object"] = models.pop("default")
     return models | {"default": default_model()}
 
@@ -98,7 +103,7 @@ def _along_principal_axis(plan: GraspPlan) -> GraspPlan:
     best = plan.grasps[0]
     scatter = ball_moments(best.position[None], plan.points, _AXIS_RADIUS).scatters[0]
     x, y, _ = np.linalg.eigh(scatter)[1][:, -1] @ best.axes
-    pose = Pose.from_axes(best.position, turned(best.axes, np.arctan2(y, x)))
+    pose = Pose.from_axes(best.position, rotated_about_z(best.axes, np.arctan2(y, x)))
     return replace(plan, grasps=(replace(best, orientation=pose.orientation),))
 
 

@@ -8,12 +8,38 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.sim.tabletop.camera import View, capture, look_at
+from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.sim.tabletop.camera import (
+    TABLE,
+    View,
+    capture,
+    look_at,
+    random_camera_pose,
+    share_of_handle_shown,
+)
 from mrf_policy_ros.sim.tabletop.items import Handle, Item
 from mrf_policy_ros.sim.tabletop.shapes import block, transform
-from mrf_policy_ros.tasks.grasping.types import GraspPlan
 
 _TIPPED_SHARE = 0.15
+HANDLE_SHOWN = 0.7
+"""The share of a handle's length that is in sight, in a view that shows it."""
+_TRIES = 30
+
+
+def view_of_handle(item: Item, rng: Generator, *, table: bool = True) -> View:
+    """A picture that shows the handle, as a teacher would take it. No benchmark chooses so."""
+    return capture(item.solid + TABLE if table else item.solid, pose_facing_handle(item, rng), rng)
+
+
+def pose_facing_handle(item: Item, rng: Generator) -> Floats:
+    """The first random camera pose that shows the handle, or else the best of those tried."""
+    tried = []
+    for _ in range(_TRIES):
+        pose = random_camera_pose(item.solid.bounds.mean(axis=0), rng)
+        tried.append((share_of_handle_shown(item, pose), pose))
+        if tried[-1][0] >= HANDLE_SHOWN:
+            break
+    return max(tried, key=lambda attempt: attempt[0])[1]
 
 
 def distorted(item: Item, rng: Generator, stretch: float) -> Item:

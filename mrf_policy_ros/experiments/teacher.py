@@ -15,8 +15,20 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.experiments.grasp_oddities import make_any
-from mrf_policy_ros.experiments.grasp_scenes import distorted, moved
+from mrf_policy_ros.experiments.grasp_hard_objects import make_any
+from mrf_policy_ros.experiments.grasp_scenes import (
+    distorted,
+    moved,
+    pose_facing_handle,
+    view_of_handle,
+)
+from mrf_policy_ros.manipulation.demonstration import Demonstration
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet, teach
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.scene import read_scene
+from mrf_policy_ros.perception.settings import SceneSettings
+from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
@@ -25,19 +37,11 @@ from mrf_policy_ros.sim.tabletop.camera import (
     TABLE,
     capture,
     look_at,
-    random_camera_pose,
-    random_view,
 )
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import PLAIN_KINDS
 from mrf_policy_ros.sim.tabletop.shapes import transform
-from mrf_policy_ros.tasks.grasping.model import GraspModel
 from mrf_policy_ros.tasks.grasping.packaged import MODEL_NAME, demonstration_bags
-from mrf_policy_ros.tasks.grasping.scene import read_scene
-from mrf_policy_ros.tasks.grasping.settings import SceneSettings
-from mrf_policy_ros.tasks.grasping.surface import unit
-from mrf_policy_ros.tasks.grasping.teaching import Lessons, teach
-from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose
 
 # Each bag's kinds of object, and how many of each it shows.
 _BAGS = {
@@ -46,7 +50,7 @@ _BAGS = {
     "pourers": {"jug": 7, "pitcher": 5, "kettle": 14, "watering_can": 8},
     "tools": {"hammer": 10, "screwdriver": 14, "brush": 5, "utensil": 8, "drill": 14},
 }
-_BYSTANDERS = (
+_DISTRACTORS = (
     *PLAIN_KINDS,
     "bottle",
     "long_neck",
@@ -58,8 +62,8 @@ _BYSTANDERS = (
     "trinket",
 )
 _SPACING = 0.018  # m between grasps along a handle
-_STRETCH, _BYSTANDER_STRETCH = 0.2, 0.3
-_BYSTANDER_SHARE, _BYSTANDER_GAP = 0.5, 0.1  # of the clouds; m
+_STRETCH, _DISTRACTOR_STRETCH = 0.2, 0.3
+_DISTRACTOR_SHARE, _DISTRACTOR_GAP = 0.5, 0.1  # of the clouds; m
 _TABLE_SHARE, _USUAL_VIEW_SHARE = 0.6, 0.7
 _PACE = SECOND // 5  # between messages; much faster, and the poses would read as a path
 
@@ -88,20 +92,20 @@ def handle_grasps(item: Item, points: Floats, camera_pose: Floats, spacing: floa
     return grasps
 
 
-def handle_lesson(item: Item, rng: Generator, count: int = 6) -> Iterator[Demonstration]:
+def handle_demonstrations(item: Item, rng: Generator, count: int = 6) -> Iterator[Demonstration]:
     """`count` grasps of `item`'s handle, each shown on a picture of its own."""
-    pictures = (random_view(item, rng) for _ in itertools.count())
+    pictures = (view_of_handle(item, rng) for _ in itertools.count())
     options = ((v, handle_grasps(item, v.points, v.camera_pose, _SPACING)) for v in pictures)
     for number, (view, grasps) in zip(range(count), (o for o in options if o[1]), strict=False):
         grasp = grasps[(2 * number + 1) * len(grasps) // (2 * count)]
         yield Demonstration(f"{item.name} {number}", view.points, grasp, to_fixed=view.camera_pose)
 
 
-def body_lesson(item: Item, rng: Generator, count: int = 6) -> Iterator[Demonstration]:
+def body_demonstrations(item: Item, rng: Generator, count: int = 6) -> Iterator[Demonstration]:
     """`count` wrap grasps of an upright vessel's body, on the side that faces the camera."""
     assert item.handle is not None
     for number in range(count):
-        view = random_view(item, rng)
+        view = view_of_handle(item, rng)
         world = transform(view.camera_pose, view.points)
         bearing = np.arctan2(*view.camera_pose[1::-1, 3])
         bearing = np.copysign(max(abs(bearing), np.pi / 4), bearing)  # clear of the handle, at +x
@@ -122,7 +126,7 @@ def record_bags(folder: Path, seed: int = 0) -> None:
         clock = itertools.count(SECOND, _PACE)
         with BagWriter(folder / name) as bag:
             for kind in rng.permutation(shown):
-                points, grasps = _lesson(str(kind), rng)
+                points, grasps = _demonstrated_cloud(str(kind), rng)
                 bag.write_cloud("/demonstration/points", next(clock), "camera", points)
                 for grasp, time in zip(grasps, clock, strict=False):
                     bag.write_pose(
@@ -136,7 +140,7 @@ def teach_on_bags(bags: list[Path]) -> GraspModel:
     return teach(itertools.chain.from_iterable(each))[0]
 
 
-def _lesson(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
+def _demonstrated_cloud(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
     """A cloud cut down to its objects, which keeps the bags small, and grasps that it supports.
 
     Things with no handle often stand beside the object. Passing them over teaches declining.
@@ -144,20 +148,22 @@ def _lesson(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
     while True:
         item = distorted(make_any(kind, rng), rng, _STRETCH)
         pose, solid = _camera_pose(item, rng), item.solid
-        if rng.random() < _BYSTANDER_SHARE:
+        if rng.random() < _DISTRACTOR_SHARE:
             solid += _beside(item, pose, rng).solid
         view = capture(solid + TABLE if rng.random() < _TABLE_SHARE else solid, pose, rng)
         objects = read_scene(view.points, None, SceneSettings()).objects
         points = np.vstack([np.empty((0, 3)), *objects]).astype(np.float32)
-        grasps, pupil = handle_grasps(item, points, pose, _SPACING), Lessons()
-        if grasps and not any(pupil.add(Demonstration(kind, points, each)) for each in grasps):
+        grasps, training_set = handle_grasps(item, points, pose, _SPACING), TrainingSet()
+        if grasps and not any(
+            training_set.add(Demonstration(kind, points, each)) for each in grasps
+        ):
             return points, grasps
 
 
 def _camera_pose(item: Item, rng: Generator) -> Floats:
-    """Mostly the simulator's own view; otherwise from any side and height."""
+    """Mostly a view of the handle; otherwise from any side and height."""
     if rng.random() < _USUAL_VIEW_SHARE:
-        return random_camera_pose(item, rng)
+        return pose_facing_handle(item, rng)
     centre = item.solid.bounds.mean(axis=0)
     turn = Rotation.from_euler("yz", rng.uniform([-85, 0], [-10, 360]), degrees=True)
     return look_at(centre + turn.apply([rng.uniform(0.5, 1), 0, 0]), centre)
@@ -165,11 +171,11 @@ def _camera_pose(item: Item, rng: Generator) -> Floats:
 
 def _beside(item: Item, camera_pose: Floats, rng: Generator) -> Item:
     """Something with no handle, to the left or the right of `item`."""
-    other = distorted(make_any(str(rng.choice(_BYSTANDERS)), rng), rng, _BYSTANDER_STRETCH)
+    other = distorted(make_any(str(rng.choice(_DISTRACTORS)), rng), rng, _DISTRACTOR_STRETCH)
     turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
     side = camera_pose[:3, 0] * rng.choice([-1, 1])
     reach = (item.solid.vertices @ side).max() - (other.solid.vertices @ turn.T @ side).min()
-    x, y, _ = (reach + _BYSTANDER_GAP) * side
+    x, y, _ = (reach + _DISTRACTOR_GAP) * side
     return moved(other, turn, (x, y))
 
 

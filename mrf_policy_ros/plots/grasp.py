@@ -15,9 +15,9 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.tasks.grasping.clearance_tables import finger_outline
-from mrf_policy_ros.tasks.grasping.hand import Hand
-from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.finger_tables import finger_outline
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.hand import Hand
 
 _PANEL = 3.6  # inches
 _COLOURS = "viridis"

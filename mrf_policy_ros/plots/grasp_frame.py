@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.plots.grasp import draw_hand
 from mrf_policy_ros.plots.output import save_figure
-from mrf_policy_ros.tasks.grasping.hand import Hand
-from mrf_policy_ros.tasks.grasping.types import Grasp, Pose
 
 _AXES = {
     "x: along the handle": "#c62828",

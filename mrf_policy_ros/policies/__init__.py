@@ -6,7 +6,7 @@ from mrf_policy_ros.exports import on_demand
 
 if TYPE_CHECKING:
     from mrf_policy_ros.policies.apprentice import Apprentice
-    from mrf_policy_ros.policies.apprentice_settings import ApprenticeSettings
+    from mrf_policy_ros.policies.fitting import ApprenticeSettings
     from mrf_policy_ros.policies.mdp import Plan, TabularMDP
     from mrf_policy_ros.policies.planning import plan_backwards
     from mrf_policy_ros.policies.stage import Stage
@@ -16,7 +16,7 @@ __getattr__ = on_demand(
     __name__,
     {
         "Apprentice": "apprentice",
-        "ApprenticeSettings": "apprentice_settings",
+        "ApprenticeSettings": "fitting",
         "Plan": "mdp",
         "Stage": "stage",
         "TabularMDP": "mdp",

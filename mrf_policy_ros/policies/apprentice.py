@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.fields import PairwiseField, checks, sample_labels
-from mrf_policy_ros.policies.apprentice_settings import ApprenticeSettings
 from mrf_policy_ros.policies.archive import Archive, Saved
 from mrf_policy_ros.policies.demonstrations import Demonstrations, Episodes
-from mrf_policy_ros.policies.fitting import fit_parameters
+from mrf_policy_ros.policies.fitting import ApprenticeSettings, fit_parameters
 from mrf_policy_ros.policies.likelihood import Parameters, PolicyField
 from mrf_policy_ros.policies.mdp import Plan, TabularMDP
 

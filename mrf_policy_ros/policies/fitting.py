@@ -1,18 +1,37 @@
 """Section 4.5: theta, lambda and xi by maximum likelihood, and a held-out test of the graph."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.policies.apprentice_settings import ApprenticeSettings
 from mrf_policy_ros.policies.demonstrations import Demonstrations
 from mrf_policy_ros.policies.likelihood import Parameters, PolicyField
+from mrf_policy_ros.settings import Settings, setting
 
 _LARGEST_XI = 1.0
 _MOST_FEATURES_TO_WHITEN = 200
 _TOLERANCE = 0.01
 """On the gradient, where a unit step is about one standard deviation of the estimate."""
+
+
+@dataclass(frozen=True)
+class ApprenticeSettings(Settings):
+    """They are saved with the model: planning must use the sweeps that the fit used."""
+
+    sweeps: int = setting(4, "sum-product sweeps at each time step", low=1, high=100)
+    learn_xi: bool = setting(False, "learn xi too, at several times the cost; otherwise it is 0")
+    reward_penalty: float = setting(
+        0.005, "the penalty on the square of each reward weight times its feature's range", low=1e-9
+    )
+    edge_penalty: float = setting(0.5, "the penalty on the squares of lambda and lambda xi", low=0)
+    max_edge_weight: float = setting(5.0, "the largest lambda", low=0, high=100)
+    folds: int = setting(4, "held-out folds that judge the graph; below 2, it is trusted", low=0)
+    required_gain: float = setting(
+        0.02, "the nats that the graph must gain on held-out steps", low=0
+    )
 
 
 def fit_parameters(

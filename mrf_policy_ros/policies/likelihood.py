@@ -26,6 +26,7 @@ from mrf_policy_ros.fields.propagation import Beliefs, Propagation
 from mrf_policy_ros.policies.demonstrations import Demonstrations
 from mrf_policy_ros.policies.mdp import TabularMDP
 from mrf_policy_ros.policies.planning import edge_transitions
+from mrf_policy_ros.policies.stage import Stage
 
 _LEAST_PROBABILITY = 1e-300
 
@@ -46,6 +47,43 @@ class SoftStep(NamedTuple):
     values: Floats
     beliefs: Beliefs | None
     lookahead: Floats | None
+
+
+def _soft_step(
+    costs: Floats, propagation: Propagation | None, sweeps: int, lookahead: Floats | None = None
+) -> SoftStep:
+    beliefs = propagation.run(costs, sweeps) if propagation else None
+    probabilities = beliefs.marginals if beliefs else boltzmann(costs)
+    return SoftStep(costs, probabilities, _values(probabilities, costs), beliefs, lookahead)
+
+
+def _nats(chances: Floats, counts: Floats) -> float:
+    return -float(counts @ np.log(np.maximum(chances, _LEAST_PROBABILITY)))
+
+
+def stage_loss_and_gradient(
+    stage: Stage, taken: Floats, sweeps: int
+) -> tuple[float, Floats, float]:
+    """The same likelihood for a last step alone, whose rewards may be any function of features.
+
+    Args:
+        taken: (S, A) how often the expert took each action.
+
+    Returns:
+        -sum of log b, and its derivatives by the rewards (S, A) and by the edges' one lambda.
+    """
+    field = stage.field
+    step = _soft_step(
+        field.unary, Propagation(field.coupling) if len(field.edges) else None, sweeps
+    )
+    states, actions = map(np.ascontiguousarray, np.nonzero(taken))
+    counts = taken[states, actions].astype(float)
+    d_logs, _ = _through_values(*step[:3], np.zeros(len(taken)), states, actions, counts)
+    loss = _nats(step.probabilities[states, actions], counts)
+    if step.beliefs is None:
+        return loss, d_logs, 0.0
+    d = step.beliefs.gradients(d_logs)
+    return loss, -d.unary, float(d.weights.sum())
 
 
 class PolicyField:
@@ -76,12 +114,11 @@ class PolicyField:
             if self.with_xi:
                 lookahead = (self._reach @ agreement).reshape(-1, *self._differ.shape)
                 propagation = self._looking_ahead(parameters, lookahead)
-            beliefs = propagation.run(costs, self.sweeps) if propagation else None
-            probabilities = beliefs.marginals if beliefs else boltzmann(costs)
-            values = _values(probabilities, costs)
-            if beliefs and self.with_xi:
-                agreement = self.weights * np.einsum("eaa->e", beliefs.pairs())
-            yield SoftStep(costs, probabilities, values, beliefs, lookahead)
+            step = _soft_step(costs, propagation, self.sweeps, lookahead)
+            values = step.values
+            if step.beliefs and self.with_xi:
+                agreement = self.weights * np.einsum("eaa->e", step.beliefs.pairs())
+            yield step
 
     def chances(self, parameters: Parameters, shown: Demonstrations) -> Floats:
         """(N,) b at each demonstrated step."""
@@ -101,11 +138,12 @@ class PolicyField:
         d_values = np.zeros(mdp.state_count)
         d_agreement: Floats = np.zeros(len(self.edges))
         d_pairwise, chances = np.zeros(2), np.empty(len(shown))
+        once = np.ones(len(shown))
         for time, step in enumerate(steps):
             now = shown.times == time
             states, actions = shown.states[now], shown.actions[now]
             chances[now] = step.probabilities[states, actions]
-            d_logs, d_q = _through_values(*step[:3], d_values, states, actions)
+            d_logs, d_q = _through_values(*step[:3], d_values, states, actions, once[now])
             if step.beliefs is None:
                 d_q += d_logs
             else:
@@ -116,8 +154,7 @@ class PolicyField:
             d_values = self._backwards @ d_q.ravel()
         per_row = d_rewards if mdp.features.ndim == 3 else d_rewards.sum(axis=1)
         d_weights = np.tensordot(per_row, mdp.features, per_row.ndim)
-        loss = -float(np.log(np.maximum(chances, _LEAST_PROBABILITY)).sum())
-        return loss, Parameters(d_weights, *d_pairwise)
+        return _nats(chances, once), Parameters(d_weights, *d_pairwise)
 
     def _back(
         self, step: SoftStep, parameters: Parameters, d_logs: Floats, d_agreement: Floats
@@ -176,6 +213,7 @@ def _through_values(
     d_values: Floats,
     states: Ints,
     actions: Ints,
+    counts: Floats,
 ) -> tuple[Floats, Floats]:
     """The derivatives of V's share and of one step's loss by unnormalised log b, and by Q."""
     d_logs, d_q = np.empty_like(costs), np.empty_like(costs)
@@ -186,5 +224,6 @@ def _through_values(
             d_logs[state, action] = -share * (costs[state, action] + values[state])
     for k in range(len(states)):
         for action in range(costs.shape[1]):
-            d_logs[states[k], action] += probabilities[states[k], action] - (action == actions[k])
+            error = probabilities[states[k], action] - (action == actions[k])
+            d_logs[states[k], action] += counts[k] * error
     return d_logs, d_q

@@ -8,9 +8,9 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.settings import MAX_POINTS
 from mrf_policy_ros.recordings.schemas import frame_name, stamp_of
-from mrf_policy_ros.tasks.grasping.settings import MAX_POINTS
-from mrf_policy_ros.tasks.grasping.types import Pose
 
 # PointField's datatypes, which count from 1.
 _DATATYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], start=1))

@@ -15,6 +15,8 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud
 from mrf_policy_ros.recordings.recorded_grasps import (
@@ -26,7 +28,6 @@ from mrf_policy_ros.recordings.recorded_grasps import (
 from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, stamp_of
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.transforms import TransformTree, as_matrix, as_pose
-from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose, Rejection
 
 GraspsByCloud = dict[tuple[int, ...], list[RecordedGrasp]]
 """Keyed by a cloud's stamp and time of receipt."""
@@ -152,7 +153,7 @@ def _demonstration(
             fixed, to_fixed = root, tree.lookup(root, cloud.frame, cloud.stamp)
     source = f"{bag.path}/{fixed}"
     return RecordedDemonstration(
-        grasp.name, cloud.points, pose, None, to_fixed, source, cloud.frame
+        grasp.name, cloud.points, pose, None, to_fixed, source, frame=cloud.frame
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.tasks.grasping.hand import Hand
+from mrf_policy_ros.manipulation.hand import Hand
 
 
 def read_hand(path: str) -> Hand:

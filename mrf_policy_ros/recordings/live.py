@@ -6,12 +6,12 @@ from typing import Any
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud, decode_pose
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.recordings.pairing import KEPT_MESSAGES, LivePose, Pairing
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name, stamp_of
 from mrf_policy_ros.recordings.transforms import as_matrix
-from mrf_policy_ros.tasks.grasping.types import Demonstration
 
 SETTLING_TIME = 0.5
 """How long a pose waits for a better cloud before it is first saved, in s."""

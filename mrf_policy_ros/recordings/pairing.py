@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
-from mrf_policy_ros.tasks.grasping.types import Pose
 
 KEPT_CLOUD_BYTES = 256 * 2**20
 KEPT_MESSAGES = 1000

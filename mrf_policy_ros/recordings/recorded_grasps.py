@@ -6,12 +6,13 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Ints
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.demonstration import Rejection
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import decode_pose
 from mrf_policy_ros.recordings.moments import closing_moments, given_moments
 from mrf_policy_ros.recordings.schemas import POSE, SECOND, frame_name, stamp_of
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.tasks.grasping.types import Pose, Rejection
 
 MAX_GRASPS = 1000
 """The most grasps in one bag."""

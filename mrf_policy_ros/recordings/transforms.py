@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import decode_pose
 from mrf_policy_ros.recordings.schemas import (
@@ -20,7 +21,6 @@ from mrf_policy_ros.recordings.schemas import (
     frame_name,
     stamp_of,
 )
-from mrf_policy_ros.tasks.grasping.types import Pose
 
 HOLD = SECOND // 2
 """How long before its first sample and after its last a moving frame is taken to stand still."""

@@ -13,7 +13,7 @@ from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.settings import checked
-from support.grasp_bags import write_lesson
+from support.grasp_bags import write_demonstrations
 
 CONFIG = Path(__file__).parents[2] / "config/grasp.yaml"
 OF_ONE_RUN = {"bag", "model", "sim", "cloud_topic", "object", "episodes", "speed", "seed", "out"}
@@ -59,7 +59,7 @@ def test_arguments_that_do_not_fit_are_refused_before_any_node_starts(arguments,
 
 
 def test_the_demo_learns_from_a_bag_lifts_a_jug_and_records_it(ros, tmp_path):
-    bag, out = write_lesson(tmp_path / "jug"), tmp_path / "out"
+    bag, out = write_demonstrations(tmp_path / "jug"), tmp_path / "out"
     options = {"object": "jug", "episodes": 2, "speed": 0, "record": True, "namespace": "left"}
     demo = ros.demo("grasp", bag=bag, out=out, **options)
     assert demo.wait() == 0, demo.output
@@ -78,7 +78,7 @@ def test_the_demo_learns_from_a_bag_lifts_a_jug_and_records_it(ros, tmp_path):
 
 
 def test_the_demo_exits_2_when_its_bag_teaches_nothing(ros, tmp_path):
-    bag = write_lesson(tmp_path / "jug", stray=[1, 2, 3])
+    bag = write_demonstrations(tmp_path / "jug", stray=[1, 2, 3])
     demo = ros.demo("grasp", bag=bag, out=tmp_path / "out")
     assert demo.wait() == 2
     assert "too far from any object's surface" in demo.output

@@ -9,11 +9,11 @@ from pypcd4 import PointCloud
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.cli.main import main
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.tabletop.shapes import transform
-from mrf_policy_ros.tasks.grasping.types import Pose
 from support.grasp_bags import is_on_the_handle, picture
 
 WITHOUT_ROS = (

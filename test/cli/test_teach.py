@@ -5,11 +5,11 @@ import pytest
 
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.schemas import JOINT_STATE, SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter, header, message
-from mrf_policy_ros.tasks.grasping.types import Pose
-from support.grasp_bags import is_on_the_handle, lesson, picture, write_lesson
+from support.grasp_bags import demonstrations, is_on_the_handle, picture, write_demonstrations
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def teach(tmp_path, capsys):
 
 
 def test_it_names_what_is_bad_and_learns_from_the_rest(teach, tmp_path, capsys):
-    bag = write_lesson(tmp_path / "jug", stray=[2])
+    bag = write_demonstrations(tmp_path / "jug", stray=[2])
     (tmp_path / "lost.mcap").touch()
     status, errors = teach(bag, tmp_path / "lost.mcap")
     assert status == 0
@@ -37,7 +37,7 @@ def test_it_names_what_is_bad_and_learns_from_the_rest(teach, tmp_path, capsys):
 
 
 def test_a_teleoperated_recording_teaches_another_hand(teach, tmp_path):
-    shown = lesson()[0]
+    shown = demonstrations()[0]
     camera = as_pose(shown.to_fixed)
     flange = as_pose(shown.to_fixed @ as_matrix(shown.grasp.set_back(-0.2)))
     with BagWriter(tmp_path / "bag") as bag:
@@ -58,9 +58,9 @@ def test_a_teleoperated_recording_teaches_another_hand(teach, tmp_path):
     assert load_policy(tmp_path / "model.npz").hand.standoff == 0.14
 
 
-def test_a_lesson_that_teaches_nothing_leaves_the_old_model(teach, tmp_path):
+def test_a_bag_that_teaches_nothing_leaves_the_old_model(teach, tmp_path):
     (tmp_path / "model.npz").write_text("the old one")
-    status, errors = teach(write_lesson(tmp_path / "jug", stray=[1, 2, 3]))
+    status, errors = teach(write_demonstrations(tmp_path / "jug", stray=[1, 2, 3]))
     assert status == 2
     assert errors.count("too far") == 3
     assert (tmp_path / "model.npz").read_text() == "the old one"

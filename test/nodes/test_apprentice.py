@@ -8,7 +8,7 @@ from std_srvs.srv import Trigger
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
 from mrf_policy_ros.nodes.topics import latched, to_stamp
-from support.grasp_bags import lesson
+from support.grasp_bags import demonstrations
 
 
 class Teacher:
@@ -21,10 +21,10 @@ class Teacher:
         self.grasps = ros.publisher(PoseStamped, f"{namespace}/demonstration/grasp")
 
     def cloud(self, number):
-        self.clouds.publish(cloud_message(self.header(number), lesson()[number].points))
+        self.clouds.publish(cloud_message(self.header(number), demonstrations()[number].points))
 
     def grasp(self, number, frame="camera", set_back=0.0):
-        pose = lesson()[number].grasp.set_back(set_back)
+        pose = demonstrations()[number].grasp.set_back(set_back)
         self.grasps.publish(pose_message(self.header(number + 0.5, frame), pose))
 
     def header(self, seconds, frame="camera"):

@@ -9,11 +9,11 @@ from mrf_policy_ros.recordings.schemas import stamp_of
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
 from support.bags import write_bag
-from support.grasp_bags import lesson, write_lesson
+from support.grasp_bags import demonstrations, write_demonstrations
 
 
 def test_it_waits_for_a_late_listener_and_delivers_every_pose_in_its_clouds_frame(ros, tmp_path):
-    bag, texts = write_lesson(tmp_path / "jug"), ros.diagnostics()
+    bag, texts = write_demonstrations(tmp_path / "jug"), ros.diagnostics()
     player = ros.start("demonstration_player", bag=f"{bag},{tmp_path / 'gone'},{bag}")
     ros.wait_for(lambda: any("waiting for a node to subscribe" in text for text in texts))
     clouds = ros.collect(PointCloud2, "/demonstration/points")
@@ -22,7 +22,7 @@ def test_it_waits_for_a_late_listener_and_delivers_every_pose_in_its_clouds_fram
     assert "gone does not exist" in player.output
     ros.wait_for(lambda: len(clouds) == len(grasps) == 6)
     assert (np.diff([stamp_of(cloud) for cloud in clouds]) > 0).all()
-    for cloud, grasp, shown in zip(clouds, grasps, 2 * lesson(), strict=True):
+    for cloud, grasp, shown in zip(clouds, grasps, 2 * demonstrations(), strict=True):
         assert grasp.header == cloud.header
         assert np.array_equal(decode_cloud(cloud).points, shown.points)
         position = decode_pose(grasp.pose.position, grasp.pose.orientation).position

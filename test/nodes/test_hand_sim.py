@@ -10,9 +10,9 @@ from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.nodes.grasping.clouds import pose_message
 from mrf_policy_ros.nodes.topics import to_nanoseconds, to_stamp
-from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
-from mrf_policy_ros.tasks.grasping.types import Pose
+from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 
 
 def attempts(folder):
@@ -27,7 +27,7 @@ def next_cloud(ros, clouds, after=None):
 
 def handle_grasp(number):
     """Level, on the handle of the jug that the node shows as `number`, in the camera's frame."""
-    twin = Exhibition(HandSimSettings(object="jug"))
+    twin = GraspTrials(HandSimSettings(object="jug"))
     twin.show(number)
     line = twin.item.handle.centreline
     frame = np.column_stack([(0, 0, 1), (0, 1, 0), (-1, 0, 0), line[line[:, 0].argmax()]])

@@ -1,11 +1,12 @@
 import numpy as np
 from PIL import Image
 
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.plots.grasp_frame import plot_grasp_frame
 from mrf_policy_ros.plots.output import save_figure
-from mrf_policy_ros.tasks.grasping.hand import Hand
-from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan, Pose
 
 POINTS = np.random.default_rng(0).normal([0, 0, 0.7], 0.03, (200, 3))
 GRASP = Grasp.for_hand(Pose.from_axes(POINTS[0], np.eye(3)), 0.87, Hand())

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mrf_policy_ros.manipulation.demonstration import Rejection
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder, read_demonstration
 from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.pairing import KEPT_CLOUD_BYTES, LivePose, Pairing
 from mrf_policy_ros.recordings.writer import cloud_message, header
-from mrf_policy_ros.tasks.grasping.types import Rejection
 
 stamps = st.lists(st.integers(1, 30), max_size=8, unique=True).map(sorted)
 

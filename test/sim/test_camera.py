@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from mrf_policy_ros.experiments.grasp_scenes import view_of_handle
 from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, TABLE, capture, look_at, random_view
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import block, transform
@@ -34,12 +37,22 @@ def test_the_nearer_surface_hides_the_farther_in_either_order():
     assert transform(pose, one.image[240, 320])[2] == pytest.approx(0.1, abs=0.01)
 
 
-def test_random_views_show_the_handle_from_within_the_stated_range():
+def test_a_teachers_views_show_the_handle_from_within_the_stated_range():
     rng = np.random.default_rng(0)
     jug = make_item("jug", rng)
     for _ in range(10):
-        view = random_view(jug, rng, table=False)
+        view = view_of_handle(jug, rng, table=False)
         eye = view.camera_pose[:3, 3] - jug.solid.bounds.mean(axis=0)
         assert 0.6 <= np.linalg.norm(eye) <= 0.8
         assert 20 <= np.degrees(np.arcsin(eye[2] / np.linalg.norm(eye))) <= 60
         assert jug.handle.contains(transform(view.camera_pose, view.points)).sum() > 200
+
+
+def test_random_views_are_chosen_without_the_label():
+    jug = make_item("jug", np.random.default_rng(0))
+    for seed in range(5):
+        one, other = (
+            random_view(item, np.random.default_rng(seed))
+            for item in (jug, replace(jug, handle=None))
+        )
+        assert np.array_equal(one.camera_pose, other.camera_pose)

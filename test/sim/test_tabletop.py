@@ -5,15 +5,16 @@ import pytest
 import trimesh
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES, Barrett
-from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.shapes import bar, rigid, transform, turned
 from mrf_policy_ros.sim.tabletop.table import Tabletop
+from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.sim.world import connect
-from mrf_policy_ros.tasks.grasping.hand import Hand
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from mrf_policy_ros.tasks.grasping.types import Grasp, Pose
 
 CAN = turned([(0.03, 0), (0.03, 0.14)])
 FROM_THE_SIDE = np.array([[0, 0, 1], [0, -1, 0], [1, 0, 0]])
@@ -80,12 +81,12 @@ def test_a_hand_that_would_start_inside_the_table_is_not_run(world):
 
 
 def test_the_default_model_lifts_most_of_the_demos_objects():
-    exhibition, model, lifted = Exhibition(HandSimSettings(seed=11)), default_model(), 0
+    trials, model, lifted = GraspTrials(HandSimSettings(seed=11)), default_model(), 0
     for number in range(1, 13):
-        exhibition.show(number)
-        for grasp in model.plan(exhibition.view.image).grasps[:1]:
-            list(exhibition.attempt(grasp))
-            lifted += exhibition.world.outcome().lifted
+        trials.show(number)
+        for grasp in model.plan(trials.view.image).grasps[:1]:
+            list(trials.attempt(grasp))
+            lifted += trials.world.outcome().lifted
     assert lifted >= 9
 
 
@@ -93,14 +94,14 @@ def test_a_users_mesh_is_set_on_the_table_and_keeps_its_hollows(tmp_path):
     angles = np.linspace(0, np.pi, 12)
     arch = bar(0.06 * np.column_stack([np.cos(angles), np.sin(angles)]), 0.02, 0.06, 8)
     trimesh.Trimesh(arch.vertices + np.array([3, 2, -1]), arch.faces).export(tmp_path / "arch.stl")
-    exhibition = Exhibition(HandSimSettings(object=str(tmp_path / "arch.stl")))
-    exhibition.show(1)
-    assert exhibition.world.solid.bounds[:, 2] == pytest.approx([0, 0.07], abs=0.005)
+    trials = GraspTrials(HandSimSettings(object=str(tmp_path / "arch.stl")))
+    trials.show(1)
+    assert trials.world.solid.bounds[:, 2] == pytest.approx([0, 0.07], abs=0.005)
     starts, ends = ([(0, y, z) for z in (0.025, 0.06)] for y in (-0.3, 0.3))
-    hits = exhibition.world.client.rayTestBatch(starts, ends)
+    hits = trials.world.client.rayTestBatch(starts, ends)
     assert [hit[0] >= 0 for hit in hits] == [False, True]
 
 
 def test_a_misspelt_kind_is_corrected():
     with pytest.raises(InputError, match=r"Did you mean 'kettle'.*or a mesh file"):
-        Exhibition(HandSimSettings(object="ketle"))
+        GraspTrials(HandSimSettings(object="ketle"))

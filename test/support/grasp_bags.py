@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 
-from mrf_policy_ros.experiments.teacher import handle_lesson
+from mrf_policy_ros.experiments.grasp_scenes import view_of_handle
+from mrf_policy_ros.experiments.teacher import handle_demonstrations
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter
-from mrf_policy_ros.sim.tabletop.camera import random_view
 from mrf_policy_ros.sim.tabletop.objects import make_item
 
 
@@ -17,13 +17,13 @@ def picture(kind="jug"):
     """An object, and a 640 x 480 view of it on the table."""
     rng = np.random.default_rng(4)
     item = make_item(kind, rng)
-    return item, random_view(item, rng)
+    return item, view_of_handle(item, rng)
 
 
 @functools.cache
-def lesson():
+def demonstrations():
     """Three demonstrations, each on a cloud of its own."""
-    return list(handle_lesson(picture()[0], np.random.default_rng(5), count=3))
+    return list(handle_demonstrations(picture()[0], np.random.default_rng(5), count=3))
 
 
 def is_on_the_handle(pose):
@@ -31,13 +31,13 @@ def is_on_the_handle(pose):
     return bool(item.handle.contains((view.camera_pose @ as_matrix(pose))[:3, 3]))
 
 
-def write_lesson(path, stray=()):
-    """The lesson as a user records it: poses in the world, and the camera in /tf.
+def write_demonstrations(path, stray=()):
+    """The demonstrations as a user records it: poses in the world, and the camera in /tf.
 
     The demonstrations whose numbers are in `stray` are 30 cm too high.
     """
     with BagWriter(path) as bag:
-        for number, shown in enumerate(lesson(), start=1):
+        for number, shown in enumerate(demonstrations(), start=1):
             time, camera = number * SECOND, as_pose(shown.to_fixed)
             grasp = as_pose(shown.to_fixed @ as_matrix(shown.grasp))
             position = grasp.position + np.array([0, 0, 0.3 * (number in stray)])

@@ -20,6 +20,10 @@ from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import new_run_path
+from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import TeachSettings
+from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.grasp_parameters import ApprenticeParameters
 from mrf_policy_ros.nodes.runtime import run
@@ -28,10 +32,6 @@ from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
-from mrf_policy_ros.tasks.grasping.model import GraspModel
-from mrf_policy_ros.tasks.grasping.settings import TeachSettings
-from mrf_policy_ros.tasks.grasping.teaching import Lessons
-from mrf_policy_ros.tasks.grasping.types import Demonstration, Rejection
 
 QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk
@@ -46,7 +46,7 @@ class Apprentice(BaseNode):
         settings = self.declare(TeachSettings)
         if not options.own_camera:
             settings = TeachSettings(method=settings.method, seed=settings.seed)
-        self._new_lessons = partial(Lessons, settings, read_hand(options.hand))
+        self._new_training_set = partial(TrainingSet, settings, read_hand(options.hand))
         out = Path(options.out or new_run_path("grasp")).expanduser()
         self._model_path = out / "model.npz"
         self._folder = DemonstrationFolder(out / "demonstrations")
@@ -142,7 +142,9 @@ class Apprentice(BaseNode):
         is_news = self._held and self._held != self._studied
         if is_news and not self._learning and now - self._changed_at > QUIET_TIME:
             self._studied = self._held
-            self._learning = self._thread.submit(_learn, self._new_lessons(), self._folder.read())
+            self._learning = self._thread.submit(
+                _learn, self._new_training_set(), self._folder.read()
+            )
             self.report(f"learning from {len(self._held)} demonstrations")
             self.announce(f"Learning from {len(self._held)} demonstrations...")
 
@@ -181,17 +183,17 @@ class Apprentice(BaseNode):
         return True
 
 
-def _learn(lessons: Lessons, saved: Iterator[Demonstration | Rejection]) -> Outcome:
+def _learn(training_set: TrainingSet, saved: Iterator[Demonstration | Rejection]) -> Outcome:
     """Never raises: what is on disk would bring the node down again at every restart."""
     rejections = []
     for each in saved:
         try:
-            rejection = each if isinstance(each, Rejection) else lessons.add(each)
+            rejection = each if isinstance(each, Rejection) else training_set.add(each)
         except Exception as error:
             rejection = Rejection(each.name, repr(error))
         rejections += [rejection] if rejection else []
     try:
-        return (lessons.fit() if lessons else None), rejections
+        return (training_set.fit() if training_set else None), rejections
     except Exception as error:
         return None, [*rejections, Rejection("all of them together", str(error))]
 

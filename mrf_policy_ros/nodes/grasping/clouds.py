@@ -9,7 +9,7 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.tasks.grasping.types import Pose
+from mrf_policy_ros.perception.geometry import Pose
 
 
 def cloud_message(header: Header, points: Floats, intensity: Floats | None = None) -> PointCloud2:

@@ -11,6 +11,9 @@ from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
 from mrf_policy_ros.nodes.grasping.grasp_parameters import PlannerParameters
@@ -18,9 +21,7 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog, bytes_message, latched
 from mrf_policy_ros.recordings.decoding import decode_cloud
-from mrf_policy_ros.tasks.grasping.model import GraspModel
-from mrf_policy_ros.tasks.grasping.settings import PlanSettings
-from mrf_policy_ros.tasks.grasping.types import GraspPlan
+from mrf_policy_ros.tasks.grasping.packaged import load_model
 
 OUTPUTS = {
     "values": PointCloud2,
@@ -38,7 +39,7 @@ class GraspPlanner(BaseNode):
         super().__init__("grasp_planner")
         self._options = options = self.declare(PlannerParameters, sim=False)
         self._settings = self.declare(PlanSettings)
-        saved = GraspModel.load(Path(options.model).expanduser()) if options.model else None
+        saved = load_model(Path(options.model).expanduser()) if options.model else None
         self._model: GraspModel | None = None
         self._cloud: PointCloud2 | None = None
         self._is_answered = True
@@ -75,7 +76,7 @@ class GraspPlanner(BaseNode):
             self._echo = b""
             return
         try:
-            self._adopt(GraspModel.load(content))
+            self._adopt(load_model(content))
         except InputError as error:
             kept = "; the running one stays" if self._model else ""
             self.warn(f"refused a model on {self._models.topic_name}{kept}: {error}")

@@ -10,8 +10,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.nodes.grasping.clouds import pose_message
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, coarsened
-from mrf_policy_ros.tasks.grasping.types import Pose
 
 _MOST_FACES = 4000  # of one marker
 

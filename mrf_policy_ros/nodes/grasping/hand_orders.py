@@ -13,11 +13,12 @@ from std_msgs.msg import Float64MultiArray
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.topics import MatchedSubscription, to_nanoseconds
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import decode_pose, point_table
-from mrf_policy_ros.tasks.grasping.hand import Hand
-from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan, Pose
 
 FRAME = "camera"
 _GRACE = 2.0  # s that the other parts may trail the grasp

@@ -13,6 +13,7 @@ from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.files import new_run_path
+from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.hand_markers import tabletop_markers
@@ -22,11 +23,10 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import to_stamp
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES
-from mrf_policy_ros.sim.tabletop.exhibition import Exhibition
 from mrf_policy_ros.sim.tabletop.film import picture, side_view
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.table import DECLINED, TICK, Outcome
-from mrf_policy_ros.tasks.grasping.types import GraspPlan
+from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 
 MARKER_PERIOD, PICTURE_PERIOD = 0.1, 30.0  # s
 STILL_FRAMES = 8  # of the GIF, that show each verdict
@@ -39,8 +39,8 @@ class HandSim(BaseNode):
         super().__init__("hand_sim")
         settings = self._settings = self.declare(HandSimSettings)
         with abandonable():
-            self._exhibition = Exhibition(settings)
-        self._world = self._exhibition.world
+            self._trials = GraspTrials(settings)
+        self._world = self._trials.world
         self._results = HandResults(Path(settings.out or new_run_path("grasp")).expanduser())
         self._ticks = self._shown = self._lifts = 0
         self._drawn_at = self._pictured_at = -math.inf
@@ -77,7 +77,7 @@ class HandSim(BaseNode):
 
     def _episodes(self) -> Iterator[None]:
         while not self._settings.episodes or self._shown < self._settings.episodes:
-            self._exhibition.show(len(self._results) + 1)
+            self._trials.show(len(self._results) + 1)
             yield from self._await_plan()
             yield from self._carry_out()
             self._plan = None
@@ -85,24 +85,24 @@ class HandSim(BaseNode):
 
     def _await_plan(self) -> Iterator[None]:
         """Sends the picture again to a new listener, and to all of them after `plan_timeout`."""
-        self.report(f"showing a {self._exhibition.item.name}, and waiting for policy/grasp")
+        self.report(f"showing a {self._trials.item.name}, and waiting for policy/grasp")
         listeners, resend_at = 0, math.inf
         while self._plan is None:
             before, listeners = listeners, self._clouds.get_subscription_count()
             if listeners > before or time.monotonic() > resend_at:
                 self._orders.stamps.add(self._nanoseconds())
-                self._clouds.publish(cloud_message(self._header(), self._exhibition.view.image))
+                self._clouds.publish(cloud_message(self._header(), self._trials.view.image))
                 resend_at = time.monotonic() + self._settings.plan_timeout
             yield
-            self._plan = self._orders.take(self._exhibition.fitted)
+            self._plan = self._orders.take(self._trials.fitted)
 
     def _carry_out(self) -> Iterator[None]:
         assert self._plan is not None
-        exhibition, film, outcome = self._exhibition, [], DECLINED
-        name, camera = exhibition.item.name, exhibition.view.camera_pose
+        trials, film, outcome = self._trials, [], DECLINED
+        name, camera = trials.item.name, trials.view.camera_pose
         for grasp in self._plan.grasps:
-            camera = side_view(self._world.solid, exhibition.in_world(grasp).hand_pose.position)
-            for tick, _ in enumerate(exhibition.attempt(grasp)):
+            camera = side_view(self._world.solid, trials.in_world(grasp).hand_pose.position)
+            for tick, _ in enumerate(trials.attempt(grasp)):
                 if tick % TICKS_PER_FRAME == 0:
                     film.append(picture(self._world.pieces(), camera, name))
                 yield
@@ -111,10 +111,10 @@ class HandSim(BaseNode):
         self._conclude(self._plan, outcome, film + [last] * STILL_FRAMES)
 
     def _conclude(self, plan: GraspPlan, outcome: Outcome, film: list[Image]) -> None:
-        name = self._exhibition.item.name
+        name = self._trials.item.name
         self._shown += 1
         self._lifts += outcome.lifted
-        plan = dataclasses.replace(plan, table=self._exhibition.table)
+        plan = dataclasses.replace(plan, table=self._trials.table)
         self._results.add(name, plan, outcome, film)
         is_last = self._shown == self._settings.episodes  # then `stop` draws
         self._save(pictures=not is_last and time.monotonic() > self._pictured_at + PICTURE_PERIOD)
@@ -138,7 +138,7 @@ class HandSim(BaseNode):
         angles = hand.joints.tolist() if hand else [0.0] * len(JOINT_NAMES)
         self._joints.publish(JointState(header=header, name=JOINT_NAMES, position=angles))
         if self._markers.get_subscription_count() and time.monotonic() > self._drawn_at:
-            camera_pose = self._exhibition.view.camera_pose
+            camera_pose = self._trials.view.camera_pose
             self._markers.publish(tabletop_markers(header, self._world.pieces(), camera_pose))
             self._drawn_at = time.monotonic() + MARKER_PERIOD
 

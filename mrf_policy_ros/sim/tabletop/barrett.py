@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, bar, block, rigid
-from mrf_policy_ros.tasks.grasping.types import Pose
 
 URDF = Path(__file__).parent / "data" / "barrett.urdf"
 JOINT_NAMES = tuple(f"bh_j{number}_joint" for number in (11, 12, 13, 21, 22, 23, 32, 33))

@@ -17,7 +17,6 @@ _WHITE_NOISE, _SMOOTH_NOISE = 0.0015, 0.001  # m
 _SMOOTH_PIXELS = 8  # how far the smooth noise is correlated
 _GRAZING = float(np.cos(np.radians(80)))  # a surface seen more obliquely gives no return
 _DISTANCES, _ELEVATIONS = (0.6, 0.8), np.radians([20, 60])
-_HANDLE_SHOWN, _TRIES = 0.7, 30
 _RAYS = np.stack(
     np.broadcast_arrays(
         (np.arange(WIDTH) - (WIDTH - 1) / 2) / FOCAL_LENGTH,
@@ -45,23 +44,16 @@ class View:
 
 
 def random_view(item: Item, rng: Generator, *, table: bool = True) -> View:
-    """A picture of `item` that shows its handle, if it has one."""
-    pose = random_camera_pose(item, rng)
+    """A picture of `item` from any side, which may hide its handle."""
+    pose = random_camera_pose(item.solid.bounds.mean(axis=0), rng)
     return capture(item.solid + TABLE if table else item.solid, pose, rng)
 
 
-def random_camera_pose(item: Item, rng: Generator) -> Floats:
-    """A pose 0.6 to 0.8 m from `item` and 20 to 60 degrees up, from which its handle shows."""
-    centre = item.solid.bounds.mean(axis=0)
-    tried = []
-    for _ in range(_TRIES):
-        azimuth, elevation = rng.uniform(0, 2 * np.pi), rng.uniform(*_ELEVATIONS)
-        direction = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)])
-        pose = look_at(centre + rng.uniform(*_DISTANCES) * np.cos(elevation) * direction, centre)
-        tried.append((_share_of_handle_shown(item, pose), pose))
-        if tried[-1][0] >= _HANDLE_SHOWN:
-            break
-    return max(tried, key=lambda attempt: attempt[0])[1]
+def random_camera_pose(centre: Floats, rng: Generator) -> Floats:
+    """A pose that looks at `centre` from any side, 0.6 to 0.8 m away and 20 to 60 degrees up."""
+    azimuth, elevation = rng.uniform(0, 2 * np.pi), rng.uniform(*_ELEVATIONS)
+    direction = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)])
+    return look_at(centre + rng.uniform(*_DISTANCES) * np.cos(elevation) * direction, centre)
 
 
 def look_at(eye: Floats, target: Floats) -> Floats:
@@ -90,7 +82,8 @@ def _blend(pixels: int) -> Floats:
     return np.sqrt(np.maximum(1 - np.abs(offsets), 0)).astype(np.float32)
 
 
-def _share_of_handle_shown(item: Item, camera_pose: Floats) -> float:
+def share_of_handle_shown(item: Item, camera_pose: Floats) -> float:
+    """From 0 to 1, for the scripted teacher and for reports. No view is chosen by it here."""
     if item.handle is None:
         return 1.0
     samples = item.handle.samples(20)

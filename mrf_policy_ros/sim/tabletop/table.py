@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import Barrett
 from mrf_policy_ros.sim.tabletop.camera import TABLE
 from mrf_policy_ros.sim.tabletop.convex import add_body
 from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, rigid
 from mrf_policy_ros.sim.world import GRAVITY, connect
-from mrf_policy_ros.tasks.grasping.types import Grasp, Pose
 
 TICK = 1 / 30  # s between the arm's commands
 _SUBSTEPS = 8

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from mrf_policy_ros.exports import on_demand
 
 if TYPE_CHECKING:
-    from mrf_policy_ros.tasks.grasping.hand import Hand
+    from mrf_policy_ros.manipulation.demonstration import Demonstration
+    from mrf_policy_ros.manipulation.hand import Hand
+    from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
+    from mrf_policy_ros.manipulation.teaching.training_set import teach
+    from mrf_policy_ros.perception.geometry import Pose
     from mrf_policy_ros.tasks.grasping.packaged import default_model
-    from mrf_policy_ros.tasks.grasping.settings import PlanSettings, TeachSettings
-    from mrf_policy_ros.tasks.grasping.teaching import teach
-    from mrf_policy_ros.tasks.grasping.types import Demonstration, Pose
 
 __all__ = [
     "Demonstration",
@@ -21,14 +22,14 @@ __all__ = [
     "teach",
 ]
 __getattr__ = on_demand(
-    __name__,
+    "mrf_policy_ros",
     {
-        "Demonstration": "types",
-        "Hand": "hand",
-        "PlanSettings": "settings",
-        "Pose": "types",
-        "TeachSettings": "settings",
-        "default_model": "packaged",
-        "teach": "teaching",
+        "Demonstration": "manipulation.demonstration",
+        "Hand": "manipulation.hand",
+        "PlanSettings": "manipulation.settings",
+        "Pose": "perception.geometry",
+        "TeachSettings": "manipulation.settings",
+        "default_model": "tasks.grasping.packaged",
+        "teach": "manipulation.teaching.training_set",
     },
 )

@@ -1,11 +1,12 @@
-"""The scripted teacher's bags, and the model that teaching on them gives."""
+"""The packaged bags and model, and the way to open any grasp model."""
 
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mrf_policy_ros.tasks.grasping.model import GraspModel
+    from mrf_policy_ros.manipulation.model import GraspModel
+    from mrf_policy_ros.policies.archive import Source
 
 DATA = Path(__file__).parent / "data"
 MODEL_NAME = "default_model.npz"
@@ -19,6 +20,11 @@ def demonstration_bags(folder: Path = DATA) -> list[Path]:
 @lru_cache(maxsize=1)
 def default_model() -> "GraspModel":
     """The model that takes objects by their handles, and declines those that have none."""
-    from mrf_policy_ros.tasks.grasping.model import GraspModel  # a launch file needs only paths
+    return load_model(DATA / MODEL_NAME)
 
-    return GraspModel.load(DATA / MODEL_NAME)
+
+def load_model(source: "Source") -> "GraspModel":
+    """The grasp model in a file or in bytes, whichever release saved it."""
+    from mrf_policy_ros.compat.grasp_model import Format1GraspModel  # launch files need only paths
+
+    return Format1GraspModel.load(source)

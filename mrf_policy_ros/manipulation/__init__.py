@@ -1,0 +1,1 @@
+"""Grasping by demonstration: hands, the grasp model, its teaching, and clearance."""

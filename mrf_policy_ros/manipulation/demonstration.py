@@ -1,0 +1,46 @@
+"""What goes into teaching."""
+
+from dataclasses import dataclass
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.perception.colors import Colors
+from mrf_policy_ros.perception.geometry import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstration:
+    """One demonstrated grasp, and the cloud that the teacher saw.
+
+    Attributes:
+        name: What messages call it.
+        points: (n, 3) or (rows, columns, 3), as recorded: unscaled, NaN and inf allowed. Grasps on
+            one cloud should follow one another and share the array, which is then reduced once.
+        grasp: In the cloud's frame, in metres.
+        viewpoint: (3,) the sensor in the cloud's frame and units; None is the origin.
+        to_fixed: (4, 4) from the cloud's frame to a frame in which the scene stands still.
+            None takes the cloud's own frame to be that.
+        source: The bag or object. Only views of one source are pooled, and only where their
+            surfaces coincide.
+        colors: Red, green and blue as uint8, in the shape of `points`; None if there are none.
+        negative: True marks `grasp.position` as a place that must not be grasped.
+    """
+
+    name: str
+    points: Floats
+    grasp: Pose
+    viewpoint: Floats | None = None
+    to_fixed: Floats | None = None
+    source: str = ""
+    colors: Colors | None = None
+    negative: bool = False
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A demonstration that teaching left out, and why."""
+
+    name: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}"

@@ -1,0 +1,83 @@
+"""What comes out of planning.
+
+A grasp frame has its origin on the object's surface, +z along the approach and y along the
+fingers' closing. Poses are in the cloud's frame, in metres.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.perception.geometry import Plane, Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp(Pose):
+    """A grasp frame, its score in [0, 1], and how the hand gets there.
+
+    Attributes:
+        standoff: From the hand's base to the grasp point, in m.
+        preshape: The fingers' joint during the approach.
+        approach_distance: From the pregrasp to the hand's pose, in m.
+        taught: False for a fallback: a stable grasp of an object that the model declines.
+        object: Which of the plan's `objects` it takes.
+    """
+
+    score: float
+    standoff: float
+    preshape: float
+    approach_distance: float
+    taught: bool = True
+    object: int = 0
+
+    @classmethod
+    def for_hand(cls, pose: Pose, score: float, hand: Hand) -> "Grasp":
+        """A grasp with the hand's usual stand-off, preshape and approach."""
+        return cls(
+            pose.position,
+            pose.orientation,
+            score,
+            hand.standoff,
+            hand.preshape,
+            hand.approach_distance,
+        )
+
+    @property
+    def hand_pose(self) -> Pose:
+        return self.set_back(self.standoff)
+
+    @property
+    def pregrasp(self) -> Pose:
+        return self.set_back(self.standoff + self.approach_distance)
+
+
+@dataclass(frozen=True, eq=False)
+class GraspPlan:
+    """The answer for one cloud.
+
+    Attributes:
+        grasps: Best first; empty where the policy declines.
+        reason: Why `grasps` is empty; otherwise None.
+        points: (n, 3) the surface points that were considered, in m.
+        values: (n,) the Q-value of reaching for each; 0 where the policy would restart.
+        table: The supporting plane, if there is one.
+        viewpoint: (3,) the sensor, in m.
+        scores: (n,) from 0 to 1: how much each point is like the demonstrated ones.
+        objects: The points, (k, 3), of each object, the nearest first. Stacked, they are `points`.
+        obstacles: (m, 3) the objects, the walls and whatever else is above the table.
+        advice: What would do better, such as colour. It is the same for all clouds of one camera,
+            so a program shows each text once.
+    """
+
+    grasps: tuple[Grasp, ...] = ()
+    reason: str | None = None
+    points: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    values: Floats = field(default_factory=lambda: np.empty(0))
+    table: Plane | None = None
+    viewpoint: Floats = field(default_factory=lambda: np.zeros(3))
+    scores: Floats = field(default_factory=lambda: np.empty(0))
+    objects: tuple[Floats, ...] = ()
+    obstacles: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    advice: str | None = None

@@ -1,0 +1,176 @@
+"""Learns a grasp model from demonstrations, keeping only a small digest of each cloud."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import MAX_CLOUDS, TeachSettings
+from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
+from mrf_policy_ros.manipulation.teaching.paper_training import fit_paper_policy
+from mrf_policy_ros.manipulation.teaching.pooling import RegisteredExample, pooled
+from mrf_policy_ros.manipulation.teaching.shape_training import fit_default_policy
+from mrf_policy_ros.perception.geometry import Plane, Pose
+from mrf_policy_ros.perception.scene import read_scene
+from mrf_policy_ros.perception.surface import Surface
+from mrf_policy_ros.perception.voxels import EmptyScene
+
+_OFF_SURFACE = 0.025  # m from a grasp to its object, at most
+_ON_TABLE = 0.006  # m
+_DISTRACTORS = 2  # objects kept from a cloud although nobody grasped them
+_MOST_POINTS = 3000  # kept of one object; a large pan shows about as many
+_CAUSES_SHOWN = 5
+
+
+def teach(
+    demonstrations: Iterable[Demonstration],
+    settings: TeachSettings | None = None,
+    hand: Hand | None = None,
+    progress: Progress | None = None,
+) -> tuple[GraspModel, list[Rejection]]:
+    """A model, and the demonstrations that it could not use. With none usable, an InputError."""
+    training_set = TrainingSet(settings, hand)
+    rejections = [rejection for each in demonstrations if (rejection := training_set.add(each))]
+    if rejections and not training_set:
+        causes = "".join(f"\n  {rejection}" for rejection in rejections[:_CAUSES_SHOWN])
+        raise InputError(f"none of the {len(rejections)} demonstrations can be used:{causes}")
+    return training_set.fit(progress), rejections
+
+
+class TrainingSet:
+    """Demonstrations so far. Its length counts those that were accepted.
+
+    Attributes:
+        advice: What would teach better, such as colour. It may change with `add` and `fit`.
+    """
+
+    def __init__(self, settings: TeachSettings | None = None, hand: Hand | None = None) -> None:
+        self.settings, self.hand = settings or TeachSettings(), hand or Hand()
+        self._earlier: list[RegisteredExample] = []
+        self._cloud: _Cloud | None = None
+        self._demonstration_count = self._cloud_count = 0
+        self.advice: str | None = None
+
+    def __len__(self) -> int:
+        return self._demonstration_count
+
+    def add(self, demonstration: Demonstration) -> Rejection | None:
+        """Takes in one demonstration, or says why not. A rejected one changes nothing."""
+        try:
+            cloud = self._cloud
+            if cloud is None or not cloud.is_shown_by(demonstration):
+                if self._cloud_count >= MAX_CLOUDS:
+                    raise InputError(f"a model is taught on at most {MAX_CLOUDS} clouds")
+                cloud = _Cloud.read(demonstration, self.settings)
+            cloud.add(demonstration.grasp, demonstration.negative)
+        except (InputError, EmptyScene) as cause:
+            return Rejection(demonstration.name, str(cause))
+        if cloud is not self._cloud:
+            self._earlier, self._cloud = self._registered(), cloud
+            self._cloud_count += 1
+        self._demonstration_count += 1
+        return None
+
+    def fit(self, progress: Progress | None = None) -> GraspModel:
+        """The model that the demonstrations so far teach."""
+        if not self:
+            raise InputError("there is no demonstration to learn from")
+        examples, rng = pooled(self._registered()), np.random.default_rng(self.settings.seed)
+        if not any(len(example.positions) for example in examples):
+            raise InputError("every demonstration is negative; show at least one grasp")
+        progress = progress or (lambda share: None)
+        if self.settings.method == "default":
+            policy = fit_default_policy(examples, self.hand, rng, progress)
+        else:
+            policy = fit_paper_policy(examples, self.settings.method, self.hand, rng, progress)
+        progress(1.0)
+        return GraspModel(policy, self.hand, self.settings, len(self), self._cloud_count)
+
+    def _registered(self) -> list[RegisteredExample]:
+        return self._earlier + (self._cloud.registered() if self._cloud else [])
+
+
+@dataclass(eq=False)
+class _Cloud:
+    """The latest cloud, which further grasps may be shown on."""
+
+    first: Demonstration
+    table: Plane | None
+    examples: list[Example]
+
+    @classmethod
+    def read(cls, demonstration: Demonstration, settings: TeachSettings) -> "_Cloud":
+        to_fixed = demonstration.to_fixed
+        if to_fixed is not None and not (np.shape(to_fixed) == (4, 4) and _is_rigid(to_fixed)):
+            raise InputError("its transform to the fixed frame is not a rigid 4 x 4 matrix")
+        scene = read_scene(
+            demonstration.points, demonstration.viewpoint, settings, demonstration.colors
+        )
+        if not scene.objects:
+            raise EmptyScene(scene.why_empty())
+        none = np.empty((0, 3))
+        examples = [Example(Surface(each, scene.sensor), none, none) for each in scene.objects]
+        return cls(demonstration, scene.table, examples)
+
+    def is_shown_by(self, demonstration: Demonstration) -> bool:
+        first, points = self.first, demonstration.points
+        return demonstration.source == first.source and (
+            points is first.points or np.array_equal(points, first.points, equal_nan=True)
+        )
+
+    def add(self, grasp: Pose, negative: bool) -> None:
+        """Marks the nearest point of any object as grasped, or as not to be."""
+        if not (
+            np.isfinite(grasp.position).all() and 0 < np.linalg.norm(grasp.orientation) < np.inf
+        ):
+            raise InputError("its pose holds NaN or infinity, or its quaternion is zero")
+        gaps, places = zip(*(_nearest(each, grasp.position) for each in self.examples), strict=True)
+        index = int(np.argmin(gaps))
+        on_table = self.table is not None and abs(self.table.height(grasp.position)) < _ON_TABLE
+        if on_table and gaps[index] > 2 * _ON_TABLE:
+            raise InputError(f"it lies on the table, {gaps[index]:.3f} m from any object's surface")
+        if gaps[index] > _OFF_SURFACE:
+            raise InputError(
+                f"it is too far from any object's surface: {gaps[index]:.3f} m, where at most "
+                f"{_OFF_SURFACE:g} m is allowed. Check the pose's frame, units and tool offset"
+            )
+        example = self.examples[index]
+        if negative:
+            self.examples[index] = replace(example, marks=np.vstack([example.marks, places[index]]))
+        else:
+            self.examples[index] = example.with_grasps(places[index], grasp.axes[:, 0])
+
+    def registered(self) -> list[RegisteredExample]:
+        """The objects that were grasped, and the nearest of those that were not."""
+        grasped = [each for each in self.examples if len(each.anchors)]
+        others = [each for each in self.examples if not len(each.anchors)]
+        others.sort(key=lambda each: _nearest(each, grasped[0].anchors[0])[0])
+        to_fixed = np.eye(4) if self.first.to_fixed is None else np.array(self.first.to_fixed)
+        anchors = np.vstack([each.anchors for each in grasped])
+        return [
+            RegisteredExample(_trimmed(each, anchors), to_fixed, self.first.source)
+            for each in grasped + others[:_DISTRACTORS]
+        ]
+
+
+def _trimmed(example: Example, anchors: Floats) -> Example:
+    """Of a heap of touching objects, only the points nearest to `anchors`, (k, 3)."""
+    points = example.surface.points
+    nearest = np.argsort(cKDTree(anchors).query(points)[0])[:_MOST_POINTS]
+    return replace(example, surface=replace(example.surface, points=points[np.sort(nearest)]))
+
+
+def _nearest(example: Example, position: Floats) -> tuple[float, Floats]:
+    distances = np.linalg.norm(example.surface.points - position, axis=1)
+    return float(distances.min()), example.surface.points[distances.argmin()]
+
+
+def _is_rigid(matrix: Floats) -> bool:
+    turn = np.asarray(matrix)[:3, :3]
+    return bool(np.isfinite(matrix).all() and np.allclose(turn.T @ turn, np.eye(3), atol=1e-3))
