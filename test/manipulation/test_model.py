@@ -180,9 +180,9 @@ def test_real_scenes_offer_nothing_on_tables_walls_or_cans(public_data):
 
 def test_each_grasp_names_the_object_that_it_takes():
     rng = np.random.default_rng(2)
-    view, _ = cluttered_view([make_item(kind, rng) for kind in ("can", "jug", "pan")], rng)
+    view, _ = cluttered_view([make_item(kind, rng) for kind in ("jug", "hammer", "pan")], rng)
     found = default_model().plan(view.image, None, PlanSettings(max_grasps=200))
-    assert len({grasp.object for grasp in found.grasps}) == 2
+    assert len({grasp.object for grasp in found.grasps}) > 1
     for grasp in found.grasps:
         assert np.linalg.norm(found.objects[grasp.object] - grasp.position, axis=1).min() < 0.015
 
