@@ -11,6 +11,8 @@ from typing import Any
 from mrf_policy_ros.bringup.params_file import read_params_file
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.files import new_run_path
+from mrf_policy_ros.nodes.claims import Claim
+from mrf_policy_ros.nodes.signals import launcher_environment
 from mrf_policy_ros.settings import Settings, checked, setting
 
 Values = dict[str, Any]
@@ -44,6 +46,7 @@ class Demo:
 
     Parameters of one name mean the same in every node, so a value set for one reaches the others.
     `check` sees the values that the user set, and raises InputError where they do not fit together.
+    A demo that can move hardware has the arguments `sim` and `autostart`.
     """
 
     name: str
@@ -64,9 +67,13 @@ class Process:
 
 @dataclass(frozen=True)
 class Run:
+    """With `arms_a_rig`, hardware will move with no call to `enable`."""
+
     namespace: str
     out: Path
     processes: list[Process]
+    arms_a_rig: bool
+    environment: dict[str, str]
 
 
 def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
@@ -80,11 +87,16 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     for name in given:
         if name.endswith("_topic"):
             _ros_name(name, given[name])
-    out = Path(given.get("out") or new_run_path(demo.name)).expanduser().absolute()
+    label = demo.name + namespace.rstrip("/").replace("/", "-")  # one launch may hold several runs
+    out = Path(given.get("out") or new_run_path(label)).expanduser().absolute()
     given["out"] = str(out)
     values = {name: field.default for name, field in fields.items()} | given
     nodes = [node for node in demo.nodes if node.wanted(values)]
-    return Run(namespace, out, [_process(node, node.derived(values) | given) for node in nodes])
+    processes = [_process(node, node.derived(values) | given) for node in nodes]
+    is_simulated = bool(values.get("sim"))
+    claim = Claim.now(is_simulated, [node.executable for node in nodes])
+    arms_a_rig = not is_simulated and given.get("autostart", False)
+    return Run(namespace, out, processes, arms_a_rig, launcher_environment() | claim.environment())
 
 
 def _process(node: NodeSpec, values: Values) -> Process:

@@ -1,6 +1,5 @@
 """Runs a demo without `ros2 launch`: a process for each node, until one of them ends."""
 
-import ctypes
 import os
 import signal
 import subprocess
@@ -12,14 +11,13 @@ from mrf_policy_ros.bringup.description import Process, Run
 from mrf_policy_ros.nodes.signals import on_stop_signal
 
 GRACE = 30.0  # s that a node gets to save its results
-_PR_SET_PDEATHSIG = 1
 
 
 def supervise(run: Run) -> int:
     """Returns 0, or the status of the node that failed: 2 for bad input, and otherwise 1."""
     told_to_stop = threading.Event()
     on_stop_signal(told_to_stop.set)
-    children = [(process, _start(process, run.namespace)) for process in run.processes]
+    children = [(process, _start(process, run)) for process in run.processes]
     while not told_to_stop.is_set() and not any(_ends_run(*pair) for pair in children):
         time.sleep(0.05)
     for _, child in children:
@@ -37,14 +35,12 @@ def _ends_run(process: Process, child: "subprocess.Popen[bytes]") -> bool:
     return child.poll() is not None and not (process.may_finish and child.returncode == 0)
 
 
-def _start(process: Process, namespace: str) -> "subprocess.Popen[bytes]":
+def _start(process: Process, run: Run) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-m", "mrf_policy_ros.nodes", process.executable, "--ros-args"]
-    libc = ctypes.CDLL(None)
+    log_format = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] {name}: {message}"}
     return subprocess.Popen(
-        [*command, "-r", f"__ns:={namespace}", *process.ros_arguments],
-        env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] {name}: {message}", **os.environ},
-        # If this process is killed, no controller may be left driving a rig.
-        preexec_fn=lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        [*command, "-r", f"__ns:={run.namespace}", *process.ros_arguments],
+        env={**log_format, **os.environ, **run.environment},
         start_new_session=True,  # Ctrl-C reaches only us, so the nodes stop in order
     )
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,11 +11,15 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.node import Node
+from std_msgs.msg import Empty
 
 from mrf_policy_ros.errors import unknown_name
+from mrf_policy_ros.nodes.claims import Claim
 from mrf_policy_ros.settings import Settings
 
 S = TypeVar("S", bound=Settings)
+
+DISCOVERY_TIME = 0.3  # s. On one computer, Fast DDS finds the other nodes in about a tenth of that.
 
 
 class BaseNode(Node):
@@ -26,6 +31,7 @@ class BaseNode(Node):
         self.given = {key: found.value for key, found in self.get_parameters_by_prefix("").items()}
         self._known = {"use_sim_time", "start_type_description_service"}
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._claim_publishers = self._claim_namespace()
         self._status = DiagnosticStatus(name=self.get_fully_qualified_name(), message="starting")
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.every(1.0, self._publish_status)
@@ -76,6 +82,26 @@ class BaseNode(Node):
 
     def stop(self) -> None:
         """Runs last, while ROS is still up: the place for a final zero or an unsaved result."""
+
+    def release_namespace(self) -> None:
+        """Lets the next run start while this one is still saving its results."""
+        while self._claim_publishers:
+            self.destroy_publisher(self._claim_publishers.pop())
+
+    def _claim_namespace(self) -> list[Any]:
+        """Looks for a rival before this node has a topic or a service with which to disturb it."""
+        if (claim := Claim.from_environment()) is None:
+            return []
+
+        def check() -> None:
+            topics = (name for name, _ in self.get_topic_names_and_types())
+            claim.check(self.get_namespace(), topics, self.count_publishers)
+
+        publishers = [self.create_publisher(Empty, topic, 1) for topic in claim.topics()]
+        time.sleep(DISCOVERY_TIME)
+        check()
+        self.every(0.5, check)  # discovery across a network may take seconds
+        return publishers
 
     def _set_status(self, level: bytes, message: str, values: dict[str, object]) -> bool:
         changed = (level, message) != (self._status.level, self._status.message)

@@ -16,11 +16,12 @@ from rclpy.signals import SignalHandlerOptions
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
+from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal, stop_with_launcher
 
 
 def run(make_node: Callable[[], BaseNode]) -> int:
     """Spins the node until it finishes or is told to stop. Returns the process's exit status."""
+    stop_with_launcher()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         _serve(make_node())
@@ -45,5 +46,6 @@ def _serve(node: BaseNode) -> None:
             while not (node.finished or told_to_stop.is_set()):
                 executor.spin_once(timeout_sec=0.05)
     finally:
+        node.release_namespace()
         node.stop()
         node.destroy_node()

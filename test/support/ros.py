@@ -1,6 +1,8 @@
 """Real node processes, and a node of the test's own that talks to them over DDS."""
 
+import contextlib
 import json
+import math
 import os
 import re
 import signal
@@ -14,13 +16,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 TIMEOUT = 180  # s; generous, since a first run compiles
+RECOVERY = 3  # s in which Fast DDS replaces a port whose lock died with a process; see Graph.close
 
 
 class Child:
     """A process whose standard output and error go to one file."""
 
     def __init__(self, command, log):
-        self.log = log
+        self.log, self.killed_at = log, -math.inf
         with log.open("wb") as sink:
             self.process = subprocess.Popen(
                 command, stdout=sink, stderr=sink, cwd=log.parent, start_new_session=True
@@ -44,7 +47,8 @@ class Child:
         return self.wait()
 
     def kill(self):
-        if self.process.poll() is None:
+        self.killed_at = time.monotonic()
+        with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
@@ -117,8 +121,17 @@ class Graph:
         self.wait_for(lambda: time.monotonic() > end)
 
     def close(self):
-        for child in self.children:
-            child.kill()
-        self.executor.shutdown()
-        self.node.destroy_node()
-        self.context.try_shutdown()
+        """Our node goes first, and not just after a kill.
+
+        A killed peer may hold the lock of our shared-memory port. Fast DDS then replaces the port
+        within seconds, and crashes if `destroy_node` is waiting for the old one's lock by then.
+        """
+        last_kill = max((child.killed_at for child in self.children), default=-math.inf)
+        time.sleep(max(0, last_kill + RECOVERY - time.monotonic()))
+        try:
+            self.executor.shutdown()
+            self.node.destroy_node()
+            self.context.try_shutdown()
+        finally:
+            for child in self.children:
+                child.kill()
