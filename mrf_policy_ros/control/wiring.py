@@ -17,6 +17,7 @@ class Wiring:
     offset: Floats  # (joints,) the reading at position 0
     scale: Floats  # (joints,) m or rad for one unit of the reading
     actuator_sign: Floats  # (actuators,) 1 or -1
+    use_velocities: bool = True  # false: estimate them even where the rig reports some
 
     @classmethod
     def identity(cls, joints: int, actuators: int) -> "Wiring":
@@ -38,9 +39,11 @@ class Wiring:
         """Its own inverse: given commands, it returns efforts."""
         return self.actuator_sign * efforts + 0.0  # so that no zero is negative
 
-    def as_dict(self) -> dict[str, list[float]]:
-        return {name: values.tolist() for name, values in vars(self).items()}
+    def as_dict(self) -> dict[str, Any]:
+        return {name: np.asarray(values).tolist() for name, values in vars(self).items()}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Wiring":
-        return cls(**{name: np.array(values, float) for name, values in saved.items()})
+        sign, offset, scale = np.array([saved[name] for name in ("sign", "offset", "scale")], float)
+        use_velocities = bool(saved.get("use_velocities", True))
+        return cls(sign, offset, scale, np.array(saved["actuator_sign"], float), use_velocities)
