@@ -6,6 +6,7 @@
 /**/demonstration_player:
   ros__parameters:
     pose_topic: ""          # where a bag has several
+    tf_topic: ""            # such as /robot/tf, where there are several trees
 
     # A teleoperated recording; gripper_joint or at says that it is one
     tool_frame: ""          # the hand's frame in /tf; empty follows the pose topic

@@ -15,7 +15,7 @@ from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import backlog
-from mrf_policy_ros.recordings.schemas import CLOUD, ros2_types
+from mrf_policy_ros.recordings.schemas import CLOUD, COMPRESSED_IMAGE, IMAGE, ros2_types
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.recordings.writer import BagWriter
 
@@ -49,12 +49,19 @@ class Recorder(BaseNode):
             self._awaited.remove(topic)
             message_type = publishers[0].topic_type
             if kind := _message_class(message_type):
-                write = partial(self._write, topic, message_type)
-                qos = _matching([each.qos_profile for each in publishers], message_type)
-                subscription = self.create_subscription(kind, topic, write, qos, raw=True)
-                self._recorded.append((subscription, write))
+                offered = [each.qos_profile for each in publishers]
+                self._record(topic, kind, message_type, _matching(offered, message_type))
             else:
                 self.get_logger().warning(f"not recording {topic}: {message_type} is not standard")
+
+    def _record(self, topic: str, kind: Any, message_type: str, qos: QoSProfile) -> None:
+        latched = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        reliable = qos.reliability == ReliabilityPolicy.RELIABLE
+        self._attempt(
+            partial(self._bag.add_topic, topic, message_type, latched=latched, reliable=reliable)
+        )
+        write = partial(self._write, topic, message_type)
+        self._recorded.append((self.create_subscription(kind, topic, write, qos, raw=True), write))
 
     def _write(self, topic: str, message_type: str, data: bytes) -> None:
         now = self.get_clock().now().nanoseconds
@@ -97,7 +104,7 @@ def _message_class(message_type: str) -> Any:
 
 def _matching(offered: list[QoSProfile], message_type: str) -> QoSProfile:
     """The most that every publisher offers."""
-    qos = QoSProfile(depth=100 if message_type == CLOUD else 5000)
+    qos = QoSProfile(depth=100 if message_type in (CLOUD, IMAGE, COMPRESSED_IMAGE) else 5000)
     if any(each.reliability == ReliabilityPolicy.BEST_EFFORT for each in offered):
         qos.reliability = ReliabilityPolicy.BEST_EFFORT
     if all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offered):

@@ -89,18 +89,17 @@ def read_demonstrations(
             by_cloud[cloud].append(grasp)
         else:
             yield Rejection(grasp.name, _no_cloud(clouds, grasp, lead))
-    tree = _transforms(bag, by_cloud, pose_topic if settings.is_teleoperated else "")
+    tree = _tree_for(by_cloud)
+    tree.read(bag, topic, settings.tf_topic)
+    if settings.is_teleoperated and pose_topic:  # the hand's path is one more frame
+        for _, _, tool in bag.messages([pose_topic]):
+            tree.add(tool, pose_topic, tool.pose.position, tool.pose.orientation)
     yield from _on_their_clouds(bag, topic, by_cloud, tree, _offset_matrix(settings.tool_offset))
 
 
-def _transforms(bag: Bag, by_cloud: GraspsByCloud, path_topic: str) -> TransformTree:
-    """The bag's frames. A hand's path on `path_topic` is one more, named as the topic."""
+def _tree_for(by_cloud: GraspsByCloud) -> TransformTree:
     moments = [grasp.stamp for grasps in by_cloud.values() for grasp in grasps]
-    tree = TransformTree([*moments, *(stamp for stamp, _ in by_cloud)])
-    tree.read(bag)
-    for _, _, tool in bag.messages([path_topic] if path_topic else []):
-        tree.add(tool, path_topic, tool.pose.position, tool.pose.orientation)
-    return tree
+    return TransformTree([*moments, *(stamp for stamp, _ in by_cloud)])
 
 
 def _on_their_clouds(
@@ -143,13 +142,14 @@ def _demonstration(
     else:
         # A camera on the wrist has moved since the cloud, so go by way of a frame that has not.
         tree.lookup(cloud.frame, grasp.frame, grasp.stamp)  # names both if nothing joins them
-        fixed = tree.ancestors(grasp.frame)[1 if grasp.frame in bag.topics(POSE) else -1]
+        is_path = grasp.frame in bag.topics(POSE)
+        fixed = (tree.parent if is_path else tree.root)(grasp.frame, grasp.stamp)
         tool = tree.lookup(fixed, grasp.frame, grasp.stamp)
     to_fixed = tree.lookup(fixed, cloud.frame, cloud.stamp)
     pose = as_pose(np.linalg.solve(to_fixed, tool @ offset))
     if fixed == cloud.frame:
         with suppress(InputError):  # the transform is not needed here, but lets views be pooled
-            root = tree.ancestors(fixed)[-1]
+            root = tree.root(fixed, cloud.stamp)
             fixed, to_fixed = root, tree.lookup(root, cloud.frame, cloud.stamp)
     source = f"{bag.path}/{fixed}"
     return RecordedDemonstration(

@@ -1,7 +1,8 @@
-"""Front-to-back readers for MCAP and ROS 1 files that have lost their index.
+"""Front-to-back readers for MCAP and ROS 1 files that `rosbags` will not open.
 
-A recorder writes the index last, so a power cut leaves a file that `rosbags` will not open. These
-readers yield every whole message, even from the chunk that was cut, and then raise.
+A recorder writes the index last, so a power cut leaves a file without one. These readers yield
+every whole message, even from the chunk that was cut, and then raise. A sound MCAP file comes here
+too if it has a channel in protobuf, JSON or another foreign encoding; then nothing is raised.
 """
 
 import bz2
@@ -24,7 +25,7 @@ MCAP_MAGIC = b"\x89MCAP0\r\n"
 ROS1_MAGIC = b"#ROSBAG V2.0\n"
 MAX_RECORD_BYTES = 2**30
 
-_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
+_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "lz4": LZ4FrameDecompressor,
@@ -55,8 +56,9 @@ def scan_mcap(file: IO[bytes]) -> Iterator[Record]:
         elif kind == _MESSAGE:
             channel, _, time, _ = _unpack("<HIQQ", body)
             yield Record(*channels[channel], time, body.read())
-        elif kind == _DATA_END:
+        elif kind == _FOOTER and file.read() == MCAP_MAGIC:
             return
+    raise EOFError("it has no footer")
 
 
 def scan_ros1(file: IO[bytes]) -> Iterator[Record]:
@@ -72,6 +74,7 @@ def scan_ros1(file: IO[bytes]) -> Iterator[Record]:
             )
         elif kind == RecordType.MSGDATA:
             yield Record(*connections[header.get_uint32("conn")], header.get_time("time"), body)
+    raise EOFError("it has no index")
 
 
 def _mcap_records(file: IO[bytes]) -> Iterator[tuple[int, IO[bytes]]]:

@@ -20,6 +20,7 @@ class DemonstrationSettings(Settings):
 
     cloud_topic: str = setting("", "the clouds' topic, where a bag has several")
     pose_topic: str = setting("", "the poses' topic, where a bag has several")
+    tf_topic: str = setting("", "the transforms' topic, where there are several trees")
     tool_frame: str = setting("", "the hand's frame in /tf; empty follows the pose topic")
     tool_offset: tuple[float, ...] = setting(
         (),

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from time import time as now
 from typing import IO, Any
 
 from rosbags.rosbag1 import Reader as Ros1Reader
@@ -31,6 +32,8 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 
 _SQLITE_ERRORS = (sqlite3.Error, ValueError)  # damaged text fails as it is decoded
 _ZSTD_ERRORS = (EOFError, zstd.ZstdError)
+_RECENT = 2.0  # s. A database that changed so lately may still be being recorded.
+_COPY_ATTEMPTS = 10
 
 Times = Collection[int] | None
 
@@ -104,9 +107,13 @@ def _open_indexed(reader: Any, stack: ExitStack) -> Storage | None:
 
 
 def _open_unindexed(path: Path, scan: Callable[[IO[bytes]], Iterator[Record]]) -> Storage:
+    is_whole = False
+
     def surviving() -> Iterator[Record]:
+        nonlocal is_whole
         with path.open("rb") as file, suppress(Exception):
             yield from scan(file)
+            is_whole = True
 
     def records(topics: Collection[str], times: Times) -> Iterator[Record]:
         for record in surviving():
@@ -114,7 +121,7 @@ def _open_unindexed(path: Path, scan: Callable[[IO[bytes]], Iterator[Record]]) -
                 yield record
 
     counts, span, _ = _tally(record[:3] for record in surviving())
-    return Storage(path.name, counts, span, records, is_whole=False)
+    return Storage(path.name, counts, span, records, is_whole=is_whole)
 
 
 def _open_sqlite(path: Path, stack: ExitStack) -> Storage:
@@ -161,15 +168,27 @@ def _tally(
 
 
 def _connect(path: Path, stack: ExitStack) -> sqlite3.Connection:
-    """Never changes the user's file: a journal is replayed on a copy."""
+    """Never changes or locks the user's file: one that is not at rest is read from a copy."""
     journals = [Path(f"{path}{ending}") for ending in ("-wal", "-journal")]
-    journals = [journal for journal in journals if journal.exists() and journal.stat().st_size]
-    if not journals:
+    if not any(map(_size, journals)) and abs(now() - path.stat().st_mtime) > _RECENT:
         return sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
     folder = _scratch_folder(stack)
-    for file in (path, *journals):
-        shutil.copyfile(file, folder / file.name)
-    return sqlite3.connect(folder / path.name)
+    for _ in range(_COPY_ATTEMPTS):
+        before = path.stat().st_mtime_ns, _size(path)
+        for file in (path, *journals):
+            (folder / file.name).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):  # a journal goes with each commit
+                shutil.copyfile(file, folder / file.name)
+        if before == (path.stat().st_mtime_ns, _size(path)):
+            return sqlite3.connect(folder / path.name)
+    raise InputError(f"{path.name} changes faster than it can be copied; stop its recorder first")
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
 
 
 def _answers(database: sqlite3.Connection, query: str) -> bool:

@@ -11,13 +11,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from rosbags.interfaces import Connection
+from rosbags.interfaces import (
+    Connection,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import Writer, WriterError
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, TRANSFORMS, ros2_types
 
 _FLOAT32 = 7
+_REPLAY_DEPTH = 10  # rosbag2's own, whatever a bag says
+_UNLIMITED = QosTime(0, 0)
 
 
 class BagWriter:
@@ -46,12 +56,31 @@ class BagWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def write_serialized(self, topic: str, message_type: str, time: int, data: bytes) -> None:
+    def add_topic(
+        self, topic: str, message_type: str, *, latched: bool = False, reliable: bool = True
+    ) -> None:
+        """Says how `ros2 bag play` is to offer a topic, unless it has been written already."""
+        if topic in self._connections:
+            return
+        qos = Qos(
+            history=QosHistory.KEEP_LAST,
+            depth=_REPLAY_DEPTH,
+            reliability=QosReliability.RELIABLE if reliable else QosReliability.BEST_EFFORT,
+            durability=QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE,
+            deadline=_UNLIMITED,
+            lifespan=_UNLIMITED,
+            liveliness=QosLiveliness.AUTOMATIC,
+            liveliness_lease_duration=_UNLIMITED,
+            avoid_ros_namespace_conventions=False,
+        )
         with self._reporting():
-            if topic not in self._connections:
-                self._connections[topic] = self._writer.add_connection(
-                    topic, message_type, typestore=ros2_types()
-                )
+            self._connections[topic] = self._writer.add_connection(
+                topic, message_type, typestore=ros2_types(), offered_qos_profiles=[qos]
+            )
+
+    def write_serialized(self, topic: str, message_type: str, time: int, data: bytes) -> None:
+        self.add_topic(topic, message_type, latched=topic.endswith("/tf_static"))
+        with self._reporting():
             self._writer.write(self._connections[topic], time, data)
 
     def write(self, topic: str, time: int, content: Any) -> None:
@@ -82,11 +111,8 @@ class BagWriter:
         static: bool = False,
     ) -> None:
         """Writes the pose of `child` in `parent` to /tf, or to /tf_static."""
-        motion = message(
-            "geometry_msgs/msg/Transform", _geometry("Vector3", position), _quaternion(orientation)
-        )
-        stamped = message("geometry_msgs/msg/TransformStamped", header(time, parent), child, motion)
-        self.write("/tf_static" if static else "/tf", time, message(TRANSFORMS, [stamped]))
+        content = transform_message(time, parent, child, position, orientation)
+        self.write("/tf_static" if static else "/tf", time, content)
 
     def flush(self) -> None:
         """Makes what has been written a whole bag on disk, even if the process is killed next."""
@@ -143,6 +169,16 @@ def cloud_message(time: int, frame: str, points: ArrayLike) -> Any:
         data=xyz.view(np.uint8).ravel(),
         is_dense=bool(np.isfinite(xyz).all()),
     )
+
+
+def transform_message(
+    time: int, parent: str, child: str, position: ArrayLike, orientation: ArrayLike
+) -> Any:
+    motion = message(
+        "geometry_msgs/msg/Transform", _geometry("Vector3", position), _quaternion(orientation)
+    )
+    stamped = message("geometry_msgs/msg/TransformStamped", header(time, parent), child, motion)
+    return message(TRANSFORMS, [stamped])
 
 
 def _quaternion(orientation: ArrayLike) -> Any:

@@ -29,6 +29,12 @@ def test_a_bag_survives_a_kill_a_full_disk_and_ctrl_c(ros, tmp_path):
     ros.wait_for(lambda: forces.publish(Float64(data=1.5)) or len(recorded(tmp_path / "bag_1")) > 1)
     assert first.interrupt() == 0
     assert recorded(tmp_path / "bag_1")[:2] == [*kept, ("/left/force", 1.5)]
+    with AnyReader([tmp_path / "bag_1"]) as reader:
+        offered = {each.topic: each.ext.offered_qos_profiles[0] for each in reader.connections}
+    assert {name: (qos.durability.name, qos.reliability.name) for name, qos in offered.items()} == {
+        "/left/note": ("TRANSIENT_LOCAL", "RELIABLE"),
+        "/left/force": ("VOLATILE", "BEST_EFFORT"),
+    }
 
     start(2).kill()
     with AnyReader([tmp_path / "bag_2"]) as reader:

@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rosbags import rosbag2
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.schemas import CLOUD, POSE
+from mrf_policy_ros.recordings.schemas import CLOUD, POSE, ros2_types
 from mrf_policy_ros.recordings.writer import BagWriter, cloud_message
 from support.bags import FORMATS, cut_short, storage_file, write_bag
+
+MCAP = rosbag2.StoragePlugin.MCAP
 
 
 def clouds(count, points=10, topic="/points", first=0):
@@ -194,3 +197,44 @@ def test_any_damage_gives_messages_or_an_input_error(tmp_path, form):
 )
 def test_public_bags_are_read_whole(public_data, name, count):
     assert len(read(public_data / "bags" / name)[0]) == count
+
+
+@pytest.mark.parametrize("commits", [1, 2, 1000])
+def test_a_bag_may_be_read_while_it_is_recorded(tmp_path, monkeypatch, commits):
+    """The recorder commits, and so deletes its journal, each time that the database is copied."""
+    copy, times = shutil.copyfile, iter(range(1, commits + 1))
+
+    def copy_during_a_commit(source, target):
+        copy(source, target)
+        if source.suffix == ".db3" and (time := next(times, 0)):
+            writer.write_cloud("/points", time, "camera", np.ones((2000, 3)))
+            writer.flush()
+
+    with BagWriter(tmp_path / "bag") as writer:
+        writer.flush()
+        writer.write_cloud("/points", 0, "camera", np.ones((2000, 3)))
+        monkeypatch.setattr(shutil, "copyfile", copy_during_a_commit)
+        if commits < 10:
+            assert read(writer.path) == (list(range(commits + 1)), "")
+        else:
+            with pytest.raises(InputError, match="stop its recorder"):
+                read(writer.path)
+
+
+@pytest.mark.parametrize("definition", [b"{}", b"\xff\xfe"], ids=["text", "binary"])
+def test_a_foreign_channel_does_not_make_a_sound_mcap_file_damaged(tmp_path, definition):
+    with rosbag2.Writer(tmp_path / "bag", version=9, storage_plugin=MCAP) as writer:
+        foreign = writer.add_connection("/plot", "a/msg/B", msgdef="@@", rihs01="RIHS01_0")
+        ours = writer.add_connection("/points", CLOUD, typestore=ros2_types())
+        writer.write(foreign, 0, b"{}")
+        for _, time, cloud in clouds(2):
+            writer.write(ours, time, ros2_types().serialize_cdr(cloud, CLOUD))
+    file = storage_file(writer.path)
+    schema = b"ros2msg\x02\x00\x00\x00@@"
+    assert schema in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(schema, b"foreign" + schema[7:-2] + definition))
+    with Bag(writer.path) as bag:
+        assert [each.time for each in bag.messages(bag.topics(CLOUD))] == [0, 1]
+        assert bag.losses == []
+    cut_short(file, 0.999)
+    assert "cut short" in read(writer.path)[1]

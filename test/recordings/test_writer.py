@@ -28,6 +28,10 @@ def test_a_bag_is_sqlite3_version_8_and_holds_what_was_written(tmp_path):
     assert cloud.data.view("<f4").tolist() == [1, 2, 3]
     assert (grasp.pose.position.z, grasp.pose.orientation.y) == (6, 1)
     assert (topic, transforms.transforms[0].child_frame_id) == ("/tf_static", "camera")
+    # Humble's player takes the profiles as YAML in a string, and 1 means transient local.
+    topics = [each["topic_metadata"] for each in metadata["topics_with_message_count"]]
+    profiles = [yaml.safe_load(topic["offered_qos_profiles"]) for topic in topics]
+    assert [profile["durability"] for (profile,) in profiles] == [2, 2, 1]
 
 
 def test_what_was_flushed_is_a_whole_bag_while_writing_goes_on(tmp_path):
