@@ -8,6 +8,8 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
 
+_BARRETT_JOINTS = ("bh_j12_joint", "bh_j22_joint", "bh_j32_joint")
+
 
 @dataclass(frozen=True)
 class Hand(Settings):
@@ -37,6 +39,9 @@ class Hand(Settings):
     preshape: float = setting(0.873, "the joint during the approach, unless adjusted", low=0)
     standoff: float = setting(0.15, "from the base to the grasp point, in m", low=0, high=1)
     approach_distance: float = setting(0.08, "from the pregrasp to the hand's pose, in m", low=0)
+    joint_names: tuple[str, ...] = setting((), "the real joints that close the fingers")
+    joints_open: tuple[float, ...] = setting((), "their positions at joint 0; empty is 0")
+    joints_closed: tuple[float, ...] = setting((), "and at joint_limit; empty is joint_limit")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,6 +55,19 @@ class Hand(Settings):
                 f"sweep_start, sweep_end and joint_limit are {self.sweep_start}, {self.sweep_end} "
                 f"and {self.joint_limit}, but must rise in that order"
             )
+        if {len(self.joints_open), len(self.joints_closed)} - {0, len(self.joint_names)}:
+            raise InputError("joints_open and joints_closed need a number for each of joint_names")
+
+    def joint_positions(self, joint: float) -> dict[str, float]:
+        """The real joints' positions by name, where the one joint of this model is at `joint`."""
+        is_barrett = np.array_equal(self.finger_profile(1.0), Hand().finger_profile(1.0))
+        names = self.joint_names or (_BARRETT_JOINTS if is_barrett else ("fingers",))
+        opened = self.joints_open or (0.0,) * len(names)
+        closed = self.joints_closed or (self.joint_limit,) * len(names)
+        return {
+            name: start + (end - start) / self.joint_limit * joint
+            for name, start, end in zip(names, opened, closed, strict=True)
+        }
 
     def finger_profile(self, joint: float | Floats, count: int = 10) -> Floats:
         """(..., count, 2): outward reach and z of equidistant points on a finger, the tip last."""
