@@ -21,6 +21,7 @@ ROS_WHEELS = [
     "ros-sensor-msgs",
     "ros-std-msgs",
     "ros-std-srvs",
+    "ros-trajectory-msgs",
     "ros-visualization-msgs",
 ]
 
@@ -63,6 +64,9 @@ setup(
         "cluster": ["dask[distributed]"],
         "gym": ["gymnasium>=1.0"],
         "mechanism": ["xacro", "yourdfpy"],
+        "arm": ["ompl", "toppra", "xacro", "yourdfpy"],
+        "view": ["viser"],
+        "vision": ["huggingface_hub", "torch", "transformers"],
         "test": ["pytest", "pytest-xdist", "hypothesis", "mujoco"],
         "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-tqdm"],
     },

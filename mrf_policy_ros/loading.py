@@ -14,7 +14,7 @@ _CLASSES = {
     "cartpole_explorer": ("tasks.cartpole.explorer", "Explorer"),
     "cartpole_planner": ("tasks.cartpole.planner_policy", "PlannerPolicy"),
     "cartpole_search": ("tasks.cartpole.search_policy", "SearchPolicy"),
-    "grasp_model": ("tasks.grasping.model", "GraspModel"),
+    "grasp_model": ("compat.grasp_model", "Format1GraspModel"),
     "gym_policy": ("tasks.gym.policy", "GymPolicy"),
 }
 

@@ -9,9 +9,9 @@ import pytest
 
 from mrf_policy_ros.bringup import cartpole, grasp
 from mrf_policy_ros.cli.main import COMMANDS, _parser
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
-from mrf_policy_ros.tasks.grasping.model import GraspModel
-from mrf_policy_ros.tasks.grasping.types import Grasp, GraspPlan
 from mrf_policy_ros.tasks.gym.policy import GymPolicy
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
