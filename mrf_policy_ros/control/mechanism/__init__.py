@@ -1,0 +1,1 @@
+"""Learning any small mechanism from its URDF: explore, fit, plan, track and recover."""
