@@ -19,14 +19,12 @@ from mrf_policy_ros.control.dynamics.newton_euler import (
     subroutine,
 )
 
-_SIZE = 2 * MAX_JOINTS
-# The rows of the working space. Those from FREE on are the caller's.
+# The rows of the working space.
 _STILL, _TRIAL, _RATE, _SUM, EFFORT, _SLOPES = range(6)
-FREE = _SLOPES + _SIZE
 
 
 def working_space() -> Floats:
-    return np.zeros((FREE + 4, 2 * _SIZE))
+    return np.zeros((_SLOPES + MAX_JOINTS, 2 * MAX_JOINTS + 1))
 
 
 @subroutine
@@ -88,37 +86,30 @@ def advance(bodies: Bodies, state: Floats, efforts: Floats, dt: float, work: Flo
 
 @kernel
 def linearize(
-    bodies: Bodies,
-    before: Floats,
-    after: Floats,
-    efforts: Floats,
-    dt: float,
-    jacobian: Floats,
-    work: Floats,
+    bodies: Bodies, states: Floats, efforts: Floats, dt: float, jacobians: Floats, work: Floats
 ) -> None:
-    """Fills `jacobian` (2n, 3n): a step's end by its start, then by an effort on each joint.
+    """Fills `jacobians` (steps, 2n, 3n): a step's end by its start, then by each joint's effort.
 
-    It is the exponential's series, of the rates' derivative halfway between the two states.
+    Each is the exponential's series, of the rates' derivative halfway from one state to the next.
     """
     joints = len(bodies) - 1
     size, nudge = 2 * joints, 1e-6
-    for k in range(size):
-        work[_TRIAL, k] = (before[k] + after[k]) / 2
-    for i in range(joints):
-        work[_TRIAL, 2 * i] += dt / 8 * (before[2 * i + 1] - after[2 * i + 1])
-    for k in range(size + 1):  # each entry nudged, and then none
-        if k < size:
-            work[_TRIAL, k] += nudge
-        _differentiate(bodies, efforts, work)
-        if k < size:
-            work[_TRIAL, k] -= nudge
-        for i in range(joints):
-            work[_SLOPES + i, k] = work[_RATE, 2 * i + 1]
-    for i in range(joints):
+    for step in range(len(jacobians)):
         for k in range(size):
-            work[_SLOPES + i, k] = (work[_SLOPES + i, k] - work[_SLOPES + i, size]) / nudge
-    for column in range(size + joints):
-        _exponentiate(bodies, column, dt, jacobian, work)
+            work[_TRIAL, k] = (states[step, k] + states[step + 1, k]) / 2
+        for k in range(0, size, 2):
+            work[_TRIAL, k] += dt / 8 * (states[step, k + 1] - states[step + 1, k + 1])
+        for k in range(size + 1):  # each entry nudged, and then one past them, which is unused
+            work[_TRIAL, k] += nudge
+            _differentiate(bodies, efforts[step], work)
+            work[_TRIAL, k] -= nudge
+            for i in range(joints):
+                work[_SLOPES + i, k] = work[_RATE, 2 * i + 1]
+        for i in range(joints):
+            for k in range(size):
+                work[_SLOPES + i, k] = (work[_SLOPES + i, k] - work[_SLOPES + i, size]) / nudge
+        for column in range(size + joints):
+            _exponentiate(bodies, column, dt, jacobians[step], work)
 
 
 @subroutine
@@ -171,6 +162,19 @@ def follow(
             for a in range(efforts.shape[1]):
                 mean[a] += share * (efforts[row, a] - efforts[row - 1, a])
         advance(bodies, state, mean, dt, work)
+
+
+@kernel
+def compensate(
+    bodies: Bodies, state: Floats, planned: Floats, share: float, efforts: Floats
+) -> None:
+    """Adds to `efforts` a share of the resistance that their joints meet beyond the planned."""
+    for i in range(len(bodies) - 1):
+        body = bodies[i]
+        if body.actuator >= 0:
+            met = resistance(body, state[2 * i], state[2 * i + 1])
+            expected = resistance(body, planned[2 * i], planned[2 * i + 1])
+            efforts[body.actuator] += share * (met - expected)
 
 
 @kernel

@@ -45,16 +45,25 @@ BODY = np.dtype(
         ("total_inertia", *_MATRIX),
         ("effort", float),
         ("mobility", float, (MAX_JOINTS,)),  # its row of the inverse mass matrix
-    ], align=True
+    ],
+    align=True,
 )
 
 Bodies = Any
 Vector = tuple[float, float, float]
 
 # These kernels allocate nothing, and counting references to their arrays would double their time.
-_OPTIONS = {"cache": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz", "arcp"},  # all that keeps NaN and infinity
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 kernel = njit(**_OPTIONS)
-subroutine = njit(**_OPTIONS, no_cpython_wrapper=True, fastmath={"contract","reassoc","nsz","arcp"})  # quicker to compile, but only for kernels
+# It compiles sooner, but only a kernel may call it.
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True}
+subroutine = njit(**_OPTIONS, **_INNER)
 
 
 @subroutine

@@ -90,6 +90,15 @@ class RigidBodyModel:
         return 1 / np.einsum("kii->ki", mobility).max(axis=0)
 
     @cached_property
+    def typical_efforts(self) -> Floats:
+        """(joints,) a motor's limit, or else what gravity or a brisk motion asks of the joint."""
+        task = self.task
+        brisk = self.least_inertia * task.travel * 3.0  # crossing the travel in about a second
+        efforts = np.maximum(np.abs(self.gravity(sample_poses(task))).max(axis=0), brisk)
+        efforts[task.driven] = task.effort_limits
+        return efforts
+
+    @cached_property
     def _records(self) -> Bodies:
         records = skeleton(self.task, self.inertials)
         for name in _SHAPES.keys() - {"inertials"}:
@@ -109,6 +118,14 @@ class RigidBodyModel:
         integration.inverse_dynamics(self._records, states_at(positions), still, efforts)
         return efforts
 
+    def loads(self, positions: Floats) -> Floats:
+        """(joints,): the efforts that hold one pose, against gravity and the maps of loads."""
+        shares = np.zeros((len(positions), MAP_CELLS))
+        for joint in np.flatnonzero(self.load_map.any(axis=1)):
+            rows = slice(joint, joint + 1)
+            integration.map_cells(self._records, joint, positions[rows], shares[rows])
+        return self.gravity(positions[None])[0] + (shares * self.load_map).sum(axis=1)
+
     def step(self, state: Floats, action: Floats, dt: Any) -> Prediction:
         """The outcome of efforts that have already taken hold."""
         states, work = np.array(state, float, order="C"), integration.working_space()
@@ -127,7 +144,7 @@ class RigidBodyModel:
             integration.follow(self.bodies, states[row], start, end, acting, efforts, STEP, work)
         return states
 
-    def parameters(self) -> dict[str, Floats]:
+    def to_arrays(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in _SHAPES} | {"delay": np.array([self.delay])}
 
     @classmethod

@@ -6,32 +6,17 @@
 import math
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.integration import EFFORT, FREE, follow, linearize
-from mrf_policy_ros.control.dynamics.newton_euler import Bodies, kernel
+from mrf_policy_ros.control.dynamics.integration import EFFORT, follow, linearize
+from mrf_policy_ros.control.dynamics.newton_euler import Bodies, kernel, subroutine
 from mrf_policy_ros.control.dynamics.rigid_body import STEP
 
 OUTLIER = 4.0  # deviations, beyond which an innovation is put down to a knock
 
 
-@kernel
-def predict(
-    bodies: Bodies,
-    state: Floats,
-    covariance: Floats,
-    start: float,
-    end: float,
-    times: Floats,
-    efforts: Floats,
-    noise: Floats,
-    jacobian: Floats,
-    work: Floats,
-) -> None:
-    """Moves the estimate from `start` to `end`, and fills that step's `jacobian`."""
-    size, before, row = len(state), work[FREE], work[FREE + 1]
-    for k in range(size):
-        before[k] = state[k]
-    follow(bodies, state, start, end, times, efforts, STEP, work)
-    linearize(bodies, before, state, work[EFFORT], end - start, jacobian, work)
+@subroutine
+def _spread(covariance: Floats, jacobian: Floats, dt: float, noise: Floats, row: Floats) -> None:
+    """Carries the covariance through one step. `row` is working space."""
+    size = len(covariance)
     for _ in range(2):  # multiplying by the Jacobian's transpose, then transposing
         for i in range(size):
             for j in range(size):
@@ -44,14 +29,14 @@ def predict(
             for j in range(i):
                 covariance[i, j], covariance[j, i] = covariance[j, i], covariance[i, j]
     for joint in range(size // 2):
-        variance = noise[1, joint] ** 2 / (end - start)
+        variance = noise[1, joint] ** 2 / dt
         for i in range(size):
             for j in range(size):
                 covariance[i, j] += variance * jacobian[i, size + joint] * jacobian[j, size + joint]
 
 
-@kernel
-def correct(
+@subroutine
+def _correct(
     state: Floats, covariance: Floats, positions: Floats, dt: float, noise: Floats, update: Floats
 ) -> float:
     """Takes in each joint's reading in turn, and returns their negative log-likelihood.
@@ -106,10 +91,12 @@ def run_filter(
         state, start, end = states[row + 1], stamps[row], stamps[row + 1]
         for k in range(len(state)):
             state[k] = states[row, k]
-        predict(bodies, state, covariance, start, end, times, efforts, noise, jacobians[row], work)
+        follow(bodies, state, start, end, times, efforts, STEP, work)
+        linearize(bodies, states[row:], work[EFFORT:], end - start, jacobians[row : row + 1], work)
+        _spread(covariance, jacobians[row], end - start, noise, predictions[row])
         for k in range(len(state)):
             predictions[row, k] = state[k]
-        cost += correct(state, covariance, positions[row + 1], end - start, noise, updates[row])
+        cost += _correct(state, covariance, positions[row + 1], end - start, noise, updates[row])
     return cost
 
 

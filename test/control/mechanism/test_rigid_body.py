@@ -42,10 +42,10 @@ def test_the_linearisation_agrees_with_finite_differences(tmp_path):
     point = rng.normal(size=18)
     nudged = np.vstack([point, point + 1e-6 * np.eye(18)])
     ends = model.step(nudged[:, :12], nudged[:, :11:-1], 0.01).states
-    jacobian, work = np.empty((12, 18)), integration.working_space()
-    efforts = point[:11:-1].copy()
-    integration.linearize(model.bodies, point[:12], ends[0], efforts, 0.01, jacobian, work)
-    assert jacobian == pytest.approx((ends[1:] - ends[0]).T / 1e-6, abs=2e-3)
+    jacobian, work = np.empty((1, 12, 18)), integration.working_space()
+    states, efforts = np.array([point[:12], ends[0]]), point[None, :11:-1].copy()
+    integration.linearize(model.bodies, states, efforts, 0.01, jacobian, work)
+    assert jacobian[0] == pytest.approx((ends[1:] - ends[0]).T / 1e-6, abs=2e-3)
 
 
 def test_a_command_takes_hold_after_the_delay(tmp_path):

@@ -1,0 +1,94 @@
+"""Fit, then plan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.mechanism.cost import MotionCost
+from mrf_policy_ros.control.mechanism.diagnosis import obstacle, reservations
+from mrf_policy_ros.control.mechanism.identification import identify
+from mrf_policy_ros.control.mechanism.log import Log
+from mrf_policy_ros.control.mechanism.planner import TrajectoryPlanner, disturbed
+from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
+from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.mechanism.stretches import select_stretches
+from mrf_policy_ros.control.mechanism.tuning import tune
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.errors import InputError
+
+_WORTH_TRYING = 0.2  # of a plan's trials: an attempt teaches more about the goal than noise does
+
+
+@dataclass(frozen=True, eq=False)
+class MechanismLearner:
+    task: Task
+    seed: int = 0
+
+    def update(self, episodes: Sequence[Episode], previous: object = None) -> MechanismPolicy:
+        """With no episodes, or no plan that reaches the goal, the policy explores."""
+        task = self.task
+        rng = np.random.default_rng([self.seed, len(episodes)])
+        seed = int(rng.integers(2**31))
+        stretches = select_stretches(task, episodes)
+        if not stretches:
+            warnings = ("nothing has moved yet, so it goes on exploring",) if episodes else ()
+            return MechanismPolicy(task=task, seed=seed, warnings=warnings)
+        fitted = identify(RigidBodyModel.from_urdf(task), stretches)
+        cost = MotionCost.of(Scales(fitted.model))
+        known = isinstance(previous, MechanismPolicy) and _same_plant(previous.task, task)
+        warm_start = getattr(previous, "trajectory", None) if known else None
+        plants = disturbed(fitted.model, rng)
+        tuning = tune(cost.scales, fitted.noise, plants[0])
+        fitted = replace(fitted, noise=tuning.noise)
+        plan = TrajectoryPlanner(tuning.weights, plants, rng).plan(fitted.model, cost, warm_start)
+        if plan is None or plan.success < _WORTH_TRYING:
+            warning = f"no plan reaches the goal, so it goes on exploring: {obstacle(cost, plan)}"
+            return MechanismPolicy(task=task, fitted=fitted, seed=seed, warnings=(warning,))
+        return MechanismPolicy(
+            task=task,
+            fitted=fitted,
+            trajectory=plan.trajectory,
+            seed=seed,
+            warnings=tuple(reservations(cost.scales, plan)),
+        )
+
+    def warm_up(self) -> None:
+        """Compiles or loads every kernel, by learning from a moment of the URDF's own motion."""
+        task, model = self.task, RigidBodyModel.from_urdf(self.task)
+        times = 0.01 * np.arange(40)
+        efforts = 0.1 * np.outer(np.sin(20 * times), task.effort_limits)
+        scales = Scales(model)
+        states = model.simulate(scales.start.state, times, times, scales.start.efforts + efforts)
+        stretches = select_stretches(task, [Episode(times, states, efforts[:-1])])
+        fitted = identify(model, stretches) if stretches else None
+        MechanismPolicy(task=task, fitted=fitted).homing(task).step(0.0, task.start)
+
+
+def fit(
+    task: Task, logs: Sequence[Log], seed: int = 0, previous: MechanismPolicy | None = None
+) -> MechanismPolicy:
+    """The policy learned from all of `logs`. With none, one that explores within the limits.
+
+    `previous` is only a starting point for the plan, so `logs` must hold the earlier ones too.
+    """
+    if isinstance(logs, Log):
+        raise InputError("logs must be a list: fit(task, [log])")
+    return fit_episodes(task, [log.episode(task) for log in logs], seed, previous)
+
+
+def fit_episodes(
+    task: Task, episodes: Sequence[Episode], seed: int, previous: MechanismPolicy | None = None
+) -> MechanismPolicy:
+    if seed < 0:
+        raise InputError(f"seed is {seed}, but must not be negative")
+    policy = MechanismLearner(task, seed).update(episodes, previous)
+    if episodes and policy.fitted is None:
+        raise InputError("the logs hold no unbroken motion clear of the limits, of 12 rows or more")
+    return policy
+
+
+def _same_plant(one: Task, other: Task) -> bool:
+    return one.joints == other.joints and list(one.actuators) == list(other.actuators)

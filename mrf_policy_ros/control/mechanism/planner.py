@@ -1,0 +1,169 @@
+"""Plans the motion from the start to the goal: many rough tries, then a few careful ones."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.mechanism.cost import COMPENSATION, MotionCost, cost_record
+from mrf_policy_ros.control.mechanism.regulator import Regulation
+from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.mechanism.trajectory import Trajectory
+from mrf_policy_ros.control.planners.ilqr import IterativeLQR, Path
+
+# Horizons, in periods of the slowest swing. A later row is tried only if the earlier ones fail.
+_HORIZONS = ((1.3, 1.8, 2.4), (1.8, 2.4, 3.3), (4.5, 6.5, 9.0))
+# Successive halving: how many tries go on, at what weight on the last state, for what iterations.
+_ROUNDS = ((18, 3.0, 20), (12, 30.0, 25), (6, 300.0, 40))
+_FINALISTS, _FINAL_WEIGHT, _FINAL_ITERATIONS = 3, 1000.0, 25
+_TRIALS = 16
+_MODEL_ERROR = 0.015  # of each body's mass and size, in the trials
+_GOOD_ENOUGH = 0.8  # of the trials
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    trajectory: Trajectory
+    cost: float
+    success: float  # the share of trials, on slightly wrong models, that end up holding the goal
+
+    @property
+    def merit(self) -> float:
+        late = self.trajectory.arrival > self.trajectory.task.hold_from
+        return self.success * (1 - late / 2) - 0.2 * math.log(self.cost + 1e-3)
+
+
+@dataclass(frozen=True, eq=False)
+class TrajectoryPlanner:
+    tracking: Regulation
+    plants: list[RigidBodyModel]  # on which a plan is tried out
+    rng: np.random.Generator
+
+    def plan(
+        self, dynamics: RigidBodyModel, cost: MotionCost, previous: Trajectory | None = None
+    ) -> Plan | None:
+        """The best that was found, which may never succeed. None if every try diverged."""
+        scales = cost.scales
+        plans = []
+        if previous is not None:
+            knots = len(previous.states) - 1
+            guide = IterativeLQR(
+                dynamics.bodies, None, previous.states, np.roll(previous.efforts, 1, 0)
+            )
+            guide.gains[..., : previous.states.shape[1]] = previous.gains[:knots]
+            plans.append(self._finished(cost, guide, previous.dt))
+        for horizons in _HORIZONS:
+            rough = self._search(cost, [_horizon(scales, periods) for periods in horizons])
+            plans += [self._finished(cost, each, each.costs["dt"][0]) for each in rough]
+            if any(plan and plan.success >= _GOOD_ENOUGH for plan in plans):
+                break
+        return max(filter(None, plans), key=lambda plan: plan.merit, default=None)
+
+    def _search(self, cost: MotionCost, horizons: list[float]) -> list[IterativeLQR]:
+        tries = [self._random_try(cost, horizons[k % len(horizons)]) for k in range(_ROUNDS[0][0])]
+        for count, weight, iterations in _ROUNDS:
+            for each in tries[:count]:
+                _solve(each, cost.scales, weight, iterations)
+            tries = _distinct(sorted(tries[:count], key=lambda each: each.path.cost))
+        return tries[:_FINALISTS]
+
+    def _random_try(self, cost: MotionCost, horizon: float) -> IterativeLQR:
+        scales = cost.scales
+        dt = max(scales.knot_period(horizon), 0.35 / scales.frequencies[1], horizon / 120)
+        knots, start = math.ceil(horizon / dt) + 1, scales.start
+        noise = self.rng.normal(size=(knots, len(start.efforts)))
+        noise = gaussian_filter1d(noise, 0.5 / scales.rate / dt, axis=0)
+        efforts = start.efforts + self.rng.uniform(0.05, 0.4) * scales.efforts * noise / noise.std()
+        efforts[0] = start.efforts
+        states = np.tile(start.state, (knots, 1))
+        return IterativeLQR(scales.model.bodies_for(dt), cost.reaching(dt), states, efforts)
+
+    def _finished(self, cost: MotionCost, rough: IterativeLQR, rough_dt: float) -> Plan | None:
+        """Refines a motion at the tracker's period, and tries it out."""
+        scales, knots = cost.scales, rough_dt * np.arange(len(rough.path.states))
+        dt = scales.knot_period(knots[-1])
+        times = dt * np.arange(round(knots[-1] / dt) + 1)
+        states = _resampled(rough.path.states, knots, times)
+        efforts = _resampled(rough.path.efforts, knots - rough_dt / 2, times - dt / 2)
+        states[0], efforts[0] = scales.start.state, scales.start.efforts
+        solver = IterativeLQR(scales.model.bodies_for(dt), cost.reaching(dt), states, efforts)
+        solver.gains[..., : states.shape[1]] = Trajectory.along(
+            scales, self.tracking, solver.path, dt
+        ).gains[:-1]
+        _solve(solver, scales, _FINAL_WEIGHT, _FINAL_ITERATIONS)
+        if solver.path.cost == math.inf:
+            return None
+        trajectory = Trajectory.along(scales, self.tracking, solver.path, dt)
+        return Plan(trajectory, solver.path.cost, _success(scales, trajectory, self.plants))
+
+
+def disturbed(model: RigidBodyModel, rng: np.random.Generator) -> list[RigidBodyModel]:
+    """Plants of which `model` is a slightly wrong fit."""
+
+    def wrong(values: Floats, error: float) -> Floats:
+        return values * np.exp(error * rng.normal(size=values.shape))
+
+    # A body is scaled and stretched as a whole, so that it stays physical.
+    ones, powers = np.ones((len(model.inertials), 1)), np.repeat([0, 1, 2], [1, 3, 6])
+    return [
+        replace(
+            model,
+            inertials=model.inertials
+            * wrong(ones, _MODEL_ERROR)
+            * wrong(ones, _MODEL_ERROR) ** powers,
+            friction=wrong(model.friction, 10 * _MODEL_ERROR),
+        )
+        for _ in range(_TRIALS)
+    ]
+
+
+def _horizon(scales: Scales, periods: float) -> float:
+    """In s. A far goal takes longer than a swing, by the motors' strength and the speed limits."""
+    task = scales.task
+    distance = np.abs(task.difference(scales.goal.positions, scales.start.positions))
+    pushing = 2 * np.sqrt((distance * scales.model.least_inertia)[task.driven] / task.effort_limits)
+    return periods * max(scales.period, pushing.max(), 1.2 * (distance / task.speed_limits).max())
+
+
+def _solve(solver: IterativeLQR, scales: Scales, weight: float, iterations: int) -> None:
+    size = len(scales.state_weights)
+    solver.costs["final"][0, :size, :size] = weight * scales.period * np.diag(scales.state_weights)
+    solver.solve(iterations)
+
+
+def _distinct(ranked: list[IterativeLQR]) -> list[IterativeLQR]:
+    """Drops each try that has found the same motion as the one before, or its mirror image."""
+    costs = np.array([0.0, *(each.path.cost for each in ranked)])
+    return [each for each, new in zip(ranked, costs[1:] > 1.002 * costs[:-1], strict=True) if new]
+
+
+def _resampled(rows: Floats, times: Floats, wanted: Floats) -> Floats:
+    return np.column_stack([np.interp(wanted, times, column) for column in rows.T])
+
+
+def _success(scales: Scales, trajectory: Trajectory, models: list[RigidBodyModel]) -> float:
+    task, dt, knots = scales.task, trajectory.dt, len(trajectory.states)
+    rows = np.minimum(np.arange(knots + round(scales.period / dt)), knots - 1)
+    costs = cost_record(scales, scales.goal, dt, compensation=COMPENSATION)
+    solver = IterativeLQR(
+        None, costs, trajectory.states[rows], trajectory.efforts[np.roll(rows, 1)]
+    )
+    solver.gains[..., : trajectory.states.shape[1]] = trajectory.gains[rows[:-1]]
+
+    def succeeds(path: Path) -> bool:
+        positions, speeds = path.states[:, ::2], np.abs(path.states[:, 1::2])
+        slack = 0.002 * task.travel
+        inside = (positions > task.limits[:, 0] - slack) & (positions < task.limits[:, 1] + slack)
+        # Friction may rock it out of the tolerance, whichever motion brought it there.
+        errors = np.abs(task.difference(positions[knots:], task.goal))
+        held = not (errors > 2 * task.tolerance).any()
+        return bool(held and (inside & (speeds < task.speed_limits)).all())
+
+    successes = 0
+    for model in models:
+        solver.bodies = model.bodies_for(dt)
+        successes += succeeds(solver.roll_out(scales.start.state, scales.start.efforts))
+    return successes / len(models)

@@ -1,0 +1,138 @@
+"""A mechanism's policy: its model, and its plan if one reaches the goal."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.dynamics.newton_euler import MAX_JOINTS
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, map_start, states_at
+from mrf_policy_ros.control.mechanism.cost import PLANNED_EFFORT, MotionCost
+from mrf_policy_ros.control.mechanism.exploration import Explorer
+from mrf_policy_ros.control.mechanism.identification import Identification
+from mrf_policy_ros.control.mechanism.log import checked_rows, checked_times
+from mrf_policy_ros.control.mechanism.report import describe_model, describe_plan
+from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.mechanism.settling import SettlingProblem
+from mrf_policy_ros.control.mechanism.tracking import Tracker
+from mrf_policy_ros.control.mechanism.trajectory import Trajectory
+from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.policies.archive import Archive
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MechanismPolicy(ControlPolicy):
+    """With no trajectory it explores, and with no fit it does so by the URDF."""
+
+    kind: ClassVar[str] = "mechanism_policy"
+
+    fitted: Identification | None = None
+    trajectory: Trajectory | None = None
+    seed: int = 0  # of its exploration
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def dynamics(self) -> RigidBodyModel:
+        return self.fitted.model if self.fitted else RigidBodyModel.from_urdf(self.task)
+
+    @property
+    def is_learned(self) -> bool:
+        return self.trajectory is not None
+
+    def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller:
+        if self.fitted and self.trajectory:
+            return Tracker(task, self.fitted, self._recovery, self.trajectory)
+        return Explorer(task, self._scales, rng or self._rng)
+
+    def homing(self, task: Task) -> Controller:
+        """A wheel, whose position the goal leaves out, comes to rest anywhere."""
+        if self.fitted:
+            return Tracker(task, self.fitted, self._homing, None)
+        return Explorer(task, self._scales, None)
+
+    def simulate(
+        self, positions: ArrayLike, velocities: ArrayLike, times: ArrayLike, efforts: ArrayLike
+    ) -> Floats:
+        """The model's positions (times, joints), from the given ones at the first of `times`.
+
+        Each row of `efforts` is sent at its time. The first is taken to have been sent before, too.
+        """
+        task, wiring, times = self.task, self.task.wiring, checked_times(times)
+        state = states_at(
+            wiring.positions(finite_vector("positions", positions, task.joints)),
+            wiring.velocities(finite_vector("velocities", velocities, task.joints)),
+        )
+        sent = wiring.commands(checked_rows("efforts", efforts, times, list(task.actuators)))
+        states = self.dynamics.simulate(state, times, times[: len(sent)], sent)
+        return wiring.readings(states[:, ::2])
+
+    def parameters(self) -> dict[str, Floats]:
+        model, task = self.dynamics, self.task
+        parameters = {"delay": np.array([model.delay])}
+        for joint, (name, low) in enumerate(zip(task.joints, map_start(task), strict=True)):
+            parameters |= {
+                f"{name}_inertial": model.inertials[joint],
+                f"{name}_rotor": model.rotor[[joint]],
+                f"{name}_damping": model.damping[[joint]],
+                f"{name}_friction": np.maximum(
+                    model.friction[joint] + model.friction_map[joint], 0
+                ),
+                f"{name}_bias": model.load_map[joint],
+                f"{name}_range": np.array([low, low + task.travel[joint]]),
+            }
+        return parameters
+
+    def describe(self) -> str:
+        lines = [*describe_model(self.task, self.fitted), describe_plan(self.trajectory)]
+        return "\n".join([*lines, *self.warnings])
+
+    def to_archive(self) -> Archive:
+        meta = {"task": self.task.as_dict(), "seed": self.seed, "warnings": self.warnings}
+        arrays = self.fitted.to_arrays() if self.fitted else {}
+        arrays |= self.trajectory.to_arrays() if self.trajectory else {}
+        weights = {"cost_weights": MotionCost.of(self._scales).weights}
+        return Archive(self.kind, meta | weights | self.run_meta(), arrays)
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "MechanismPolicy":
+        task = Task.from_dict(archive.meta["task"])
+        movable = tuple(joint.name for joint in task.robot.movable) if task.robot else ()
+        if movable != task.joints or not 0 < len(task.actuators) <= len(movable) <= MAX_JOINTS:
+            raise ValueError("its task does not fit its robot")
+        planned = "plan_states" in archive.arrays
+        fitted = planned or "inertials" in archive.arrays
+        return cls(
+            task=task,
+            fitted=Identification.from_archive(archive, task) if fitted else None,
+            trajectory=Trajectory.from_archive(archive, task) if planned else None,
+            seed=abs(int(archive.meta["seed"])),
+            warnings=tuple(map(str, archive.meta["warnings"])),
+            **cls.run_fields(archive),
+        )
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        """Shared by its controllers, so that no two episodes are the same."""
+        return np.random.default_rng(self.seed)
+
+    @cached_property
+    def _scales(self) -> Scales:
+        return Scales(self.dynamics)
+
+    @cached_property
+    def _homing(self) -> SettlingProblem:
+        return SettlingProblem.towards(self._scales, self._scales.start)
+
+    @cached_property
+    def _recovery(self) -> SettlingProblem:
+        """Straight to the goal, if that needs no swing; or else to the start."""
+        scales, task = self._scales, self.task
+        passive = np.setdiff1d(np.arange(len(task.joints)), task.driven)
+        stiffness = scales.stiffness(scales.goal.positions)[np.ix_(passive, passive)]
+        hangs = (np.linalg.eigvalsh(stiffness) > 0).all()
+        strong = (scales.weights[task.driven] < PLANNED_EFFORT * task.effort_limits).all()
+        return SettlingProblem.towards(scales, scales.goal) if hangs and strong else self._homing

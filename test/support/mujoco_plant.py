@@ -1,0 +1,104 @@
+"""Any task's mechanism in MuJoCo, unlike its URDF: a plant that no learner was written against."""
+
+from collections import deque
+
+import mujoco
+import numpy as np
+
+from mrf_policy_ros.robots.inertia import with_guessed_inertias
+from mrf_policy_ros.robots.kinematics import gravity_efforts
+from mrf_policy_ros.robots.writer import urdf_text
+
+BEARING = 0.003  # a good one's dry friction, as a share of the most that gravity asks of the joint
+MOTOR = 0.01  # a motor's, as a share of its largest effort
+SLIDER_STEP = 1e-4  # m
+
+
+class MujocoPlant:
+    """Masses are wrong by 0.6 to 1.5 times, centres by 20% and inertias by 0.5 to 2 times.
+
+    Nothing stops a joint at its limit, unless `end_stops`; `passed_limit` tells if one did pass.
+    `disturbance(positions, velocities)` adds efforts. Coordinates are the task's, with no wiring.
+    """
+
+    def __init__(
+        self, task, seed, delay=0.01, encoder_steps=2048, end_stops=False, disturbance=None
+    ):
+        self.task, self.delay, self.disturbance = task, delay, disturbance
+        self.resolution = np.where(task.sliders, SLIDER_STEP, 2 * np.pi / encoder_steps)
+        robot = with_guessed_inertias(task.robot)
+        self.model = model = mujoco.MjModel.from_xml_string(urdf_text(robot))
+        self.data = mujoco.MjData(model)
+        self.order = order = np.array([model.joint(name).id for name in task.joints])
+        model.opt.timestep = 0.001
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+        model.jnt_limited[order] = end_stops & np.isfinite(task.limits).all(axis=1)
+        model.jnt_range[order] = np.nan_to_num(task.limits)
+
+        rng = np.random.default_rng(seed)
+        bodies = model.nbody
+        model.body_mass *= rng.uniform(0.6, 1.5, bodies)
+        model.body_ipos *= rng.uniform(0.8, 1.2, (bodies, 1))
+        model.body_inertia *= 2 ** rng.uniform(-1, 1, (bodies, 1))
+        poses = rng.uniform(-np.pi, np.pi, (50, len(order)))
+        friction = BEARING * np.abs(gravity_efforts(robot, poses)).max(axis=0)
+        friction[task.driven] = MOTOR * task.effort_limits
+        model.dof_frictionloss[order] = friction * rng.uniform(0.5, 1.5, len(order))
+        model.dof_damping[order] = friction * rng.uniform(0.1, 0.5, len(order))
+        mujoco.mj_setConst(model, self.data)
+        self.reset()
+
+    def reset(self):
+        mujoco.mj_resetData(self.model, self.data)
+        self.data.qpos[self.order] = self.task.start
+        self.passed_limit = False
+        self._in_flight = deque()
+
+    @property
+    def time(self):
+        return self.data.time
+
+    @property
+    def positions(self):
+        return self.data.qpos[self.order]
+
+    @property
+    def velocities(self):
+        return self.data.qvel[self.order]
+
+    def readings(self):
+        return np.round(self.positions / self.resolution) * self.resolution
+
+    def knock(self, joint, speed):
+        self.data.qvel[self.order[joint]] += speed
+
+    def step(self, efforts, dt=None):
+        """Sends the efforts, and lets `dt` pass, by default a control period."""
+        task, tick = self.task, self.model.opt.timestep
+        applied = np.zeros(len(self.order))
+        applied[task.driven] = np.clip(efforts, -task.effort_limits, task.effort_limits)
+        now = round(self.time / tick)
+        end = now + round((dt or task.control_period) / tick)
+        self._in_flight.append((now + round(self.delay / tick), applied))
+        while now < end:
+            while len(self._in_flight) > 1 and self._in_flight[1][0] <= now:
+                self._in_flight.popleft()
+            until = min([end, *(due for due, _ in self._in_flight if due > now)])
+            acting = self._in_flight[0][1] * (self._in_flight[0][0] <= now)
+            if self.disturbance:
+                until, acting = now + 1, acting + self.disturbance(self.positions, self.velocities)
+            self.data.qfrc_applied[self.order] = acting
+            mujoco.mj_step(self.model, self.data, until - now)
+            now = until
+        low, high = task.limits.T
+        outside = (self.positions < low) | (self.positions > high)
+        self.passed_limit |= bool((outside | (np.abs(self.velocities) > task.speed_limits)).any())
+
+    def run(self, controller, duration=None):
+        """Controls it from where it is. Returns the times, readings and efforts, a row a step."""
+        rows = []
+        for _ in range(round((duration or self.task.episode_duration) / self.task.control_period)):
+            time, readings = self.time, self.readings()
+            rows.append((time, readings, controller.step(time, readings)))
+            self.step(rows[-1][2])
+        return tuple(map(np.array, zip(*rows, strict=True)))
