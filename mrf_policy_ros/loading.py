@@ -16,6 +16,7 @@ _CLASSES = {
     "cartpole_search": ("tasks.cartpole.search_policy", "SearchPolicy"),
     "grasp_model": ("compat.grasp_model", "Format1GraspModel"),
     "gym_policy": ("tasks.gym.policy", "GymPolicy"),
+    "mechanism_policy": ("control.mechanism.policy", "MechanismPolicy"),
 }
 
 
