@@ -8,16 +8,19 @@ from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     NO_BAG,
     ApprenticeParameters,
+    CameraParameters,
     PlannerParameters,
     PlayerParameters,
 )
+from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 
 RECORDED = (
-    *(f"demonstration/{name}" for name in ("points", "grasp", "camera_pose")),
+    *(f"demonstration/{name}" for name in ("points", "grasp", "avoid", "camera_pose")),
     *(f"policy/{name}" for name in ("model", "grasp", "grasps", "scores", "values")),
     *(f"policy/{name}" for name in ("hand_pose", "pregrasp", "preshape")),
+    *(f"policy/{name}" for name in ("hand_poses", "pregrasps", "preshapes")),
     "hand/joint_states",
     "grasp/lifted",
 )
@@ -44,6 +47,8 @@ def _check(given: Values) -> None:
             "scale and viewpoint would misread the simulated camera. Add sim:=false, or give them "
             "to `mrf-policy teach` and pass its result as model:="
         )
+    if given.get("sim", True) and (given.get("depth_topic") or given.get("color_topic")):
+        raise InputError("the simulated camera publishes no images. For your own, add sim:=false")
     for path in filter(None, (*bags, given.get("model"), given.get("hand"))):
         if not Path(path).expanduser().exists():
             raise InputError(f"{path} does not exist")
@@ -53,7 +58,13 @@ DEMO = Demo(
     "grasp",
     (
         NodeSpec("hand_sim", (HandSimSettings,), wanted=lambda values: values["sim"]),
-        NodeSpec("demonstration_player", (PlayerParameters,), _plays, _listeners, may_finish=True),
+        NodeSpec(
+            "demonstration_player",
+            (PlayerParameters, SceneSettings),
+            _plays,
+            _listeners,
+            may_finish=True,
+        ),
         NodeSpec(
             "apprentice",
             (ApprenticeParameters, TeachSettings),
@@ -69,7 +80,7 @@ DEMO = Demo(
             "recorder",
             (RecorderSettings,),
             wanted=lambda values: values["record"],
-            derived=lambda values: {"topics": (values["cloud_topic"], *RECORDED)},
+            derived=lambda values: {"topics": (*CameraParameters.pick(values).topics, *RECORDED)},
         ),
     ),
     check=_check,

@@ -5,35 +5,16 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from mrf_policy_ros.errors import InputError, unknown_name
-
-
-class _Loader(yaml.BaseLoader):
-    """Leaves every value as the text that was typed, and refuses a key that stands twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = []
-        for key, _ in node.value:
-            if key.value in seen:
-                raise InputError(f"line {key.start_mark.line + 1} sets '{key.value}' a second time")
-            seen.append(key.value)
-        return super().construct_mapping(node, deep)
+from mrf_policy_ros.yaml_file import read_yaml
 
 
 def read_params_file(
     path: Path, namespace: str, parameters: Mapping[str, Collection[str]]
 ) -> dict[str, dict[str, Any]]:
     """The values for each node, given the names of each node's `parameters`. Later blocks win."""
-    try:
-        document = yaml.load(path.read_bytes(), _Loader)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"is not valid YAML: {error}") from error
     values: dict[str, dict[str, Any]] = {node: {} for node in parameters}
-    for key, block in _blocks(document or {}, ""):
+    for key, block in _blocks(read_yaml(path) or {}, ""):
         nodes = [node for node in parameters if _matches(key, f"{namespace.rstrip('/')}/{node}")]
         if not nodes:
             valid = ", ".join(f"/**/{node}" for node in parameters)

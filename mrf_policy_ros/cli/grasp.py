@@ -1,26 +1,26 @@
-"""`mrf-policy grasp FILE... [--model MODEL] [--json] [--plot PNG] [--limit N] [--unfiltered]`."""
+"""`mrf-policy grasp FILE...`: ranked grasps for clouds, depth images and bags."""
 
 import argparse
-import itertools
 import json
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, settings_from
+from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.cloud_files import is_cloud_file, read_cloud_file
-from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud
-from mrf_policy_ros.recordings.schemas import CLOUD, SECOND, frame_name, stamp_of
+from mrf_policy_ros.recordings.decoding import Cloud
+from mrf_policy_ros.recordings.hand_file import read_hand
+from mrf_policy_ros.recordings.schemas import SECOND, frame_name
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 MAX_PLOTTED = 12
@@ -46,6 +46,8 @@ class Answer:
                 "score": float(grasp.score),
                 "standoff": float(grasp.standoff),
                 "preshape": float(grasp.preshape),
+                "taught": bool(grasp.taught),
+                "object": int(grasp.object),
             }
             for grasp in self.plan.grasps
         ]
@@ -59,41 +61,38 @@ class Answer:
         frame = f" in {self.frame}" if self.frame else ""
         lines = [
             f"{self.title}: {len(self.plan.grasps)} grasp(s){frame}, in {self.seconds:.2f} s",
-            "".join(f"{name:>8}" for name in ("score", "x", "y", "z", "qx", "qy", "qz", "qw")),
+            "".join(f"{name:>8}" for name in ("score", "x", "y", "z", "qx", "qy", "qz", "qw"))
+            + "  object",
         ]
         for grasp in self.plan.grasps:
             numbers = (grasp.score, *grasp.position, *grasp.orientation)
-            lines.append("".join(f"{number:8.3f}" for number in numbers))
+            row = "".join(f"{number:8.3f}" for number in numbers)
+            lines.append(f"{row}{grasp.object:8d}{'' if grasp.taught else '  fallback'}")
         return "\n".join(lines)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE... [options]"
     add = parser.add_argument
-    add("paths", nargs="*", action="extend", metavar="FILE", help="a .pcd, a .ply or a rosbag")
     add("--model", help="a model that `teach` saved (default: the packaged one)")
+    add("--hand", metavar="YAML", help="fit the grasps to this hand, and not to the model's own")
     add("--json", action="store_true", help="print a line of JSON for each cloud, and nothing else")
     add("--plot", metavar="PNG", help=f"draw Q-values and hand, for up to {MAX_PLOTTED} clouds")
-    add("--limit", type=int, metavar="N", help="read at most N clouds from each bag")
-    add("--cloud-topic", default="", help="the clouds' topic, where a bag has several")
+    add_input_arguments(parser)
     add_flags(parser, "planning", PlanSettings)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """A file that cannot be used is named, the others are still answered, and the status is 2."""
-    if not arguments.paths:
-        raise InputError("name at least one FILE")
-    if arguments.limit is not None and arguments.limit < 1:
-        raise InputError(f"--limit is {arguments.limit}, but must be at least 1")
     settings = settings_from(arguments, PlanSettings)
-    model = default_model() if arguments.model is None else load_model(arguments.model)
+    inputs, model = Inputs.from_arguments(arguments, settings), _model(arguments)
     status = 0
     plotted: list[Answer] = []
-    with tqdm(total=len(arguments.paths), unit="cloud", leave=False) as bar:
-        planner = _Planner(model, settings, bar)
-        for path in arguments.paths:
+    with Progress("planning") as progress:
+        planner = _Planner(model, settings, inputs, progress)
+        for path in inputs.paths:
             try:
-                for answer in planner.answers(path, arguments.cloud_topic, arguments.limit):
+                for answer in planner.answers(path):
                     tqdm.write(answer.as_json() if arguments.json else answer.as_text())
                     sys.stdout.flush()
                     if arguments.plot and len(plotted) < MAX_PLOTTED:
@@ -101,59 +100,70 @@ def run(arguments: argparse.Namespace) -> int:
             except InputError as error:
                 _warn(str(error))
                 status = 2
-    if plotted:
-        _plot(plotted, model, Path(arguments.plot).expanduser())
+        if plotted:
+            progress.doing = "drawing"
+            _plot(plotted, model, Path(arguments.plot).expanduser())
     return status
 
 
-class _Planner:
-    def __init__(self, model: GraspModel, settings: PlanSettings, bar: Any) -> None:
-        self._model, self._settings, self._bar = model, settings, bar
-        self._is_warm = False
+def _model(arguments: argparse.Namespace) -> GraspModel:
+    model = default_model() if arguments.model is None else load_model(arguments.model)
+    return model.with_hand(read_hand(arguments.hand)) if arguments.hand else model
 
-    def answers(self, path: str, cloud_topic: str, limit: int | None) -> Iterator[Answer]:
-        self._bar.set_description(Path(path).name)
-        if not is_cloud_file(path):
-            yield from self._bag_answers(path, cloud_topic, limit)
+
+class _Planner:
+    def __init__(
+        self, model: GraspModel, settings: PlanSettings, inputs: Inputs, progress: Progress
+    ) -> None:
+        self._model, self._settings = model, settings
+        self._inputs, self._progress = inputs, progress
+        self._is_warm = False
+        self._advised: set[str] = set()
+
+    def answers(self, path: str) -> Iterator[Answer]:
+        self._progress.doing = f"reading {Path(path).name}"
+        if is_bag(path):
+            yield from self._bag_answers(path)
             return
-        cloud = read_cloud_file(path)
+        cloud = self._inputs.read_file(path)
         try:
-            yield Answer(path, "", None, *self._timed_plan(cloud))
+            yield Answer(path, "", None, *self._timed_plan(cloud, Path(path).name))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
-    def _bag_answers(self, path: str, cloud_topic: str, limit: int | None) -> Iterator[Answer]:
+    def _bag_answers(self, path: str) -> Iterator[Answer]:
         """A bad cloud's fault is its reason. Only a bag with no other kind is an error."""
         with Bag(path) as bag:
-            preferred = ("camera/points", "demonstration/points")
-            topic = bag.choose_topic(CLOUD, *preferred, chosen=cloud_topic, option="--cloud-topic")
-            count = bag.topics(CLOUD)[topic]
-            self._bar.total += min(count, limit or count) - 1
+            camera, limit = self._inputs.bag_camera(bag, _warn), self._inputs.limit
+            count = min(len(camera), limit or len(camera))
             fault, any_planned = "none can be decoded", False
-            for _, _, message in itertools.islice(bag.messages([topic]), limit):
+            for number, (_, frame) in enumerate(camera.frames(limit=limit), start=1):
                 try:
-                    plan, seconds = self._timed_plan(decode_cloud(message))
+                    name = f"cloud {number} of {count}"
+                    plan, seconds = self._timed_plan(frame.decode(self._settings), name)
                     any_planned = True
                 except InputError as error:
                     fault = str(error)
                     plan, seconds = GraspPlan(reason=fault), 0.0
-                frame = frame_name(message.header.frame_id)
-                yield Answer(path, frame, stamp_of(message), plan, seconds)
+                frame_id = frame_name(frame.message.header.frame_id)
+                yield Answer(path, frame_id, frame.stamp, plan, seconds)
             if not any_planned:
-                raise bag.error(f"has no usable point cloud on {topic}: {fault}")
+                raise bag.error(f"has no usable point cloud on {camera.topic}: {fault}")
             for loss in bag.losses:
                 _warn(loss)
 
-    def _timed_plan(self, cloud: Cloud) -> tuple[GraspPlan, float]:
+    def _timed_plan(self, cloud: Cloud, name: str) -> tuple[GraspPlan, float]:
         if not self._is_warm:  # only now, so that a bad file is refused without the wait
-            self._bar.set_postfix_str("compiling, which is slow only the first time")
+            self._progress.doing = COMPILING
             self._model.warm_up()
-            self._bar.set_postfix_str("")
             self._is_warm = True
-        self._bar.update()
-        start = time.perf_counter()
-        plan = self._model.plan(cloud.points, cloud.viewpoint, self._settings)
-        return plan, round(time.perf_counter() - start, 4)
+        self._progress.doing, start = f"planning for {name}", time.perf_counter()
+        plan = self._model.plan(cloud.points, cloud.viewpoint, self._settings, cloud.colors)
+        seconds = round(time.perf_counter() - start, 4)
+        if plan.advice and plan.advice not in self._advised:
+            self._advised.add(plan.advice)
+            _warn(plan.advice)
+        return plan, seconds
 
 
 def _plot(answers: list[Answer], model: GraspModel, path: Path) -> None:

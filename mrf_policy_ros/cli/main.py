@@ -14,7 +14,7 @@ from mrf_policy_ros.errors import InputError
 COMMANDS = {
     "demo": "run the cart-pole or the grasping nodes, without ros2 launch",
     "teach": "learn a grasp model from recorded demonstrations",
-    "grasp": "rank grasps for point clouds in files or bags",
+    "grasp": "rank grasps for point clouds or depth images, in files or bags",
     "learn": "learn a Gymnasium task",
     "experiment": "run one of the paper's comparisons",
     "show": "describe a saved policy or model",

@@ -1,18 +1,16 @@
 """`mrf-policy teach BAG... --out MODEL`."""
 
 import argparse
-import itertools
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, settings_from
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
+from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
@@ -38,19 +36,16 @@ def run(arguments: argparse.Namespace) -> int:
     out = _checked_destination(arguments.out)
     where = settings_from(arguments, DemonstrationSettings)
     training_set = TrainingSet(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
-    with tqdm(total=len(arguments.paths) + 1, unit="step", leave=False, miniters=0) as bar:
-        used = 0
-        for demonstration in _demonstrations(arguments.paths, where, bar):
-            if rejection := training_set.add(demonstration):
-                _warn(f"left out {rejection}")
-            else:
-                used += 1
-                if where.is_teleoperated:
-                    tqdm.write(f"found {demonstration.name}", sys.stderr)
-        if not used:
+    with Progress("teaching") as progress:
+        for path in arguments.paths:
+            progress.doing = f"reading {Path(path).name}"
+            _add_bag(training_set, path, where)
+        if not (used := len(training_set)):
             raise InputError("there is no usable demonstration, so no model was written")
-        bar.set_description("learning")
-        model = training_set.fit()
+        progress.doing = "learning"
+        model = training_set.fit(progress)
+    if training_set.advice:
+        _warn(training_set.advice)
     try:
         model.save(out)
     except OSError as error:
@@ -59,19 +54,12 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _demonstrations(
-    paths: list[str], settings: DemonstrationSettings, bar: tqdm
-) -> Iterator[Demonstration]:
-    numbers = itertools.count(1)
-
-    def count_message() -> None:
-        bar.set_postfix_str(f"{next(numbers)} messages", refresh=False)
-        bar.update(0)
-
-    for path in paths:
-        bar.set_description(f"reading {Path(path).name}")
-        yield from usable_demonstrations(path, settings, _warn, progress=count_message)
-        bar.update()
+def _add_bag(training_set: TrainingSet, path: str, where: DemonstrationSettings) -> None:
+    for demonstration in usable_demonstrations(path, where, _warn, training_set.settings):
+        if rejection := training_set.add(demonstration):
+            _warn(f"left out {rejection}")
+        elif where.is_teleoperated:
+            tqdm.write(f"found {demonstration.name}", sys.stderr)
 
 
 def _checked_destination(out: str) -> Path:

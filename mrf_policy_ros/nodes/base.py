@@ -30,6 +30,7 @@ class BaseNode(Node):
         self.finished = False
         self.given = {key: found.value for key, found in self.get_parameters_by_prefix("").items()}
         self._known = {"use_sim_time", "start_type_description_service"}
+        self._advised: set[str] = set()
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._claim_publishers = self._claim_namespace()
         self._status = DiagnosticStatus(name=self.get_fully_qualified_name(), message="starting")
@@ -66,6 +67,12 @@ class BaseNode(Node):
         """Sets this node's state on /diagnostics to WARN, and logs it unless it is a repeat."""
         if self._set_status(DiagnosticStatus.WARN, message, values):
             self.get_logger().warning(message)
+
+    def advise(self, advice: str | None) -> None:
+        """Logs what would do better, once for each text."""
+        if advice and advice not in self._advised:
+            self._advised.add(advice)
+            self.get_logger().info(advice)
 
     def announce(self, line: str) -> None:
         """Prints a line of progress for the person at the terminal."""

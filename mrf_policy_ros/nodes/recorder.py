@@ -14,7 +14,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.topics import backlog
+from mrf_policy_ros.nodes.topics import backlog, shared_qos
 from mrf_policy_ros.recordings.schemas import CLOUD, COMPRESSED_IMAGE, IMAGE, ros2_types
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.recordings.writer import BagWriter
@@ -50,7 +50,8 @@ class Recorder(BaseNode):
             message_type = publishers[0].topic_type
             if kind := _message_class(message_type):
                 offered = [each.qos_profile for each in publishers]
-                self._record(topic, kind, message_type, _matching(offered, message_type))
+                depth = 100 if message_type in (CLOUD, IMAGE, COMPRESSED_IMAGE) else 5000
+                self._record(topic, kind, message_type, shared_qos(offered, depth))
             else:
                 self.get_logger().warning(f"not recording {topic}: {message_type} is not standard")
 
@@ -100,16 +101,6 @@ def _message_class(message_type: str) -> Any:
         with suppress(ImportError):
             return getattr(importlib.import_module(module), name)
     return None
-
-
-def _matching(offered: list[QoSProfile], message_type: str) -> QoSProfile:
-    """The most that every publisher offers."""
-    qos = QoSProfile(depth=100 if message_type in (CLOUD, IMAGE, COMPRESSED_IMAGE) else 5000)
-    if any(each.reliability == ReliabilityPolicy.BEST_EFFORT for each in offered):
-        qos.reliability = ReliabilityPolicy.BEST_EFFORT
-    if all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offered):
-        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-    return qos
 
 
 def main() -> int:

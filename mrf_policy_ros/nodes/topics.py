@@ -21,6 +21,16 @@ def latched(depth: int = 1) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
+def shared_qos(offered: list[QoSProfile], depth: int) -> QoSProfile:
+    """The most that every one of a topic's publishers offers."""
+    qos = QoSProfile(depth=depth)
+    if any(each.reliability == ReliabilityPolicy.BEST_EFFORT for each in offered):
+        qos.reliability = ReliabilityPolicy.BEST_EFFORT
+    if {each.durability for each in offered} == {DurabilityPolicy.TRANSIENT_LOCAL}:
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    return qos
+
+
 def bytes_message(content: bytes) -> UInt8MultiArray:
     """`bytes(message.data)` is the way back."""
     return UInt8MultiArray(data=array.array("B", content))
@@ -49,7 +59,8 @@ class MatchedSubscription:
 
     Neither choice serves always: a reliable subscriber hears nothing from a best-effort publisher,
     and a best-effort one loses large clouds. `reliability` is auto, reliable or best_effort.
-    With `awaited`, the node warns when nothing has arrived after a few seconds.
+    With `awaited`, the node warns when nothing has arrived after a few seconds. With
+    `may_be_latched`, it also gets what transient local publishers sent before it was there.
     """
 
     def __init__(
@@ -63,6 +74,7 @@ class MatchedSubscription:
         reliability: str = "auto",
         awaited: bool = True,
         raw: bool = False,
+        may_be_latched: bool = False,
     ) -> None:
         self._node, self._callback, self._depth = node, callback, depth
         # rclpy's warning of a mismatch would say that no message will come, just before we mend it.
@@ -70,31 +82,43 @@ class MatchedSubscription:
         self._create = partial(
             node.create_subscription, kind, topic, self._hear, raw=raw, event_callbacks=events
         )
-        self._adapts = reliability == "auto"
+        self._reliability, self._may_be_latched = reliability, may_be_latched
+        self.has_spoken = False
         self._warn_at = time.monotonic() + PATIENCE if awaited else None
-        self._subscribe(best_effort=reliability == "best_effort")
+        self._subscribe(self._matching([]))
         self.topic: str = self.subscription.topic_name
         node.every(0.2, self._check)
 
     def publishers(self) -> list[Any]:
         return list(self._node.get_publishers_info_by_topic(self.topic))
 
-    def _subscribe(self, best_effort: bool) -> None:
-        self._best_effort = best_effort
-        policy = ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE
-        self.subscription = self._create(QoSProfile(depth=self._depth, reliability=policy))
+    def catch_up(self) -> None:
+        """Hands the callback, now, what has arrived but is still queued."""
+        for message in backlog(self.subscription):
+            self._hear(message)
+
+    def _matching(self, offered: list[QoSProfile]) -> QoSProfile:
+        qos = shared_qos(offered, self._depth)
+        if self._reliability != "auto":
+            qos.reliability = ReliabilityPolicy[self._reliability.upper()]
+        if not self._may_be_latched:
+            qos.durability = DurabilityPolicy.VOLATILE
+        return qos
+
+    def _subscribe(self, qos: QoSProfile) -> None:
+        self._qos, self.subscription = qos, self._create(qos)
 
     def _hear(self, message: Any) -> None:
-        self._warn_at = None
+        self._warn_at, self.has_spoken = None, True
         self._callback(message)
 
     def _check(self) -> None:
-        offered = [found.qos_profile.reliability for found in self.publishers()]
-        best_effort = ReliabilityPolicy.BEST_EFFORT in offered
-        if self._adapts and offered and best_effort != self._best_effort:
+        offered = [found.qos_profile for found in self.publishers()]
+        if offered and (qos := self._matching(offered)) != self._qos:
             self._node.destroy_subscription(self.subscription)
-            self._subscribe(best_effort)
-            manner = "best effort" if best_effort else "reliably"
+            self._subscribe(qos)
+            is_reliable = qos.reliability == ReliabilityPolicy.RELIABLE
+            manner = "reliably" if is_reliable else "best effort"
             self._node.get_logger().info(f"now subscribed {manner} to {self.topic}, to match it")
         if self._warn_at is not None and time.monotonic() > self._warn_at:
             self._warn_at = None

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,14 +33,10 @@ class Bag:
 
     Memory does not grow with the bag. Damage costs only the messages that it touches, and `losses`
     says in words what those were; it is complete once the messages have been read.
-    `progress` is called for each message that is read.
     """
 
-    def __init__(
-        self, path: str | os.PathLike[str], progress: Callable[[], object] = lambda: None
-    ) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
-        self._progress = progress
         self._losses: dict[str, None] = {}
         with ExitStack() as stack:
             self._storages = self._open(stack)
@@ -73,6 +69,10 @@ class Bag:
             if count and (kind in types or not types)
         }
 
+    def topics_named(self, name: str, *types: str) -> list[str]:
+        """The topic of that name or, if there is none, those of that name under a namespace."""
+        return _matching(name, list(self.topics(*types)))
+
     def choose_topic(
         self, message_type: str, *preferred: str, chosen: str = "", option: str = ""
     ) -> str:
@@ -83,7 +83,13 @@ class Bag:
         candidates = list(self.topics(message_type))
         noun = _NOUNS.get(message_type, message_type.rpartition("/")[2])
         if not candidates:
-            raise self.error(f"has no {noun} ({message_type}). {self._contents()}")
+            raise self.lacks(noun, message_type)
+        return self.choose_among(noun, candidates, *preferred, chosen=chosen, option=option)
+
+    def choose_among(
+        self, noun: str, candidates: list[str], *preferred: str, chosen: str, option: str
+    ) -> str:
+        """As `choose_topic`, among some `candidates`, which messages call `noun` topics."""
         if len(candidates) == 1 and not chosen:
             return candidates[0]
         for name in [chosen] if chosen else preferred:
@@ -102,7 +108,6 @@ class Bag:
         """
         for storage in self._storages if topics else ():
             for record in self._records(storage, topics, times):
-                self._progress()
                 try:
                     content = _deserialize(record, storage.is_ros1)
                 except Exception:  # the generated decoders fail in many ways
@@ -113,6 +118,9 @@ class Bag:
     def error(self, fault: str) -> InputError:
         """An error about this bag, with any damage that may be its real cause."""
         return InputError("\n".join([f"{self.path} {fault}", *self.losses]))
+
+    def lacks(self, noun: str, detail: str) -> InputError:
+        return self.error(f"has no {noun} ({detail}). {self._contents()}")
 
     def _records(self, storage: Storage, topics: Collection[str], times: Times) -> Iterator[Record]:
         try:

@@ -5,16 +5,25 @@ import os
 import re
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.recordings.decoding import Cloud, check_fields, check_size, finite_points
+from mrf_policy_ros.recordings.decoding import (
+    Cloud,
+    check_fields,
+    check_size,
+    color_fields,
+    colors_of,
+)
+from mrf_policy_ros.recordings.ply import Element, parse_header, read_table
 
 MAX_FILE_BYTES = 512 * 2**20
 
 _LONGEST_HEADER = 2**16
+_PCL_CAMERA = ("view_px", "view_py", "view_pz", "viewportx")
 
 
 def is_cloud_file(path: str | os.PathLike[str]) -> bool:
@@ -22,7 +31,7 @@ def is_cloud_file(path: str | os.PathLike[str]) -> bool:
 
 
 def read_cloud_file(path: str | os.PathLike[str]) -> Cloud:
-    """Reads a `.pcd`, with the position in its VIEWPOINT, or the vertices of a `.ply`."""
+    """Reads a `.pcd` or the vertices of a `.ply`, with what it says of colour and viewpoint."""
     file = Path(path).expanduser()
     form = file.suffix[1:].upper()
     try:
@@ -51,20 +60,33 @@ def _read_pcd(content: bytes) -> Cloud:
     check_fields(list(metadata.fields))
     if metadata.points * int(np.dot(metadata.size, metadata.count)) > MAX_FILE_BYTES:
         raise InputError(f"it unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    names = color_fields(metadata.fields)
+    if len(names) == 1 and metadata.build_dtype()[names[0]].itemsize != 4:
+        names = ()
     if metadata.data == Encoding.ASCII:
-        # pypcd4 wants single spaces, and a colour that suits its declared type. PCL asks neither.
-        starts = dict(zip(metadata.fields, np.cumsum([0, *metadata.count]), strict=False))
-        columns = [int(starts[axis]) for axis in "xyz"]
-        layout = [(axis, metadata.build_dtype()[axis]) for axis in "xyz"]
-        table = np.loadtxt(io.BytesIO(body), layout, usecols=columns, ndmin=1)
+        table = _read_pcd_text(body, metadata, names)
     else:
-        file: Any = io.BytesIO("\n".join([*header, ""]).encode() + body)
+        file: Any = io.BytesIO("\n".join([*header, ""]).encode() + body.read())
         table = PointCloud.from_fileobj(file).pc_data
     _check_count(len(table), metadata.points)
-    viewpoint = np.array(metadata.viewpoint[:3])
-    if not np.isfinite(viewpoint).all():
-        raise InputError("its VIEWPOINT holds NaN or infinity")
-    return Cloud(finite_points(table), viewpoint=viewpoint)
+    return _as_cloud(table, metadata.width, names, np.array(metadata.viewpoint[:3]))
+
+
+def _read_pcd_text(body: IO[bytes], metadata: Any, color_names: tuple[str, ...]) -> Any:
+    """pypcd4 wants single spaces, and a colour that suits its declared type. PCL asks neither."""
+    starts = dict(zip(metadata.fields, np.cumsum([0, *metadata.count]), strict=False))
+    layout = [(axis, metadata.build_dtype()[axis]) for axis in "xyz"]
+    columns = [int(starts[name]) for name in (*"xyz", *color_names)]
+    table = np.loadtxt(body, layout + [(n, "f8") for n in color_names], usecols=columns, ndmin=1)
+    if len(color_names) != 1:
+        return table
+    # A packed colour is written as its whole number, or as the float that has the same bits.
+    written = table[color_names[0]]
+    is_whole = (written % 1 == 0) & (np.abs(written) < 2**32)
+    bits = np.where(is_whole, written.astype("i8"), written.astype("f4").view("u4"))
+    table = table.astype([*layout, (color_names[0], "u4")])
+    table[color_names[0]] = bits
+    return table
 
 
 def _standard_pcd_header(lines: list[str]) -> list[str]:
@@ -81,27 +103,56 @@ def _standard_pcd_header(lines: list[str]) -> list[str]:
 
 
 def _read_ply(content: bytes) -> Cloud:
-    from trimesh.exchange.ply import load_ply  # takes 0.7 s
-
-    header, _ = _split(content, "end_header")
-    counts = [int(line.split()[2]) for line in header if line.startswith("element vertex")]
-    check_size(declared := sum(counts))
-    if not declared:
+    header, body = _split(content, "end_header")
+    order, elements = parse_header(header)
+    vertex = next((each for each in elements if each.name == "vertex"), None)
+    if vertex is None or not vertex.count:
         return Cloud(np.empty((0, 3)))
-    check_fields([line.split()[-1] for line in header if line.startswith("property")])
-    vertices = load_ply(io.BytesIO(content), fix_texture=False, skip_materials=True)["vertices"]
-    _check_count(len(vertices), declared)
-    return Cloud(finite_points(dict(zip("xyz", vertices.T, strict=True))))
+    check_size(vertex.count)
+    check_fields(list(vertex.properties))
+    names = color_fields(vertex.properties)
+    names = names if len(names) == 3 or (order and names and _is_packed(vertex, names[0])) else ()
+    tables: dict[str, Any] = {}
+    unread = {each.name for each in elements if each is vertex or _is_pcls_camera(each)}
+    for element in elements:
+        if unread - tables.keys():
+            wanted = (*"xyz", *names, *_PCL_CAMERA)
+            tables[element.name] = read_table(body, order, element, wanted)
+    _check_count(len(tables["vertex"]), vertex.count)
+    if "camera" not in unread:
+        return _as_cloud(tables["vertex"], vertex.count, names, None)
+    *viewpoint, width = (float(tables["camera"][name][0]) for name in _PCL_CAMERA)
+    return _as_cloud(tables["vertex"], int(width), names, np.array(viewpoint))
 
 
-def _split(content: bytes, last_keyword: str) -> tuple[list[str], bytes]:
+def _is_packed(vertex: Element, name: str) -> bool:
+    return np.dtype(vertex.properties[name][-1]).itemsize == 4
+
+
+def _is_pcls_camera(element: Element) -> bool:
+    return (element.name, element.count) == ("camera", 1) and {*_PCL_CAMERA} <= {
+        *element.properties
+    }
+
+
+def _as_cloud(table: Any, width: int, names: tuple[str, ...], viewpoint: Floats | None) -> Cloud:
+    """`names` are the colour's fields. The cloud is ordered if `width` divides it into rows."""
+    if viewpoint is not None and not np.isfinite(viewpoint).all():
+        raise InputError("its VIEWPOINT holds NaN or infinity")
+    table = table.reshape(-1, width) if width > 0 and len(table) % width == 0 else table[None]
+    return Cloud.from_table(table, colors_of(table, names) if names else None, viewpoint=viewpoint)
+
+
+def _split(content: bytes, last_keyword: str) -> tuple[list[str], IO[bytes]]:
     """The header's lines, and what follows them."""
     last_line = rb"^[ \t]*%b\b.*\n?" % last_keyword.encode()
     end = re.search(last_line, content[:_LONGEST_HEADER], re.MULTILINE)
     if not end:
         raise ValueError(f"its header has no {last_keyword} line" if content else "it is empty")
     lines = content[: end.end()].decode(errors="replace").splitlines()
-    return [" ".join(line.split()) for line in lines], content[end.end() :]
+    body = io.BytesIO(content)
+    body.seek(end.end())
+    return [" ".join(line.split()) for line in lines], body
 
 
 def _check_count(found: int, declared: int) -> None:

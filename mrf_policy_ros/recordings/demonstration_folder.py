@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import claim_folder, write_atomically
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.perception.colors import Colors, checked_colors
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.policies.archive import Archive
 
@@ -42,8 +44,10 @@ class DemonstrationFolder:
 
     def add(self, demonstration: Demonstration) -> str | None:
         """Returns a key for `remove`, or None if this grasp on this cloud is here already."""
-        digest = hashlib.sha256(np.ascontiguousarray(demonstration.points).data)
+        points = demonstration.points
+        digest = hashlib.sha256(points[np.isfinite(points).all(axis=-1)].data)
         digest.update(np.append(demonstration.grasp.position, demonstration.grasp.orientation).data)
+        digest.update(b"negative" * demonstration.negative)
         key = digest.hexdigest()[:16]
         if key in self._entries:
             return None
@@ -83,19 +87,34 @@ def read_demonstration(file: Path) -> Demonstration:
     try:
         if archive.kind != KIND:
             raise ValueError(f"it holds a {archive.kind}")
+        points, colors = _cloud_in(archive)
         return Demonstration(
             str(archive.meta["name"]),
-            archive.array("points", None, 3, dtype=archive.arrays["points"].dtype),
+            points,
             Pose(archive.array("position", 3), archive.array("orientation", 4)),
+            archive.array("viewpoint", 3) if "viewpoint" in archive.arrays else None,
             to_fixed=archive.array("to_fixed", 4, 4),
             source=str(archive.meta["source"]),
+            colors=colors,
+            negative=bool(archive.meta.get("negative")),
         )
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{file} is not a demonstration ({error})") from error
 
 
+def _cloud_in(archive: Archive) -> tuple[Floats, Colors | None]:
+    """`points` holds the readings alone. Of an ordered cloud, `is_read` says where they go."""
+    points = archive.array("points", None, 3, dtype=archive.arrays["points"].dtype)
+    if "is_read" in archive.arrays:
+        readings, is_read = points, archive.array("is_read", None, None, dtype=bool)
+        points = np.full((*is_read.shape, 3), np.nan, readings.dtype)
+        points[is_read] = readings
+    colors = archive.arrays.get("colors")
+    return points, None if colors is None else checked_colors(colors, points)
+
+
 def _read(entries: list[Entry]) -> Iterator[Demonstration | Rejection]:
-    points: Floats = np.empty((0, 3))
+    last = None
     for entry in entries:
         try:
             found = read_demonstration(entry) if isinstance(entry, Path) else entry
@@ -103,15 +122,29 @@ def _read(entries: list[Entry]) -> Iterator[Demonstration | Rejection]:
             yield Rejection("a saved demonstration", str(error))
             continue
         # Teaching knows grasps on one cloud by the array that they share.
-        points = points if np.array_equal(points, found.points) else found.points
-        yield replace(found, points=points)
+        if last is not None and _have_one_cloud(last, found):
+            found = replace(found, points=last.points, colors=last.colors)
+        yield (last := found)
+
+
+def _have_one_cloud(one: Demonstration, other: Demonstration) -> bool:
+    colors: list[Any] = [one.colors, other.colors]
+    return np.array_equal(one.points, other.points, equal_nan=True) and np.array_equal(*colors)
 
 
 def _to_archive(demonstration: Demonstration) -> Archive:
-    arrays = {
-        "points": demonstration.points,
+    is_read = np.isfinite(demonstration.points).all(axis=-1)
+    arrays: dict[str, Any] = {
+        "points": demonstration.points[is_read],
         "position": demonstration.grasp.position,
         "orientation": demonstration.grasp.orientation,
         "to_fixed": np.eye(4) if demonstration.to_fixed is None else demonstration.to_fixed,
     }
-    return Archive(KIND, {"name": demonstration.name, "source": demonstration.source}, arrays)
+    if is_read.ndim == 2:
+        arrays["is_read"] = is_read
+    if (colors := demonstration.colors) is not None:
+        arrays["colors"] = colors if is_read.ndim == 2 else colors[is_read]
+    if demonstration.viewpoint is not None:
+        arrays["viewpoint"] = np.asarray(demonstration.viewpoint, float)
+    meta = {name: getattr(demonstration, name) for name in ("name", "source", "negative")}
+    return Archive(KIND, meta, arrays)

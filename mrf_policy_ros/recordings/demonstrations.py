@@ -7,8 +7,8 @@ stamps, and last the chosen clouds, of which one is in memory at a time.
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -17,17 +17,25 @@ from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud
+from mrf_policy_ros.recordings.bag_camera import BagCamera
+from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.recorded_grasps import (
     RecordedGrasp,
+    avoided_places,
     choose_pose_topic,
     single_grasps,
     teleoperated_grasps,
 )
-from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, stamp_of
-from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.recordings.transforms import TransformTree, as_matrix, as_pose
+from mrf_policy_ros.recordings.schemas import POSE, SECOND, stamp_of
+from mrf_policy_ros.recordings.settings import (
+    TEACHERS_CAMERA,
+    USUAL_CAMERA,
+    CameraTopics,
+    DemonstrationSettings,
+)
+from mrf_policy_ros.recordings.transforms import TransformTree, as_matrix
 
 GraspsByCloud = dict[tuple[int, ...], list[RecordedGrasp]]
 """Keyed by a cloud's stamp and time of receipt."""
@@ -44,13 +52,17 @@ def usable_demonstrations(
     path: str | os.PathLike[str],
     settings: DemonstrationSettings,
     warn: Callable[[str], None],
-    camera_topic: str = "camera/points",
-    progress: Callable[[], object] = lambda: None,
+    scene: SceneSettings | None = None,
+    live: CameraTopics = USUAL_CAMERA,
 ) -> Iterator[RecordedDemonstration]:
-    """The demonstrations in the bag at `path`. Whatever is wrong goes to `warn`."""
+    """The demonstrations in the bag at `path`. Whatever is wrong goes to `warn`.
+
+    `scene` gives the unit of depth images. Among several cameras, `live` is the second choice.
+    """
     try:
-        with Bag(path, progress) as bag:
-            for found in read_demonstrations(bag, settings, camera_topic):
+        with Bag(path) as bag:
+            camera = BagCamera(bag, settings, warn, TEACHERS_CAMERA, live)
+            for found in _read(bag, camera, settings, scene or SceneSettings()):
                 if isinstance(found, Rejection):
                     warn(f"left out {found}")
                 else:
@@ -61,28 +73,29 @@ def usable_demonstrations(
         warn(str(error))
 
 
-def read_demonstrations(
-    bag: Bag, settings: DemonstrationSettings, camera_topic: str = "camera/points"
+def _read(
+    bag: Bag, camera: BagCamera, settings: DemonstrationSettings, scene: SceneSettings
 ) -> Iterator[RecordedDemonstration | Rejection]:
     """Each grasp in its cloud's frame, or why it is of no use. Grasps on one cloud come together.
 
-    Among several cloud topics, `camera_topic` is the second choice.
     A bag with no clouds or no grasps at all is an InputError.
     """
-    preferred = ("demonstration/points", camera_topic)
-    topic = bag.choose_topic(CLOUD, *preferred, chosen=settings.cloud_topic, option="--cloud-topic")
-    pose_topic = "" if settings.tool_frame else choose_pose_topic(bag, settings)
-    clouds = np.array([(stamp_of(each.content), each.time) for each in bag.messages([topic])])
+    marks = list(avoided_places(bag))
+    has_poses = not settings.tool_frame and (
+        bag.topics(POSE) or settings.is_teleoperated or not marks
+    )
+    pose_topic = choose_pose_topic(bag, settings) if has_poses else ""
+    clouds = camera.stamps()
     if not len(clouds):
-        raise bag.error(f"has no point cloud on {topic} that can be decoded")
+        raise bag.error(f"has no message on {camera.topic} that can be decoded")
     if settings.is_teleoperated:
         found = teleoperated_grasps(bag, settings, pose_topic, clouds)
     else:
-        found = single_grasps(bag, pose_topic)
+        found = single_grasps(bag, pose_topic) if pose_topic else []
 
     lead = round(settings.cloud_lead * SECOND) if settings.is_teleoperated else 0
     by_cloud: GraspsByCloud = defaultdict(list)
-    for grasp in found:
+    for grasp in [*found, *marks]:
         if isinstance(grasp, Rejection):
             yield grasp
         elif cloud := _latest_cloud(clouds, grasp, lead):
@@ -90,11 +103,12 @@ def read_demonstrations(
         else:
             yield Rejection(grasp.name, _no_cloud(clouds, grasp, lead))
     tree = _tree_for(by_cloud)
-    tree.read(bag, topic, settings.tf_topic)
+    tree.read(bag, camera.topic, settings.tf_topic)
     if settings.is_teleoperated and pose_topic:  # the hand's path is one more frame
         for _, _, tool in bag.messages([pose_topic]):
             tree.add(tool, pose_topic, tool.pose.position, tool.pose.orientation)
-    yield from _on_their_clouds(bag, topic, by_cloud, tree, _offset_matrix(settings.tool_offset))
+    place = partial(_demonstration, bag, tree, _offset_matrix(settings.tool_offset))
+    yield from _on_their_clouds(camera, scene, by_cloud, place)
 
 
 def _tree_for(by_cloud: GraspsByCloud) -> TransformTree:
@@ -103,14 +117,17 @@ def _tree_for(by_cloud: GraspsByCloud) -> TransformTree:
 
 
 def _on_their_clouds(
-    bag: Bag, topic: str, by_cloud: GraspsByCloud, tree: TransformTree, offset: Floats
+    camera: BagCamera,
+    scene: SceneSettings,
+    by_cloud: GraspsByCloud,
+    place: Callable[[RecordedGrasp, Cloud], RecordedDemonstration],
 ) -> Iterator[RecordedDemonstration | Rejection]:
-    for _, time, message in bag.messages([topic], {time for _, time in by_cloud}):
+    for time, frame in camera.frames({time for _, time in by_cloud}):
         cloud = None
-        for grasp in by_cloud.pop((stamp_of(message), time), ()):
+        for grasp in by_cloud.pop((stamp_of(frame.message), time), ()):
             try:
-                cloud = cloud or decode_cloud(message)
-                yield _demonstration(bag, grasp, cloud, tree, offset)
+                cloud = cloud or frame.decode(scene)
+                yield place(grasp, cloud)
             except InputError as error:
                 yield Rejection(grasp.name, str(error))
 
@@ -135,7 +152,7 @@ def _no_cloud(clouds: Ints, grasp: RecordedGrasp, lead: int) -> str:
 
 
 def _demonstration(
-    bag: Bag, grasp: RecordedGrasp, cloud: Cloud, tree: TransformTree, offset: Floats
+    bag: Bag, tree: TransformTree, offset: Floats, grasp: RecordedGrasp, cloud: Cloud
 ) -> RecordedDemonstration:
     if grasp.pose is not None:
         fixed, tool = grasp.frame or cloud.frame, as_matrix(grasp.pose)
@@ -145,15 +162,16 @@ def _demonstration(
         is_path = grasp.frame in bag.topics(POSE)
         fixed = (tree.parent if is_path else tree.root)(grasp.frame, grasp.stamp)
         tool = tree.lookup(fixed, grasp.frame, grasp.stamp)
-    to_fixed = tree.lookup(fixed, cloud.frame, cloud.stamp)
-    pose = as_pose(np.linalg.solve(to_fixed, tool @ offset))
-    if fixed == cloud.frame:
-        with suppress(InputError):  # the transform is not needed here, but lets views be pooled
-            root = tree.root(fixed, cloud.stamp)
-            fixed, to_fixed = root, tree.lookup(root, cloud.frame, cloud.stamp)
-    source = f"{bag.path}/{fixed}"
+    pose, fixed, to_fixed = tree.into_cloud(tool if grasp.negative else tool @ offset, fixed, cloud)
     return RecordedDemonstration(
-        grasp.name, cloud.points, pose, None, to_fixed, source, frame=cloud.frame
+        grasp.name,
+        cloud.points,
+        pose,
+        to_fixed=to_fixed,
+        source=f"{bag.path}/{fixed}",
+        colors=cloud.colors,
+        negative=grasp.negative,
+        frame=cloud.frame,
     )
 
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import yaml
-
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.yaml_file import read_yaml
 
 
 def read_hand(path: str) -> Hand:
@@ -13,11 +12,9 @@ def read_hand(path: str) -> Hand:
     if not path:
         return Hand()
     try:
-        values = yaml.safe_load(Path(path).expanduser().read_bytes())
+        values = read_yaml(Path(path).expanduser())
         if not isinstance(values, dict):
-            raise InputError("it must hold lines of the form 'name: value'")
-        return Hand.from_mapping({str(name): value for name, value in values.items()})
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (yaml.YAMLError, InputError) as error:
-        raise InputError(f"{path} does not describe a hand: {error}") from error
+            raise InputError("must hold lines of the form 'name: value'")
+        return Hand.from_mapping(values)
+    except InputError as error:
+        raise InputError(f"the hand file {path}: {error}") from error

@@ -4,29 +4,46 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration
-from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud, decode_pose
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.settings import SceneSettings
+from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud, decode_place, decode_pose
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
-from mrf_policy_ros.recordings.pairing import KEPT_MESSAGES, LivePose, Pairing
+from mrf_policy_ros.recordings.images import CameraFrame
+from mrf_policy_ros.recordings.live_transforms import LiveTransforms
+from mrf_policy_ros.recordings.pairing import KEPT_MESSAGES, LivePose, Pairing, Picture
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name, stamp_of
-from mrf_policy_ros.recordings.transforms import as_matrix
+from mrf_policy_ros.recordings.transforms import NoTransform, as_matrix
 
 SETTLING_TIME = 0.5
 """How long a pose waits for a better cloud before it is first saved, in s."""
 PATIENCE = 2.0
-"""How long a pose waits for any cloud before the teacher is warned, in s."""
+"""How long a pose waits for any cloud, or for its transform, before the teacher is warned, in s."""
 
 
 class LiveDemonstrations:
-    """Fills `folder`. A bad message raises InputError; a fault found later goes to `warn`."""
+    """Fills `folder`. A bad message raises InputError; a fault found later goes to `warn`.
 
-    def __init__(self, folder: DemonstrationFolder, warn: Callable[[str], None]) -> None:
-        self._folder, self._warn = folder, warn
+    `scene` gives the unit of depth images. Without `transforms`, a pose needs its cloud's frame.
+    """
+
+    def __init__(
+        self,
+        folder: DemonstrationFolder,
+        warn: Callable[[str], None],
+        scene: SceneSettings | None = None,
+        transforms: LiveTransforms | None = None,
+    ) -> None:
+        self._folder, self._warn, self._transforms = folder, warn, transforms
+        self._scene = scene or SceneSettings()
         self._pairing = Pairing()
         self._cameras: dict[int, tuple[Floats, str]] = {}
-        self._unsettled: dict[LivePose, Cloud] = {}
+        self._arrivals: dict[int, float] = {}
+        self._unsettled: dict[LivePose, Picture] = {}
         self._cloudless: deque[LivePose] = deque(maxlen=KEPT_MESSAGES)
 
     @property
@@ -35,33 +52,39 @@ class LiveDemonstrations:
 
     def add_cloud(self, message: Any, now: float) -> None:
         cloud = decode_cloud(message)
-        if not len(cloud.points):
+        if not np.isfinite(cloud.points).any():
             raise InputError("the cloud is empty: it has no finite point")
-        self._unsettle(self._pairing.add_cloud(cloud, now))
+        self.add_picture(cloud, now)
+
+    def add_picture(self, picture: Picture, now: float) -> None:
+        """A camera's frame is decoded only if a grasp is shown on it."""
+        _remember(self._arrivals, picture.stamp, now)
+        self._unsettle(self._pairing.add_cloud(picture, now))
 
     def add_grasp(self, message: Any, now: float) -> None:
         pose = decode_pose(message.pose.position, message.pose.orientation)
-        live = LivePose(pose, frame_name(message.header.frame_id), stamp_of(message), now)
-        self._unsettle(self._pairing.add_pose(live))
-        if not live.cloud:
-            self._cloudless.append(live)
+        self._add_pose(message, pose, now, negative=False)
+
+    def add_avoided(self, message: Any, now: float) -> None:
+        """A PointStamped at a place that must not be grasped."""
+        self._add_pose(message, decode_place(message.point), now, negative=True)
 
     def add_camera_pose(self, message: Any, _now: float) -> None:
         """Where the cloud of the same stamp was taken from, in a frame that stands still."""
         pose = decode_pose(message.pose.position, message.pose.orientation)
-        self._cameras[stamp_of(message)] = as_matrix(pose), message.header.frame_id
-        if len(self._cameras) > KEPT_MESSAGES:
-            del self._cameras[next(iter(self._cameras))]
+        _remember(self._cameras, stamp_of(message), (as_matrix(pose), message.header.frame_id))
 
     def settle(self, now: float, hurry: bool = False) -> None:
         """Hands the folder each pose that has its own cloud, or has waited long enough for it."""
-        for live, cloud in list(self._unsettled.items()):
-            if hurry or cloud.stamp == live.stamp or now - live.arrived > SETTLING_TIME:
-                del self._unsettled[live]
+        for live, picture in list(self._unsettled.items()):
+            if hurry or picture.stamp == live.stamp or now - live.arrived > SETTLING_TIME:
                 try:
-                    self._keep(live, cloud)
+                    self._keep(live, picture)
                 except InputError as error:
+                    if isinstance(error, NoTransform) and now - live.arrived < PATIENCE:
+                        continue
                     self._warn(f"left out {_name(live)}: {error}")
+                del self._unsettled[live]
         while self._cloudless and now - self._cloudless[0].arrived > PATIENCE:
             if not (live := self._cloudless.popleft()).cloud:
                 self._warn(f"{_name(live)} is waiting: no cloud is stamped at or before it")
@@ -75,22 +98,47 @@ class LiveDemonstrations:
         self._cloudless.clear()
         self._folder.clear()
 
+    def _add_pose(self, message: Any, pose: Pose, now: float, negative: bool) -> None:
+        frame = frame_name(message.header.frame_id)
+        live = LivePose(pose, frame, stamp_of(message), now, negative=negative)
+        self._unsettle(self._pairing.add_pose(live))
+        if not live.cloud:
+            self._cloudless.append(live)
+
     def _unsettle(self, poses: list[LivePose]) -> None:
         self._unsettled.update((live, live.cloud) for live in poses if live.cloud)
 
-    def _keep(self, live: LivePose, cloud: Cloud) -> None:
+    def _keep(self, live: LivePose, picture: Picture) -> None:
         if live.saved_as:
             self._folder.remove(live.saved_as)
             live.saved_as = None
-        if live.frame not in ("", cloud.frame):
-            raise InputError(
-                f"it is in the frame '{live.frame}', but its cloud is in '{cloud.frame}'; "
-                "publish it in the cloud's frame"
-            )
-        to_fixed, source = self._cameras.get(cloud.stamp, (None, cloud.frame))
-        found = Demonstration(_name(live), cloud.points, live.pose, None, to_fixed, source)
+        cloud = picture.decode(self._scene) if isinstance(picture, CameraFrame) else picture
+        pose, source, to_fixed = self._into_cloud(live, cloud)
+        to_fixed, source = self._cameras.get(cloud.stamp, (to_fixed, source))
+        found = Demonstration(
+            _name(live), cloud.points, pose, None, to_fixed, source, cloud.colors, live.negative
+        )
         live.saved_as = self._folder.add(found)
+
+    def _into_cloud(self, live: LivePose, cloud: Cloud) -> tuple[Pose, str, Floats]:
+        frame = live.frame or cloud.frame
+        if self._transforms:
+            arrived = self._arrivals.get(cloud.stamp, live.arrived)
+            tree = self._transforms.tree(cloud.stamp, arrived)
+            return tree.into_cloud(as_matrix(live.pose), frame, cloud)
+        if frame != cloud.frame:
+            raise InputError(
+                f"it is in the frame '{frame}', but its cloud is in '{cloud.frame}'; "
+                "publish it in the cloud's frame, or install tf2_msgs so that /tf is read"
+            )
+        return live.pose, frame, np.eye(4)
+
+
+def _remember(by_stamp: dict[int, Any], stamp: int, value: Any) -> None:
+    by_stamp[stamp] = value
+    if len(by_stamp) > KEPT_MESSAGES:
+        del by_stamp[next(iter(by_stamp))]
 
 
 def _name(live: LivePose) -> str:
-    return f"the grasp stamped {live.stamp / SECOND:.3f}"
+    return f"the {'place to avoid' if live.negative else 'grasp'} stamped {live.stamp / SECOND:.3f}"

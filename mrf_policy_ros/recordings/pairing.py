@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
+from mrf_policy_ros.recordings.images import CameraFrame
+
+Picture = Cloud | CameraFrame
+"""A cloud, or the messages from which one can be decoded."""
 
 KEPT_CLOUD_BYTES = 256 * 2**20
 KEPT_MESSAGES = 1000
@@ -22,8 +26,9 @@ class LivePose:
     frame: str
     stamp: int
     arrived: float
-    cloud: Cloud | None = None
+    cloud: Picture | None = None
     saved_as: str | None = None
+    negative: bool = False
 
 
 class Pairing:
@@ -34,7 +39,7 @@ class Pairing:
     """
 
     def __init__(self) -> None:
-        self._clouds: deque[Cloud] = deque(maxlen=KEPT_MESSAGES)
+        self._clouds: deque[Picture] = deque(maxlen=KEPT_MESSAGES)
         self._poses: deque[LivePose] = deque(maxlen=KEPT_MESSAGES)
         self._jumped: list[LivePose] = []  # those since the poses' stamps last went back
         self._last_stamp = -1
@@ -52,11 +57,11 @@ class Pairing:
         live.cloud = next((c for c in reversed(self._clouds) if c.stamp <= live.stamp), None)
         return [live] if live.cloud else []
 
-    def add_cloud(self, cloud: Cloud, now: float) -> list[LivePose]:
+    def add_cloud(self, cloud: Picture, now: float) -> list[LivePose]:
         if self._clouds and cloud.stamp <= self._clouds[-1].stamp:
             self._start_again(now)
         self._clouds.append(cloud)
-        while sum(kept.points.nbytes for kept in self._clouds) > KEPT_CLOUD_BYTES:
+        while sum(kept.nbytes for kept in self._clouds) > KEPT_CLOUD_BYTES:
             self._clouds.popleft()
         changed = [live for live in self._poses if cloud.stamp <= live.stamp]
         for live in changed:

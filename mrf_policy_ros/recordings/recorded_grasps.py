@@ -1,6 +1,8 @@
 """The grasps in a bag: single poses, or moments on a teleoperated hand's path."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -9,9 +11,9 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Rejection
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.decoding import decode_pose
+from mrf_policy_ros.recordings.decoding import decode_place, decode_pose
 from mrf_policy_ros.recordings.moments import closing_moments, given_moments
-from mrf_policy_ros.recordings.schemas import POSE, SECOND, frame_name, stamp_of
+from mrf_policy_ros.recordings.schemas import POINT, POSE, SECOND, frame_name, stamp_of
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 
 MAX_GRASPS = 1000
@@ -29,6 +31,7 @@ class RecordedGrasp:
     received: int
     frame: str
     pose: Pose | None = None
+    negative: bool = False
 
 
 def choose_pose_topic(bag: Bag, settings: DemonstrationSettings) -> str:
@@ -47,7 +50,7 @@ def single_grasps(bag: Bag, topic: str) -> list[RecordedGrasp | Rejection]:
     grasps: list[RecordedGrasp | Rejection] = []
     times = []
     for number, (_, time, content) in enumerate(bag.messages([topic]), start=1):
-        name = f"{bag.path}, pose {number} at {(time - bag.span[0]) / SECOND:.2f} s"
+        name = _name(bag, f"pose {number}", time)
         try:
             pose = decode_pose(content.pose.position, content.pose.orientation)
             frame = frame_name(content.header.frame_id)
@@ -66,6 +69,22 @@ def single_grasps(bag: Bag, topic: str) -> list[RecordedGrasp | Rejection]:
     if not grasps:
         raise bag.error(f"has no pose on {topic} that can be decoded")
     return grasps
+
+
+def avoided_places(bag: Bag) -> Iterator[RecordedGrasp | Rejection]:
+    """The places that the teacher marked as not to be grasped."""
+    messages = islice(bag.messages(bag.topics_named("demonstration/avoid", POINT)), MAX_GRASPS)
+    for number, (_, time, content) in enumerate(messages, start=1):
+        name = _name(bag, f"place to avoid {number}", time)
+        try:
+            frame, pose = frame_name(content.header.frame_id), decode_place(content.point)
+            yield RecordedGrasp(name, stamp_of(content), time, frame, pose, negative=True)
+        except InputError as error:
+            yield Rejection(name, str(error))
+
+
+def _name(bag: Bag, what: str, time: int) -> str:
+    return f"{bag.path}, {what} at {(time - bag.span[0]) / SECOND:.2f} s"
 
 
 def _moves_smoothly(grasps: list[RecordedGrasp | Rejection]) -> bool:

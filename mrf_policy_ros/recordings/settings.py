@@ -15,10 +15,29 @@ class RecorderSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DemonstrationSettings(Settings):
-    """Where a bag's demonstrations are. `gripper_joint` or `at` says that it was teleoperated."""
+class CameraTopics(Settings):
+    """A camera's topics. In a bag, those left empty are found."""
 
     cloud_topic: str = setting("", "the clouds' topic, where a bag has several")
+    depth_topic: str = setting("", "a depth image's topic, to read in place of clouds")
+    camera_info_topic: str = setting("", "its calibration; empty is the camera_info beside it")
+    color_topic: str = setting("", "a colour image with a pixel for each of the depth's")
+
+
+USUAL_CAMERA = CameraTopics(cloud_topic="camera/points")
+TEACHERS_CAMERA = CameraTopics(cloud_topic="demonstration/points")
+
+
+def camera_info_beside(image_topic: str) -> str:
+    """As image_transport names it."""
+    base = image_topic.removesuffix("/compressedDepth").removesuffix("/compressed")
+    return "".join(base.rpartition("/")[:2]) + "camera_info"
+
+
+@dataclass(frozen=True)
+class DemonstrationSettings(CameraTopics):
+    """Where a bag's demonstrations are. `gripper_joint` or `at` says that it was teleoperated."""
+
     pose_topic: str = setting("", "the poses' topic, where a bag has several")
     tf_topic: str = setting("", "the transforms' topic, where there are several trees")
     tool_frame: str = setting("", "the hand's frame in /tf; empty follows the pose topic")

@@ -16,7 +16,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.decoding import decode_pose
+from mrf_policy_ros.recordings.decoding import Cloud, decode_pose
 from mrf_policy_ros.recordings.schemas import (
     OLD_TRANSFORMS,
     SECOND,
@@ -29,6 +29,10 @@ HOLD = SECOND // 2
 """How long before its first sample and after its last a moving frame is taken to stand still."""
 MAX_GAP = 10 * SECOND
 """The longest silence that is interpolated across: as much as tf2's buffer holds by default."""
+
+
+class NoTransform(InputError):
+    """Nothing joins two frames at some time. Live, it may be still on its way."""
 
 
 class _Sample(NamedTuple):
@@ -72,7 +76,7 @@ class _Link:
             if abs(time - sample.stamp) <= HOLD:
                 return sample
         first, last = (before, after) if is_between else (samples[0], samples[-1])
-        raise InputError(
+        raise NoTransform(
             f"no transform from '{self.child}' to '{before.parent}' at {time / SECOND:.3f} s: it "
             f"{'has a gap' if is_between else 'is known'} from {first.stamp / SECOND:.3f} to "
             f"{last.stamp / SECOND:.3f} s"
@@ -147,6 +151,19 @@ class TransformTree:
         fault = {source, target} <= self._frames and (up_fault or down_fault)
         raise fault or self._unjoined(source, target)
 
+    def into_cloud(self, pose: Floats, frame: str, cloud: Cloud) -> tuple[Pose, str, Floats]:
+        """Carries `pose` (4, 4) from `frame`, which stands still, into the cloud's.
+
+        Also returns a frame that stands still, and the matrix from the cloud's frame to it.
+        """
+        to_fixed = self.lookup(frame, cloud.frame, cloud.stamp)
+        carried = as_pose(np.linalg.solve(to_fixed, pose))
+        if frame == cloud.frame:
+            with suppress(InputError):  # the transform is not needed here, but lets views be pooled
+                root = self.root(frame, cloud.stamp)
+                frame, to_fixed = root, self.lookup(root, cloud.frame, cloud.stamp)
+        return carried, frame, to_fixed
+
     def _climb(self, frame: str, time: int) -> tuple[dict[str, Floats], InputError | None]:
         """The pose of `frame` in itself and in each ancestor, and what ended the climb early."""
         chain: dict[str, Floats] = {frame: np.eye(4)}
@@ -165,7 +182,7 @@ class TransformTree:
             return InputError(f"a frame_id is empty, so nothing joins it to '{source or target}'")
         frames = sorted(self._frames)
         known = f"its frames are {', '.join(frames)}" if frames else "it has none"
-        return InputError(
+        return NoTransform(
             f"no transform joins the frames '{source}' and '{target}' in {self._origin}; {known}"
         )
 

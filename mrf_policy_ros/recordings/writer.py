@@ -3,8 +3,9 @@
 import copy
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,7 +24,8 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import Writer, WriterError
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.recordings.schemas import CLOUD, POSE, SECOND, TRANSFORMS, ros2_types
+from mrf_policy_ros.perception.colors import Colors
+from mrf_policy_ros.recordings.schemas import CLOUD, POINT, POSE, SECOND, TRANSFORMS, ros2_types
 
 _FLOAT32 = 7
 _REPLAY_DEPTH = 10  # rosbag2's own, whatever a bag says
@@ -88,9 +90,14 @@ class BagWriter:
         data = ros2_types().serialize_cdr(content, content.__msgtype__)
         self.write_serialized(topic, content.__msgtype__, time, bytes(data))
 
-    def write_cloud(self, topic: str, time: int, frame: str, points: ArrayLike) -> None:
-        """`points` is (n, 3), in metres."""
-        self.write(topic, time, cloud_message(time, frame, points))
+    def write_cloud(
+        self, topic: str, time: int, frame: str, points: ArrayLike, colors: Colors | None = None
+    ) -> None:
+        """`points` is (n, 3) or (rows, columns, 3), in metres, and `colors` has its shape."""
+        self.write(topic, time, cloud_message(time, frame, points, colors))
+
+    def write_point(self, topic: str, time: int, frame: str, position: ArrayLike) -> None:
+        self.write(topic, time, message(POINT, header(time, frame), _geometry("Point", position)))
 
     def write_pose(
         self, topic: str, time: int, frame: str, position: ArrayLike, orientation: ArrayLike
@@ -152,23 +159,38 @@ def header(time: int, frame: str = "") -> Any:
     return message("std_msgs/msg/Header", stamp, frame)
 
 
-def cloud_message(time: int, frame: str, points: ArrayLike) -> Any:
-    xyz = np.ascontiguousarray(points, "<f4").reshape(-1, 3)
-    return message(
-        CLOUD,
-        header=header(time, frame),
-        height=1,
-        width=len(xyz),
-        fields=[
-            message("sensor_msgs/msg/PointField", name, 4 * column, _FLOAT32, 1)
-            for column, name in enumerate("xyz")
+def cloud_message(time: int, frame: str, points: ArrayLike, colors: Colors | None = None) -> Any:
+    field = partial(message, "sensor_msgs/msg/PointField")
+    return message(CLOUD, header(time, frame), **cloud_content(field, points, colors))
+
+
+def cloud_content(
+    field: Callable[..., Any],
+    points: ArrayLike,
+    colors: Colors | None = None,
+    intensity: ArrayLike | None = None,
+) -> dict[str, Any]:
+    """All of a PointCloud2 but its header. `field` makes a PointField, of rosbags or of rclpy."""
+    xyz = np.asarray(points, "<f4")
+    columns = dict(zip("xyz", np.moveaxis(xyz, -1, 0), strict=True))
+    if colors is not None:  # as PCL packs it: in the bits of a float
+        columns["rgb"] = (colors @ np.array([1 << 16, 1 << 8, 1])).astype("<u4").view("<f4")
+    if intensity is not None:
+        columns["intensity"] = np.asarray(intensity, "<f4")
+    height, width = np.atleast_2d(columns["x"]).shape
+    return {
+        "height": height,
+        "width": width,
+        "fields": [
+            field(name=name, offset=4 * index, datatype=_FLOAT32, count=1)
+            for index, name in enumerate(columns)
         ],
-        is_bigendian=False,
-        point_step=12,
-        row_step=xyz.nbytes,
-        data=xyz.view(np.uint8).ravel(),
-        is_dense=bool(np.isfinite(xyz).all()),
-    )
+        "is_bigendian": False,
+        "point_step": 4 * len(columns),
+        "row_step": 4 * len(columns) * width,
+        "data": np.stack(list(columns.values()), axis=-1).ravel().view(np.uint8),
+        "is_dense": bool(np.isfinite(xyz).all()),
+    }
 
 
 def transform_message(

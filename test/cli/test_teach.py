@@ -75,7 +75,7 @@ def test_a_bag_that_teaches_nothing_leaves_the_old_model(teach, tmp_path):
         ([".", "--tool-frame", "tool0"], "--gripper-joint or --at"),
         ([".", "--at", "soon"], "must be a list, each item a number"),
         ([".", "--out", "."], "is a folder"),
-        ([".", "--hand", __file__], "does not describe a hand"),
+        ([".", "--hand", __file__], "the hand file"),
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(teach, words, cause):

@@ -154,4 +154,4 @@ def test_any_damage_gives_finite_points_or_an_input_error(tmp_path):
 )
 def test_public_clouds(public_data, name, count, viewpoint):
     found = read_cloud_file(public_data / name)
-    assert (len(found.points), found.viewpoint.tolist()) == (count, viewpoint)
+    assert (np.isfinite(found.points[..., 2]).sum(), found.viewpoint.tolist()) == (count, viewpoint)

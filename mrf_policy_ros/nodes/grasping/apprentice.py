@@ -9,11 +9,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
@@ -25,18 +26,27 @@ from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.grasp_parameters import ApprenticeParameters
+from mrf_policy_ros.nodes.grasping.transform_input import listen_to_transforms
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog, bytes_message, latched
+from mrf_policy_ros.nodes.topics import MatchedSubscription, bytes_message, latched
+from mrf_policy_ros.perception.settings import SceneSettings
+from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.recordings.hand_file import read_hand
+from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
 
 QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk
 
-Outcome = tuple[GraspModel | None, list[Rejection]]
+
+class Outcome(NamedTuple):
+    model: GraspModel | None
+    rejections: list[Rejection]
+    advice: str | None = None
 
 
 class Apprentice(BaseNode):
@@ -45,12 +55,13 @@ class Apprentice(BaseNode):
         self._options = options = self.declare(ApprenticeParameters)
         settings = self.declare(TeachSettings)
         if not options.own_camera:
-            settings = TeachSettings(method=settings.method, seed=settings.seed)
+            settings = replace(settings, **SceneSettings().as_dict())
         self._new_training_set = partial(TrainingSet, settings, read_hand(options.hand))
         out = Path(options.out or new_run_path("grasp")).expanduser()
         self._model_path = out / "model.npz"
         self._folder = DemonstrationFolder(out / "demonstrations")
-        self._live = LiveDemonstrations(self._folder, self.warn)
+        transforms = listen_to_transforms(self, options.tf_topic or "/tf")
+        self._live = LiveDemonstrations(self._folder, self.warn, settings, transforms)
 
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._learning: Future[Outcome] | None = None
@@ -64,15 +75,17 @@ class Apprentice(BaseNode):
         self._models = self.create_publisher(UInt8MultiArray, "policy/model", latched())
         self._clouds = self._listen(PointCloud2, "points", self._live.add_cloud, depth=30)
         self._grasps = self._listen(PoseStamped, "grasp", self._live.add_grasp)
+        self._avoided = self._listen(PointStamped, "avoid", self._live.add_avoided)
         self._cameras = self._listen(PoseStamped, "camera_pose", self._live.add_camera_pose)
+        if options.depth_topic and options.own_camera:
+            CameraInput(self, options, self._on_frame, options.reliability, awaited=False)
         self.create_service(Trigger, "demonstration/clear", self._clear)
         self.create_service(Trigger, "demonstration/save", self._save_now)
         self.every(0.1, self._step)
         self.report("waiting for demonstrations", demonstrations=len(self._folder))
 
     def stop(self) -> None:
-        self._take_backlog(self._cameras, self._grasps, self._clouds)
-        self._live.settle(time.monotonic(), hurry=True)
+        self._take_in_everything()
         self._save()
         self._folder.close()
 
@@ -81,12 +94,13 @@ class Apprentice(BaseNode):
     ) -> MatchedSubscription:
         def hear(message: Any) -> None:
             if kind is PointCloud2:  # the executor takes turns, which would let clouds run ahead
-                self._take_backlog(self._grasps)
+                self._catch_up_with_poses()
             try:
                 add(message, time.monotonic())
             except InputError as error:
                 self.warn(f"ignored a message on {subscription.topic}: {error}")
 
+        has_another_source = self._folder or self._options.must_learn or self._options.depth_topic
         subscription = MatchedSubscription(
             self,
             kind,
@@ -94,18 +108,27 @@ class Apprentice(BaseNode):
             hear,
             depth=depth,
             reliability=self._options.reliability,
-            awaited=kind is PointCloud2 and not self._folder and not self._options.must_learn,
+            awaited=kind is PointCloud2 and not has_another_source,
         )
         return subscription
 
-    def _take_backlog(self, *subscriptions: MatchedSubscription) -> None:
-        for matched in subscriptions:
-            subscription: Any = matched.subscription
-            for message in backlog(subscription):
-                subscription.callback(message)
+    def _on_frame(self, frame: CameraFrame) -> None:
+        """A teacher that publishes no clouds of its own shows its grasps on the camera's."""
+        if not self._clouds.publishers():
+            self._live.add_picture(frame, time.monotonic())
+
+    def _catch_up_with_poses(self) -> None:
+        self._grasps.catch_up()
+        self._avoided.catch_up()
+
+    def _take_in_everything(self) -> None:
+        self._cameras.catch_up()
+        self._catch_up_with_poses()
+        self._clouds.catch_up()
+        self._live.settle(time.monotonic(), hurry=True)
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._take_backlog(self._grasps)
+        self._catch_up_with_poses()
         count, self._learning, self._studied = len(self._folder), None, []
         try:
             self._live.clear()
@@ -121,8 +144,7 @@ class Apprentice(BaseNode):
 
     def _save_now(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         """Takes in all that has arrived, and answers once it is on disk."""
-        self._take_backlog(self._cameras, self._grasps, self._clouds)
-        self._live.settle(time.monotonic(), hurry=True)
+        self._take_in_everything()
         response.success = self._save()
         held = "saved" if response.success else "held, but not all are saved"
         response.message = f"{len(self._folder)} demonstrations are {held}"
@@ -130,7 +152,7 @@ class Apprentice(BaseNode):
 
     def _step(self) -> None:
         now = time.monotonic()
-        self._take_backlog(self._cameras)
+        self._cameras.catch_up()
         self._live.settle(now)
         if now > self._retry_at and not self._save():
             self._retry_at = now + RETRY_TIME
@@ -143,7 +165,7 @@ class Apprentice(BaseNode):
         if is_news and not self._learning and now - self._changed_at > QUIET_TIME:
             self._studied = self._held
             self._learning = self._thread.submit(
-                _learn, self._new_training_set(), self._folder.read()
+                _learn, self._new_training_set(), self._folder.read(), self.announce
             )
             self.report(f"learning from {len(self._held)} demonstrations")
             self.announce(f"Learning from {len(self._held)} demonstrations...")
@@ -152,7 +174,10 @@ class Apprentice(BaseNode):
         """Our player leaves once it is done. Until then, a model would be only partly taught."""
         return any(each.node_name == "demonstration_player" for each in self._grasps.publishers())
 
-    def _adopt(self, model: GraspModel | None, rejections: list[Rejection]) -> None:
+    def _adopt(
+        self, model: GraspModel | None, rejections: list[Rejection], advice: str | None
+    ) -> None:
+        self.advise(advice)
         for rejection in rejections:
             if rejection not in self._reported:
                 self.warn(f"left out {rejection}")
@@ -183,19 +208,27 @@ class Apprentice(BaseNode):
         return True
 
 
-def _learn(training_set: TrainingSet, saved: Iterator[Demonstration | Rejection]) -> Outcome:
+def _learn(
+    training_set: TrainingSet,
+    saved: Iterator[Demonstration | Rejection],
+    say: Callable[[str], None],
+) -> Outcome:
     """Never raises: what is on disk would bring the node down again at every restart."""
-    rejections = []
-    for each in saved:
+    with Progress("reading the demonstrations", say) as progress:
+        rejections = [rejection for each in saved if (rejection := _add(training_set, each))]
+        progress.doing = "learning"
         try:
-            rejection = each if isinstance(each, Rejection) else training_set.add(each)
+            model = training_set.fit(progress) if training_set else None
         except Exception as error:
-            rejection = Rejection(each.name, repr(error))
-        rejections += [rejection] if rejection else []
+            return Outcome(None, [*rejections, Rejection("all of them together", str(error))])
+    return Outcome(model, rejections, training_set.advice)
+
+
+def _add(training_set: TrainingSet, saved: Demonstration | Rejection) -> Rejection | None:
     try:
-        return (training_set.fit() if training_set else None), rejections
+        return saved if isinstance(saved, Rejection) else training_set.add(saved)
     except Exception as error:
-        return None, [*rejections, Rejection("all of them together", str(error))]
+        return Rejection(saved.name, str(error) if isinstance(error, InputError) else repr(error))
 
 
 def main() -> int:

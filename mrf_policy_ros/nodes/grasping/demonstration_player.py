@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.duration import Duration
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -19,11 +19,12 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import PlayerParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
 from mrf_policy_ros.nodes.topics import PATIENCE, to_stamp
+from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.demonstrations import (
     RecordedDemonstration,
     usable_demonstrations,
 )
-from mrf_policy_ros.recordings.settings import DemonstrationSettings
+from mrf_policy_ros.recordings.settings import CameraTopics, DemonstrationSettings
 from mrf_policy_ros.recordings.transforms import as_pose
 from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
 
@@ -39,9 +40,11 @@ class DemonstrationPlayer(BaseNode):
     def __init__(self) -> None:
         super().__init__("demonstration_player")
         self._settings = self.declare(PlayerParameters)
+        self._scene = self.declare(SceneSettings)
         self._cameras = self.create_publisher(PoseStamped, "demonstration/camera_pose", DEPTH)
         self._clouds = self.create_publisher(PointCloud2, "demonstration/points", DEPTH)
         self._grasps = self.create_publisher(PoseStamped, "demonstration/grasp", DEPTH)
+        self._avoided = self.create_publisher(PointStamped, "demonstration/avoid", DEPTH)
         self._save: Any = self.create_client(Trigger, "demonstration/save")
         self._stamp = self._cloud_count = self._unacknowledged_bytes = 0
         self._steps = self._play()
@@ -62,7 +65,7 @@ class DemonstrationPlayer(BaseNode):
             if demonstration.points is not points:
                 yield from self._await_room()
                 points, header = demonstration.points, self._publish_cloud(demonstration)
-            self._grasps.publish(pose_message(header, demonstration.grasp))
+            self._publish_pose(header, demonstration)
             count += 1
         if not count:
             raise InputError("there is no usable demonstration to play")
@@ -72,11 +75,14 @@ class DemonstrationPlayer(BaseNode):
         self.finish()
 
     def _demonstrations(self) -> Iterator[RecordedDemonstration]:
-        bags = self._settings.bag
-        where = replace(self._settings, cloud_topic="") if bags else DemonstrationSettings()
+        """The camera's topics are the planner's too, so here they only help to choose."""
+        bags, live = self._settings.bag, CameraTopics.pick(self._settings.as_dict())
+        where = (
+            replace(self._settings, **CameraTopics().as_dict()) if bags else DemonstrationSettings()
+        )
         for path in bags or demonstration_bags():
             self.report(f"playing {path}")
-            yield from usable_demonstrations(path, where, self._warn, self._settings.cloud_topic)
+            yield from usable_demonstrations(path, where, self._warn, self._scene, live)
 
     def _warn(self, message: str) -> None:
         """What is a flag of `mrf-policy teach` is a parameter here."""
@@ -92,10 +98,19 @@ class DemonstrationPlayer(BaseNode):
             fixed = Header(stamp=stamp, frame_id=demonstration.source)
             self._cameras.publish(pose_message(fixed, as_pose(demonstration.to_fixed)))
         header = Header(stamp=stamp, frame_id=demonstration.frame)
-        self._clouds.publish(cloud_message(header, demonstration.points))
+        self._clouds.publish(
+            cloud_message(header, demonstration.points, colors=demonstration.colors)
+        )
         self._cloud_count += 1
         self._unacknowledged_bytes += demonstration.points.nbytes
         return header
+
+    def _publish_pose(self, header: Header, demonstration: RecordedDemonstration) -> None:
+        stamped = pose_message(header, demonstration.grasp)
+        if demonstration.negative:
+            self._avoided.publish(PointStamped(header=header, point=stamped.pose.position))
+        else:
+            self._grasps.publish(stamped)
 
     def _await_room(self) -> Iterator[None]:
         """Keeps what is on its way within the queues at both ends."""
@@ -126,7 +141,7 @@ class DemonstrationPlayer(BaseNode):
 
     def _await_acknowledgements(self) -> Iterator[None]:
         """Used sparingly: Fast DDS asks for them only every 3 s."""
-        for publisher in (self._cameras, self._clouds, self._grasps):
+        for publisher in (self._cameras, self._clouds, self._grasps, self._avoided):
             while not publisher.wait_for_all_acked(Duration(seconds=STEP)):
                 yield
         self._unacknowledged_bytes = 0

@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 
-from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.settings import Settings, setting
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.recordings.settings import (
+    CameraTopics,
+    DemonstrationSettings,
+    camera_info_beside,
+)
+from mrf_policy_ros.settings import setting
 
 NO_BAG = "none"
 
@@ -22,20 +27,42 @@ class PlayerParameters(DemonstrationSettings):
 
 
 @dataclass(frozen=True)
-class ListenerParameters(Settings):
-    """What the apprentice and the planner share."""
+class CameraParameters(CameraTopics):
+    """A live camera."""
 
+    cloud_topic: str = setting("camera/points", "the camera's PointCloud2 topic")
     reliability: str = setting(
         "auto",
-        "of the subscriptions to clouds and poses; auto matches their publishers",
+        "of the subscriptions to clouds, images and poses; auto matches their publishers",
         choices=("auto", "reliable", "best_effort"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.camera_info_topic and not self.depth_topic:
+            raise InputError("camera_info_topic needs its depth image: give depth_topic too")
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        """Those that are listened to."""
+        info = self.camera_info_topic or camera_info_beside(self.depth_topic)
+        geometry = (self.depth_topic, info) if self.depth_topic else (self.cloud_topic,)
+        return (*geometry, self.color_topic) if self.color_topic else geometry
+
+
+@dataclass(frozen=True)
+class ListenerParameters(CameraParameters):
+    """What the apprentice and the planner share."""
+
+    hand: str = setting(
+        "", "a YAML file with your hand's geometry; empty is the model's, or a Barrett"
     )
 
 
 @dataclass(frozen=True)
 class ApprenticeParameters(ListenerParameters):
     out: str = setting("", "the folder for results; empty is a new one under runs/")
-    hand: str = setting("", "a YAML file with another hand's geometry; empty is the Barrett hand")
+    tf_topic: str = setting("", "the transforms' topic, where there are several trees")
     own_camera: bool = setting(
         True,
         "scale, viewpoint, workspace and max_range describe the demonstrations too; false while "
@@ -50,5 +77,4 @@ class ApprenticeParameters(ListenerParameters):
 class PlannerParameters(ListenerParameters):
     sim: bool = setting(True, "false: your camera provides the clouds, and each answer is printed")
     model: str = setting("", "a saved model, which skips teaching")
-    cloud_topic: str = setting("camera/points", "the camera's PointCloud2 topic")
     continuous: bool = setting(True, "plan for each newest cloud; false plans only on plan_grasp")

@@ -1,13 +1,8 @@
 """Ranks grasps for the newest cloud, with the newest sound model."""
 
-import array
 import time
 import traceback
-from pathlib import Path
 
-from geometry_msgs.msg import PoseArray, PoseStamped
-from sensor_msgs.msg import JointState, PointCloud2
-from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
@@ -15,23 +10,14 @@ from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
+from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.grasp_parameters import PlannerParameters
+from mrf_policy_ros.nodes.grasping.model_input import ModelInput
+from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.signals import abandonable
-from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog, bytes_message, latched
-from mrf_policy_ros.recordings.decoding import decode_cloud
-from mrf_policy_ros.tasks.grasping.packaged import load_model
-
-OUTPUTS = {
-    "values": PointCloud2,
-    "scores": Float64MultiArray,
-    "grasps": PoseArray,
-    "preshape": JointState,
-    "pregrasp": PoseStamped,
-    "hand_pose": PoseStamped,
-    "grasp": PoseStamped,
-}
+from mrf_policy_ros.progress import Progress
+from mrf_policy_ros.recordings.hand_file import read_hand
+from mrf_policy_ros.recordings.images import CameraFrame
 
 
 class GraspPlanner(BaseNode):
@@ -39,120 +25,69 @@ class GraspPlanner(BaseNode):
         super().__init__("grasp_planner")
         self._options = options = self.declare(PlannerParameters, sim=False)
         self._settings = self.declare(PlanSettings)
-        saved = load_model(Path(options.model).expanduser()) if options.model else None
-        self._model: GraspModel | None = None
-        self._cloud: PointCloud2 | None = None
+        hand = read_hand(options.hand) if options.hand else None
+        self._frame: CameraFrame | None = None
         self._is_answered = True
-        self._outputs = {
-            name: self.create_publisher(kind, f"policy/{name}", 10)
-            for name, kind in OUTPUTS.items()
-        }
-        self._clouds = MatchedSubscription(
-            self,
-            PointCloud2,
-            options.cloud_topic,
-            self._on_cloud,
-            depth=1,
-            reliability=options.reliability,
-            awaited=not options.sim,
-        )
-        self._models = self.create_subscription(
-            UInt8MultiArray, "policy/model", self._on_model, latched()
+        self._output = PlanOutput(self)
+        self._camera = CameraInput(
+            self, options, self._on_frame, options.reliability, awaited=not options.sim
         )
         self.create_service(Trigger, "plan_grasp", self._on_request)
-        self._no_model = f"no model has arrived on {self._models.topic_name}"
-        self._echo = b""
-        if saved:
-            self._echo = saved.to_bytes()
-            self._offer = self.create_publisher(UInt8MultiArray, "policy/model", latched())
-            self._offer.publish(bytes_message(self._echo))
-            self._adopt(saved)
-        else:
-            self.report(self._no_model)
+        self._models = ModelInput(self, options.model, hand, self._plan_if_due)
 
-    def _on_model(self, message: UInt8MultiArray) -> None:
-        content = bytes(message.data)
-        if content and content == self._echo:  # our own, which must not displace a later one
-            self._echo = b""
-            return
-        try:
-            self._adopt(load_model(content))
-        except InputError as error:
-            kept = "; the running one stays" if self._model else ""
-            self.warn(f"refused a model on {self._models.topic_name}{kept}: {error}")
-        else:
-            self._plan_if_due()
-
-    def _adopt(self, model: GraspModel) -> None:
-        with abandonable():
-            model.warm_up()
-        self._model = model
-        self.report(f"ready, with a model of {model.demonstration_count} demonstrations")
-
-    def _on_cloud(self, message: PointCloud2) -> None:
-        self._cloud, self._is_answered = message, False
+    def _on_frame(self, frame: CameraFrame) -> None:
+        self._hold(frame)
         self._plan_if_due()
 
     def _plan_if_due(self) -> None:
         """A new model does not replan for an answered cloud: the object may be gone by now."""
         if self._options.continuous and not self._is_answered:
-            if self._model:
-                self._plan(self._model)
+            if self._models.model:
+                self._plan(self._models.model)
             else:
                 tell = self.report if self._options.sim else self.warn
-                tell(f"a cloud is waiting: {self._no_model}")
+                tell(f"a cloud is waiting: {self._models.why_none}")
 
     def _on_request(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._take_newest_cloud()
-        if not self._model:
-            response.message = self._no_model
-        elif not self._cloud:
-            response.message = f"no cloud has arrived on {self._clouds.topic}"
+        self._hold(self._camera.await_newest())
+        if not self._models.model:
+            response.message = self._models.why_none
+        elif not self._frame:
+            response.message = (
+                f"no cloud has arrived on {' or '.join(self._camera.silent_topics())}"
+            )
         else:
-            plan = self._plan(self._model)
+            plan = self._plan(self._models.model)
             response.success, response.message = bool(plan.grasps), _summary(plan)
         return response
 
-    def _take_newest_cloud(self) -> None:
-        for message in backlog(self._clouds.subscription):
-            self._cloud, self._is_answered = message, False
+    def _hold(self, frame: CameraFrame | None) -> None:
+        if frame:
+            self._frame, self._is_answered = frame, False
 
     def _plan(self, model: GraspModel) -> GraspPlan:
-        self._take_newest_cloud()
-        assert self._cloud is not None
+        self._hold(self._camera.take())
+        assert self._frame is not None
         start, self._is_answered = time.perf_counter(), True
-        try:
-            plan = model.plan(decode_cloud(self._cloud).points, settings=self._settings)
-        except InputError as error:
-            plan = GraspPlan(reason=str(error))
-        except Exception as error:  # no cloud, however odd, may take the planner off a robot
-            self.get_logger().error(traceback.format_exc())
-            plan = GraspPlan(reason=f"planning failed with {error!r}; please report this cloud")
-        self._publish(self._cloud.header, plan)
+        with Progress("planning", self.announce):
+            plan = self._plan_or_decline(model, self._frame)
+        self._output.publish(self._frame.message.header, plan, model.hand)
+        self.advise(plan.advice)
         tell = self.report if plan.grasps else self.warn
         tell(_summary(plan), seconds=round(time.perf_counter() - start, 3))
         if plan.grasps and not self._options.sim:
             self.announce(_summary(plan))
         return plan
 
-    def _publish(self, header: Header, plan: GraspPlan) -> None:
-        """`policy/grasp` goes last, so that whoever acts on it already has the rest."""
-        poses = [pose_message(header, grasp) for grasp in plan.grasps]
-        messages = {
-            "values": cloud_message(header, plan.points, plan.values),
-            "scores": Float64MultiArray(data=array.array("d", [g.score for g in plan.grasps])),
-            "grasps": PoseArray(header=header, poses=[stamped.pose for stamped in poses]),
-        }
-        if plan.grasps:
-            best = plan.grasps[0]
-            messages |= {
-                "preshape": JointState(header=header, name=["fingers"], position=[best.preshape]),
-                "pregrasp": pose_message(header, best.pregrasp),
-                "hand_pose": pose_message(header, best.hand_pose),
-                "grasp": poses[0],
-            }
-        for name, message in messages.items():
-            self._outputs[name].publish(message)
+    def _plan_or_decline(self, model: GraspModel, frame: CameraFrame) -> GraspPlan:
+        try:
+            cloud = frame.decode(self._settings)
+            return model.plan(cloud.points, settings=self._settings, colors=cloud.colors)
+        except InputError as error:
+            return GraspPlan(reason=str(error))
+        except Exception as error:  # no cloud, however odd, may take the planner off a robot
+            self.get_logger().error(traceback.format_exc())
+            return GraspPlan(reason=f"planning failed with {error!r}; please report this cloud")
 
 
 def _summary(plan: GraspPlan) -> str:
@@ -160,7 +95,8 @@ def _summary(plan: GraspPlan) -> str:
         return f"no grasp: {plan.reason}"
     best = plan.grasps[0]
     where = ", ".join(f"{coordinate:.3f}" for coordinate in best.position)
-    return f"{len(plan.grasps)} grasp(s); the best scores {best.score:.2f}, at {where}"
+    kind = "" if best.taught else ", a fallback,"
+    return f"{len(plan.grasps)} grasp(s); the best{kind} scores {best.score:.2f}, at {where}"
 
 
 def main() -> int:

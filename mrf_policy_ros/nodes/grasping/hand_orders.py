@@ -35,8 +35,10 @@ def _pose(message: PoseStamped) -> Pose:
 
 
 def _preshape(message: JointState) -> float:
-    if len(message.position) != 1 or not 0 <= message.position[0] <= Hand().joint_limit:
-        raise InputError(f"it must hold one position, from 0 to {Hand().joint_limit} rad")
+    if len(set(message.position)) != 1 or not 0 <= message.position[0] <= Hand().joint_limit:
+        raise InputError(
+            f"it must hold one position for all fingers, from 0 to {Hand().joint_limit} rad"
+        )
     return float(message.position[0])
 
 
