@@ -23,8 +23,12 @@ class _Loader(yaml.BaseLoader):
 def read_yaml(path: Path) -> Any:
     """Nested dicts and lists of text. The caller puts the file's name before any error."""
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        # `ros2 topic echo` ends with "---", which starts a second, empty document.
+        documents = [each for each in yaml.load_all(path.read_bytes(), _Loader) if each]
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
     except yaml.YAMLError as error:
         raise InputError(f"is not valid YAML: {error}") from error
+    if len(documents) > 1:
+        raise InputError(f"holds {len(documents)} documents with '---' between them; keep one")
+    return documents[0] if documents else None

@@ -72,14 +72,15 @@ def _check_unit(readings: NDArray[Any], unit: float, max_range: float) -> None:
     if not len(readings):
         return
     nearest, median = np.percentile(readings[:: 1 + len(readings) // 20_000], [0.5, 50])
-    if median * unit >= _NEAREST_SCENE and nearest * unit <= max_range:
+    is_far = nearest * unit > max_range
+    if median * unit >= _NEAREST_SCENE and not is_far:
         return
     likely = 10.0 ** np.floor(np.log10(2 / median))  # a table is 0.2 to 2 m from its camera
-    too_far = nearest * unit > max_range
+    otherwise = f"; if not, raise max_range from {max_range:g} m" if is_far else ""
     raise InputError(
         f"at {unit:g} m a unit, the depth image's median is {median * unit:.3g} m and its nearest "
         f"readings {nearest * unit:.3g} m, which is implausible. If its unit is another, set scale "
-        f"to that, perhaps {likely:g}" + too_far * f"; if not, raise max_range from {max_range:g} m"
+        f"to that, perhaps {likely:g}{otherwise}"
     )
 
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,12 +10,14 @@ from pypcd4 import PointCloud
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.cli.main import main
+from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.tabletop.shapes import transform
 from support.grasp_bags import is_on_the_handle, picture
+from support.images import SIMULATED, calibration_yaml, depth_in, noise_colors
 
 WITHOUT_ROS = (
     "import sys; sys.modules.update(rclpy=None, sensor_msgs=None, pybullet=None);"
@@ -73,6 +76,57 @@ def test_millimetres_are_refused_until_a_scale_is_given(grasp, tmp_path):
     assert "implausible" in errors
     assert "scale" in errors
     assert is_on_the_handle(best(grasp(cloud, "--scale", "0.001")[1][0]))
+
+
+@pytest.fixture
+def capture(tmp_path, monkeypatch):
+    """The working folder holds one picture as a user saves it, and some files that do not fit."""
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(depth_in(0.001, picture()[1].image)).save("depth.png", compress_level=0)
+    Image.fromarray(depth_in(0.0001, picture()[1].image)).save("tenths.png", compress_level=0)
+    Image.fromarray(noise_colors(SIMULATED)).save("color.bmp")
+    Image.new("RGB", (320, 240)).save("small.jpg")
+    (tmp_path / "c.yaml").write_text(calibration_yaml(SIMULATED))
+    (tmp_path / "hd.yaml").write_text(calibration_yaml(replace(SIMULATED, width=1280, height=720)))
+    (tmp_path / "hand.yaml").write_text("approach_distance: 0.1\nstandoff: 0.123\n")
+    write_pcd(tmp_path / "unordered.pcd", picture()[1].points[::50])
+
+
+def test_a_depth_image_in_any_unit_is_planned_for_with_its_colour(grasp, capture, monkeypatch):
+    seen, plan = [], GraspModel.plan
+
+    def watched(model, points, viewpoint=None, settings=None, colors=None):
+        seen.append(colors)
+        return plan(model, points, viewpoint, settings, colors)
+
+    monkeypatch.setattr(GraspModel, "plan", watched)
+    flags = ["--camera", "c.yaml", "--appearance", "off"]
+    _, (line,), _ = grasp("depth.png", *flags, "--color", "color.bmp")
+    assert is_on_the_handle(best(line))
+    assert (line["grasps"][0]["taught"], line["grasps"][0]["object"]) == (True, 0)
+    assert np.array_equal(seen[-1], noise_colors(SIMULATED))
+
+    flags += ["--scale", "0.0001", "--hand", "hand.yaml", "--unfiltered"]
+    _, (line,), _ = grasp("tenths.png", *flags)
+    assert is_on_the_handle(best(line))
+    assert line["grasps"][0]["standoff"] == 0.123
+
+
+def test_files_that_do_not_go_together_exit_2_with_the_remedy(grasp, capture):
+    for words, remedy in {
+        "depth.png": "give its calibration: --camera",
+        "depth.png --camera hd.yaml": "Use the calibration of this stream at this resolution",
+        "depth.png --camera c.yaml --color small.jpg": "Use depth that is registered",
+        "depth.png --camera c.yaml --color depth.png": "must be the colour image",
+        "tenths.png --camera c.yaml": "set scale to that, perhaps 0.0001",
+        "color.bmp --camera c.yaml": "Give the 16-bit depth image",
+        "--color color.bmp": "--color needs its depth image",
+        "unordered.pcd --color color.bmp": "Give the cloud an rgb field",
+        "unordered.pcd --camera c.yaml": "--camera goes with a depth image",
+    }.items():
+        status, lines, errors = grasp(*words.split())
+        assert (status, lines) == (2, []), words
+        assert remedy in errors
 
 
 def test_a_bag_gives_a_line_for_each_cloud_whatever_is_wrong_with_some(grasp, tmp_path):

@@ -1,14 +1,22 @@
+import importlib.util
+import os
 import resource
 
-from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import PointCloud2
+import numpy as np
+import pytest
+from geometry_msgs.msg import Point, PointStamped, PoseStamped
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
 from mrf_policy_ros.nodes.topics import latched, to_stamp
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.recordings.demonstration_folder import read_demonstration
+from mrf_policy_ros.recordings.writer import transform_message
 from support.grasp_bags import demonstrations
+from support.images import SMALL, camera_info, image, noise_colors, serialized
 
 
 class Teacher:
@@ -95,3 +103,44 @@ def test_demonstrations_survive_a_full_disk_a_kill_and_a_second_run(ros, tmp_pat
         teacher.cloud(number)
         teacher.grasp(number)
     teacher.await_model(3)
+
+
+@pytest.fixture
+def tf_message(tmp_path, monkeypatch):
+    """The wheels lack tf2_msgs. Neither end decodes its bytes, so any type can carry them."""
+    if importlib.util.find_spec("tf2_msgs"):
+        return importlib.import_module("tf2_msgs.msg").TFMessage
+    (package := tmp_path / "path/tf2_msgs").mkdir(parents=True)
+    (package / "msg.py").write_text("from std_msgs.msg import UInt8MultiArray as TFMessage")
+    monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
+    return UInt8MultiArray
+
+
+def test_a_teacher_shows_places_in_the_robots_frame_on_the_cameras_images(
+    ros, tmp_path, tf_message
+):
+    still, second = np.array([0.0, 0, 0, 1]), 10**9
+    static = ros.node.create_publisher(tf_message, "/tf_static", latched())
+    static.publish(serialized(transform_message(0, "wrist", "eye", (0, 1, 0), still)))
+    ros.start("apprentice", out=tmp_path, depth_topic="depth", color_topic="rgb", appearance="off")
+    ros.wait_for(static.get_subscription_count)
+    place, shown = Point(x=2.0, y=1.0, z=0.5), Header(stamp=to_stamp(second), frame_id="base")
+    for kind, topic, content in [
+        (tf_message, "/tf", transform_message(second, "base", "wrist", (2, 0, 0), still)),
+        (CameraInfo, "/camera_info", camera_info(second, SMALL)),
+        (Image, "/rgb", image(second, noise_colors(SMALL), "rgb8")),
+        (Image, "/depth", image(second, np.full((2, 4), 500, np.uint16), "16UC1")),
+    ]:
+        ros.publisher(kind, topic).publish(serialized(content))
+    grasp = pose_message(shown, Pose(np.array([place.x, place.y, place.z]), still))
+    ros.publisher(PoseStamped, "/demonstration/grasp").publish(grasp)
+    ros.publisher(PointStamped, "/demonstration/avoid").publish(
+        PointStamped(header=shown, point=place)
+    )
+
+    ros.wait_for(lambda: len(list(tmp_path.glob("demonstrations/0*.npz"))) == 2)
+    saved = [read_demonstration(file) for file in tmp_path.glob("demonstrations/0*.npz")]
+    assert {each.negative for each in saved} == {False, True}
+    for each in saved:
+        assert each.grasp.position.tolist() == each.points[1, 1].tolist() == [0, 0, 0.5]
+        assert np.array_equal(each.colors, noise_colors(SMALL))

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseArray, PoseStamped
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
 
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
@@ -15,6 +16,7 @@ from mrf_policy_ros.recordings.decoding import decode_pose, point_table
 from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.grasp_bags import is_on_the_handle, picture
+from support.images import SIMULATED, camera_info, depth_in, image, noise_colors, serialized
 
 
 def cloud(second, points=None):
@@ -127,3 +129,45 @@ def test_a_saved_model_serves_a_best_effort_camera_on_request(ros, tmp_path):
     ros.wait_for(lambda: best and offered)
     assert is_on_the_handle(pose_of(best[0]))
     assert bytes(offered[0].data) == (tmp_path / "model.npz").read_bytes()
+
+
+def test_a_drivers_images_give_every_ranked_grasp_for_the_users_hand(ros, tmp_path):
+    default_model().save(tmp_path / "model.npz")
+    (tmp_path / "hand.yaml").write_text("joint_names: [left, right]\njoints_closed: [2.44, -2.44]")
+    kinds = {"grasps": PoseArray, "hand_poses": PoseArray, "pregrasps": PoseArray}
+    kinds |= {"preshapes": JointTrajectory, "preshape": JointState, "pregrasp": PoseStamped}
+    heard = {name: ros.collect(kind, f"/policy/{name}") for name, kind in kinds.items()}
+    texts, info = (
+        ros.diagnostics(),
+        ros.node.create_publisher(CameraInfo, "/d/camera_info", latched()),
+    )
+    info.publish(serialized(camera_info(0, SIMULATED)))  # once, and before the planner is there
+    files = {"model": tmp_path / "model.npz", "hand": tmp_path / "hand.yaml"}
+    ros.start("grasp_planner", depth_topic="d/raw", color_topic="rgb", appearance="off", **files)
+    depths, colors = ros.publisher(Image, "/d/raw"), ros.publisher(Image, "/rgb")
+    outputs = [each for each in ros.node.subscriptions if each.topic_name.startswith("/policy")]
+    ros.wait_for(lambda: all(ros.node.count_publishers(each.topic_name) for each in outputs))
+
+    def send(second, color):
+        colors.publish(serialized(image(second * 10**9, color, "rgb8")))
+        depths.publish(
+            serialized(image(second * 10**9, depth_in(1e-3, picture()[1].image), "16UC1"))
+        )
+
+    send(1, noise_colors(SIMULATED))
+    ros.wait_for(lambda: all(heard.values()))
+    grasps, hands, pregrasps, preshapes, preshape, pregrasp = (m[0] for m in heard.values())
+    assert {(m[0].header.stamp.sec, m[0].header.frame_id) for m in heard.values()} == {(1, "eye")}
+    assert len(grasps.poses) == len(preshapes.points) > 1
+    assert is_on_the_handle(pose_of(PoseStamped(pose=grasps.poses[0])))
+    for poses in zip(grasps.poses, hands.poses, pregrasps.poses, strict=True):
+        grasp, hand, start = (decode_pose(each.position, each.orientation) for each in poses)
+        assert (hand.position - grasp.position) @ grasp.axes[:, :2] == pytest.approx([0, 0])
+        assert start.position == pytest.approx(hand.set_back(0.08).position)
+    assert pregrasps.poses[0] == pregrasp.pose
+    assert preshapes.joint_names == preshape.name == ["left", "right"]
+    assert preshapes.points[0].positions == preshape.position
+    assert preshape.position[0] == -preshape.position[1] > 0
+
+    send(2, noise_colors(SIMULATED)[::2, ::2].copy())
+    ros.wait_for(says(texts, "the colour image's size is 320 x 240"))

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -83,6 +85,46 @@ def test_binary_files(tmp_path):
         )
     for order in ("little", "big"):
         assert read(tmp_path, "a.ply", binary_ply(order)).points.tolist() == POINTS * 50
+
+
+@pytest.mark.parametrize(
+    ("kind", "packed"), [("U", "1056816"), ("F", "1.48091464e-39"), ("U", "4279246896")]
+)
+def test_an_ordered_pcd_keeps_its_holes_and_their_colour(tmp_path, kind, packed):
+    header = f"FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F {kind}\nWIDTH 2\nHEIGHT 2\n"
+    header += "POINTS 4\nDATA ascii\n"
+    found = read(tmp_path, "a.pcd", header + f"1 2 3 0\nnan nan nan {packed}\n" * 2)
+    assert np.isnan(found.points).all(axis=2).tolist() == [[False, True]] * 2
+    assert found.colors[1].tolist() == [[0, 0, 0], [0x10, 0x20, 0x30]]
+
+
+def test_a_ply_as_pcl_writes_it_has_colour_order_and_a_viewpoint(tmp_path):
+    def properties(kind, names):
+        return "".join(f"property {kind} {name}\n" for name in names.split())
+
+    header = (
+        "ply\nformat binary_little_endian 1.0\nelement vertex 4\n"
+        f"{properties('float', 'x y z')}{properties('uchar', 'red green blue')}"
+        f"element face 0\nelement camera 1\n{properties('float', 'view_px view_py view_pz focal')}"
+        f"{properties('int', 'viewportx viewporty')}end_header\n"
+    )
+    vertices = np.array([(point, (1, 2, 3)) for point in POINTS * 2], "3<f4,3u1")
+    camera = np.array([((4, 5, 6, 0), (2, 2))], "4<f4,2<i4")
+    found = read(tmp_path, "a.ply", header.encode() + vertices.tobytes() + camera.tobytes())
+    assert (found.points.tolist(), found.viewpoint.tolist()) == ([POINTS] * 2, [4, 5, 6])
+    assert found.colors.tolist() == [[[1, 2, 3]] * 2] * 2
+
+
+def test_a_text_ply_is_read_in_memory_in_proportion_to_its_points(tmp_path):
+    count = 50_000
+    header = PLY.partition("0.5")[0].replace("vertex 3", f"vertex {count}")
+    (tmp_path / "a.ply").write_text(header + "0.123456 -1.234567 2.345678 255\n" * count)
+    tracemalloc.start()
+    found = read_cloud_file(tmp_path / "a.ply")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(found.points) == count
+    assert peak < 150 * count
 
 
 def test_files_with_no_points_are_empty_clouds(tmp_path):

@@ -64,6 +64,17 @@ def test_nan_and_infinity_are_dropped_although_the_cloud_claims_to_be_dense():
     assert decode_cloud(cloud(points, is_dense=True)).points.tolist() == [[1, 2, 3]]
 
 
+def test_packed_colour_stays_with_its_point_even_where_its_bits_are_nan():
+    data = np.array([[np.nan, 0, 1, 0], [1, 2, 3, 0]], "<f4")
+    data.view("<u4")[:, 3] = 0, 0xFFFF8001
+    fields = [field(name, 4 * column) for column, name in enumerate(["x", "y", "z", "rgba"])]
+    sent = cloud(width=2, fields=fields, point_step=16, data=data.ravel().view(np.uint8))
+    found = decode_cloud(sent)
+    assert (found.points.tolist(), found.colors.tolist()) == ([[1, 2, 3]], [[255, 128, 1]])
+    fields[3].offset = 14
+    assert decode_cloud(sent).colors is None
+
+
 def test_a_cloud_with_no_points_needs_no_fields():
     assert decode_cloud(cloud(width=0, fields=[], point_step=0)).points.shape == (0, 3)
 

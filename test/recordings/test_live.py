@@ -6,12 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrf_policy_ros.manipulation.demonstration import Rejection
+from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder, read_demonstration
 from mrf_policy_ros.recordings.live import LiveDemonstrations
+from mrf_policy_ros.recordings.live_transforms import LiveTransforms
 from mrf_policy_ros.recordings.pairing import KEPT_CLOUD_BYTES, LivePose, Pairing
-from mrf_policy_ros.recordings.writer import cloud_message, header
+from mrf_policy_ros.recordings.writer import cloud_message, header, transform_message
+from support.images import SMALL, noise_colors, serialized
 
 stamps = st.lists(st.integers(1, 30), max_size=8, unique=True).map(sorted)
 
@@ -45,7 +48,8 @@ class Session:
     def __init__(self, path):
         self.warnings, self.now = [], 0.0
         self.folder = DemonstrationFolder(path)
-        self.live = LiveDemonstrations(self.folder, self.warnings.append)
+        self.transforms = LiveTransforms("/tf")
+        self.live = LiveDemonstrations(self.folder, self.warnings.append, None, self.transforms)
 
     def cloud(self, stamp, x):
         self.live.add_cloud(cloud_message(stamp, "camera", [[x, 0, 1]]), self.now)
@@ -113,6 +117,36 @@ def test_the_cameras_pose_is_saved_for_pooling(session):
     session.pairs()
     (found,) = session.folder.read()
     assert (found.source, found.to_fixed[0, 3]) == ("world", 7)
+
+
+def test_a_grasp_in_another_frame_waits_for_its_transform_but_not_for_ever(session):
+    def camera_at(stamp, x):
+        sent = transform_message(stamp, "world", "camera", (x, 0, 0), (0, 0, 0, 1))
+        session.transforms.add(serialized(sent), session.now)
+
+    session.cloud(15, x=1)
+    session.live.add_grasp(session.pose(16, 7, "world"), 0.0)
+    session.live.add_grasp(session.pose(16, 7, "moon"), 0.0)
+    assert session.pairs() == session.warnings == []
+    camera_at(10, x=2)
+    camera_at(20, x=4)
+    assert session.pairs(after=2) == [(1, 7 - 3)]
+    (warning,) = session.warnings
+    assert "'camera' and 'moon' in /tf and /tf_static; its frames are camera, world" in warning
+
+
+def test_a_saved_demonstration_keeps_its_picture_viewpoint_and_sign(session):
+    points, pose = np.ones((2, 4, 3)), Pose(np.zeros(3), np.array([0.0, 0, 0, 1]))
+    points[1, 2] = np.nan
+    for negative in (False, True):
+        details = {"colors": noise_colors(SMALL), "negative": negative}
+        session.folder.add(Demonstration("", points, pose, np.arange(3.0), **details))
+    session.folder.save()
+    grasp, mark = session.folder.read()
+    assert (grasp.negative, mark.negative, mark.viewpoint.tolist()) == (False, True, [0, 1, 2])
+    assert np.array_equal(grasp.points, points, equal_nan=True)
+    assert np.array_equal(grasp.colors, noise_colors(SMALL))
+    assert grasp.points is mark.points
 
 
 def test_a_damaged_file_costs_only_its_own_demonstration(session, tmp_path):
