@@ -16,20 +16,20 @@ import itertools
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mrf_policy_ros.experiments.cartpole_rollout import learn_online
 from mrf_policy_ros.experiments.protocol import estimate
+from mrf_policy_ros.experiments.simulation import learn_online
 from mrf_policy_ros.policies.search import Kernel, Samples
 from mrf_policy_ros.policies.search.bellman import BellmanOperator, fit_value_weights
 from mrf_policy_ros.policies.search.sampler import metropolis_hastings
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.search import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_forces, neighbour_kernel, weight_prior
-from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
-from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
 from mrf_policy_ros.tasks.cartpole.search_values import rollout_value, samples_of
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, SearchSettings
 
-TASK, SETTINGS = Task(), SearchSettings(weight_field=0)
+RIG, SETTINGS = CartPole(), SearchSettings(weight_field=0)
 
 
 def gaussian_states(some, others):
@@ -41,14 +41,14 @@ def gaussian_states(some, others):
 
 
 KERNELS = {
-    "paper's kernel": neighbour_kernel(TASK),
+    "paper's kernel": neighbour_kernel(RIG),
     "Gaussian kernel": Kernel(gaussian_states, lambda a, b: np.exp(-(((a - b) / 20) ** 2) / 2)),
 }
 
 
 def signals(chains, samples):
     for name, kernel in KERNELS.items():
-        operator = BellmanOperator(functools.partial(basis_forces, TASK), kernel, samples, 0.95)
+        operator = BellmanOperator(functools.partial(basis_forces, RIG), kernel, samples, 0.95)
         backup = operator(chains)
         yield f"{name}, one w", backup.errors(fit_value_weights(backup))
         backups = [operator(weights[None]) for weights in chains]
@@ -64,12 +64,12 @@ def trial(seed):
     """Each signal's median and partial correlation, over the chains after six episodes."""
     rng = np.random.default_rng(seed)
     with contextlib.closing(CartPoleWorld(Plant())) as world:
-        run = learn_online(world, SearchLearner(SETTINGS), TASK, rng)
+        run = learn_online(world, SearchLearner(SETTINGS, seed), Explorer.of(RIG.task()), rng)
         episodes, (*_, policy) = zip(*itertools.islice(run, 6), strict=True)
-    fresh_value = functools.partial(rollout_value, policy.model, TASK, rng)
+    fresh_value = functools.partial(rollout_value, policy.model, RIG, rng)
     state, steps = policy.search, SETTINGS.sampler_steps
     chains, estimated = metropolis_hastings(
-        state.chains, weight_prior(TASK, 0), fresh_value(), state.temperature, steps, rng
+        state.chains, weight_prior(RIG, 0), fresh_value(), state.temperature, steps, rng
     )
     earned = np.mean([fresh_value()(chains) for _ in range(8)], axis=0)
     samples = Samples.join([*map(samples_of, episodes)]).latest(SETTINGS.bellman_samples)

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.experiments.simulation import run_episode
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
 PLANTS = {
     "paper": Plant(),
@@ -27,15 +27,15 @@ STARTS = 5
 
 def trial(world: CartPoleWorld, seed: int) -> list[float]:
     """After two episodes: reward, balanced, held for 30 s, the slower update, and one action."""
-    task, learner, rng = Task(), PhysicsLearner(), np.random.default_rng(seed)
+    task, learner, rng = CartPole().task(), PhysicsLearner(), np.random.default_rng(seed)
     policy, episodes, updates = Explorer.of(task), [], []
     for _ in range(2):
-        episodes.append(run_episode(world, policy, task, rng))
+        episodes.append(run_episode(world, task, rng, policy))
         started = time.process_time()
-        policy = learner.update(policy, episodes, rng)
+        policy = learner.update(episodes, policy)
         updates.append(time.process_time() - started)
-    outcomes = [run_episode(world, policy, task, rng).outcome() for _ in range(STARTS)]
-    long = run_episode(world, policy, replace(task, episode_duration=35), rng)
+    outcomes = [run_episode(world, task, rng, policy).outcome() for _ in range(STARTS)]
+    long = run_episode(world, replace(task, episode_duration=35), rng, policy)
     started = time.process_time()
     for state in long.states:
         policy.act(state)
@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1000)
     arguments = parser.parse_args()
     threadpool_limits(1)
-    PhysicsLearner().warm_up()
+    trial(CartPoleWorld(Plant()), 0)  # compiles
     print("| plant | reward per step | balanced | holds 30 s | update: median, worst | action |")
     print("| --- " * 6 + "|")
     for name, plant in PLANTS.items():

@@ -9,25 +9,26 @@ import numpy as np
 from cartpole import PLANTS
 from threadpoolctl import threadpool_limits
 
-from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.experiments.simulation import learn_online, run_episode
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.learned_learner import LearnedLearner
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.cost import Shaping
+from mrf_policy_ros.tasks.cartpole.learners import RegressionLearner
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
 EPISODES, STARTS = 7, 5
 
 
-def trial(world: CartPoleWorld, seed: int) -> list[list[float]]:
+def trial(world: CartPoleWorld, learner: RegressionLearner, seed: int) -> list[list[float]]:
     """After each episode: reward, balanced and crashed over fresh starts, and the update's time."""
-    task, learner, rng = Task(), LearnedLearner(), np.random.default_rng(seed)
+    task, rng = CartPole().task(), np.random.default_rng(seed)
     policy, episodes, rows = Explorer.of(task), [], []
     for _ in range(EPISODES):
-        episodes.append(run_episode(world, policy, task, rng))
+        episodes.append(run_episode(world, task, rng, policy))
         started = time.process_time()
-        policy = learner.update(policy, episodes, rng)
+        policy = learner.update(episodes, policy)
         seconds = time.process_time() - started
-        outcomes = [run_episode(world, policy, task, rng).outcome() for _ in range(STARTS)]
+        outcomes = [run_episode(world, task, rng, policy).outcome() for _ in range(STARTS)]
         scores = [(each.reward_per_step, each.balanced, each.crashed) for each in outcomes]
         rows.append([*np.mean(scores, axis=0), seconds])
     return rows
@@ -38,12 +39,16 @@ def main() -> None:
     parser.add_argument("--plant", choices=PLANTS, default="paper")
     parser.add_argument("--seeds", type=int, default=12)
     parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--no-lean", action="store_true", help="turn off the lean to mid-track")
     arguments = parser.parse_args()
     threadpool_limits(1)
-    LearnedLearner().warm_up()
+    learner = RegressionLearner(shaping=Shaping(max_lean=0) if arguments.no_lean else Shaping())
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     with closing(CartPoleWorld(PLANTS[arguments.plant])) as world:
-        table = np.array([trial(world, seed) for seed in seeds])
+        next(
+            learn_online(world, learner, Explorer.of(CartPole().task()), np.random.default_rng(0))
+        )  # compiles
+        table = np.array([trial(world, learner, seed) for seed in seeds])
     print("| experience | reward per step | balanced | crashed | update: median, worst |")
     print("| --- " * 5 + "|")
     for number, (reward, balanced, crashed, update) in enumerate(table.transpose(1, 2, 0), 1):

@@ -10,7 +10,7 @@ from gym_tasks import TASKS
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.tasks.gym.environment import Environment
-from mrf_policy_ros.tasks.gym.learning import GymLearner, warm_up
+from mrf_policy_ros.tasks.gym.learning import GymLearner, learn
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
 # Episodes to learn from, and starts to judge the policy on.
@@ -37,13 +37,18 @@ def trial(name: str, seed: int, settings: dict) -> tuple[float, float]:
     """The policy's mean return, and the slowest update."""
     episodes, starts = SIZES[name]
     environment = Environment(gymnasium.make(name), 0)
-    learner, slowest = GymLearner(environment, LearnSettings(seed=seed, **settings)), 0.0
-    for left in reversed(range(episodes)):
-        learner.run_episode()
+    learner = GymLearner(environment, LearnSettings(episodes=episodes, seed=seed, **settings))
+    updates, update = [], learner.update
+
+    def timed(*arguments):
         started = time.process_time()
-        policy = learner.update(explore=left > 0)
-        slowest = max(slowest, time.process_time() - started)
-    return mean_return(name, policy.act, starts), slowest
+        policy = update(*arguments)
+        updates.append(time.process_time() - started)
+        return policy
+
+    learner.update = timed
+    *_, training = learner.train()
+    return mean_return(name, training.policy.act, starts), max(updates)
 
 
 def main() -> None:
@@ -54,7 +59,7 @@ def main() -> None:
     parser.add_argument("--no-field", action="store_true", help="plan with action_field=0")
     arguments = parser.parse_args()
     settings = {"action_field": 0} if arguments.no_field else {}
-    warm_up()
+    learn(gymnasium.make("Pendulum-v1"), episodes=1)  # compiles
     print("| task | episodes | return | worst seed | best seed | from equations | update, s |")
     print("| --- " * 7 + "|")
     for name in arguments.tasks:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrf_policy_ros.tasks.cartpole.episode import Episode
+from mrf_policy_ros.control.episode import Episode
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.cartpole import StillPlant, start_rig, table
@@ -43,7 +43,7 @@ def latencies(folder: Path) -> np.ndarray:
     for path in sorted(folder.glob("out/experience/episode_*.npz")):
         episode = Episode.load(path)
         start = sent[sent[:, 2] == episode.states[0, 0], 0][0]
-        for offset, force in zip(episode.times[:-1], episode.forces, strict=True):
+        for offset, force in zip(episode.times[:-1], episode.actions[:, 0], strict=True):
             left = sent[np.abs(sent[:, 0] - start - offset).argmin(), 1]
             found.append(heard[(heard[:, 0] > left) & (heard[:, 1] == force), 0][0] - left)
     return np.array(found)

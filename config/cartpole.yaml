@@ -13,10 +13,12 @@
     # Its joints
     cart_joint: slider_to_cart        # name of the cart's joint
     pole_joint: cart_to_pole          # name of the pole's joint
-    cart_centre: 0.0                  # the cart's reading at mid-track, m
+    cart_centre: 0.0                  # the cart's reading at mid-track
     cart_sign: 1                      # -1 if a positive force lowers the cart's reading
-    pole_upright: 0.0                 # the pole's reading at upright, rad
+    cart_scale: 1.0                   # m for one unit of the cart's reading
+    pole_upright: 0.0                 # the pole's reading at upright
     pole_sign: 1                      # -1 if the reading falls as the upright pole leans towards +x
+    pole_scale: 1.0                   # rad for one unit of the pole's reading
     use_velocities: true              # false: estimate them even where the rig reports some
 
     # Talking to it

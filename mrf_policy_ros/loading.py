@@ -1,8 +1,10 @@
-"""Opens a saved policy or model of any task."""
+"""Opens a saved file of any kind, and of any release."""
 
 import importlib
 from typing import Any
 
+from mrf_policy_ros.compat.control import upgraded
+from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.policies.archive import Archive, Source
 
@@ -11,11 +13,11 @@ __all__ = ["load_policy"]
 # Imported on demand, so that a controller does not pay for the tasks it never runs.
 _CLASSES = {
     "apprentice": ("policies.apprentice", "Apprentice"),
-    "cartpole_explorer": ("tasks.cartpole.explorer", "Explorer"),
-    "cartpole_planner": ("tasks.cartpole.planner_policy", "PlannerPolicy"),
-    "cartpole_search": ("tasks.cartpole.search_policy", "SearchPolicy"),
+    "cartpole_basis": ("tasks.cartpole.search", "SearchPolicy"),
+    "cartpole_explorer": ("tasks.cartpole.policy", "Explorer"),
+    "cartpole_lookahead": ("tasks.cartpole.policy", "PlannerPolicy"),
     "grasp_model": ("compat.grasp_model", "Format1GraspModel"),
-    "gym_policy": ("tasks.gym.policy", "GymPolicy"),
+    "gym_lookahead": ("tasks.gym.policy", "GymPolicy"),
     "mechanism_policy": ("control.mechanism.policy", "MechanismPolicy"),
 }
 
@@ -26,10 +28,16 @@ def load_policy(source: Source) -> Any:
     A control policy has `act(observation, previous_action=None)`. A damaged, foreign or newer
     file raises a ValueError that says which.
     """
-    archive = Archive.read(source)
+    saved = Archive.read(source)
+    archive = upgraded(saved)
     if archive.kind not in _CLASSES:
         raise InputError(
-            f"{archive.name} holds a {archive.kind}, which is none of: {', '.join(_CLASSES)}"
+            f"{archive.name} holds a {saved.kind}, which is none of: {', '.join(_CLASSES)}"
         )
     module, name = _CLASSES[archive.kind]
     return getattr(importlib.import_module(f"mrf_policy_ros.{module}"), name).load(archive)
+
+
+def load_episode(source: Source | Archive) -> Episode:
+    """Opens a file of a run's `experience/`, or the bytes of `policy/episode`."""
+    return Episode.load(upgraded(source if isinstance(source, Archive) else Archive.read(source)))

@@ -1,6 +1,7 @@
 """Every released file still opens, and no damage to one gets past the reader as a traceback."""
 
 import io
+import json
 import os
 import shutil
 import zipfile
@@ -13,19 +14,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrf_policy_ros.cli.main import main
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.loading import _CLASSES, load_policy
+from mrf_policy_ros.loading import _CLASSES, load_episode, load_policy
 from mrf_policy_ros.policies.archive import MAX_BYTES, Archive
-from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.run_folder import RunFolder
 
 RELEASED = Path(__file__).parent / "formats/v1"
-POLICIES = sorted(path for path in RELEASED.glob("*.npz") if Archive.read(path).kind in _CLASSES)
+KINDS = {path: Archive.read(path).kind for path in sorted(RELEASED.glob("*.npz"))}
+POLICIES = [path for path, kind in KINDS.items() if not kind.endswith(("episode", "demonstration"))]
+ACTIONS = json.loads((RELEASED / "actions.json").read_text())
 each_policy = pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
 
 
 def test_there_is_a_released_file_of_each_kind():
-    assert {Archive.read(path).kind for path in POLICIES} == set(_CLASSES)
+    assert set(KINDS.values()) >= {*_CLASSES, Episode.kind}
 
 
 @each_policy
@@ -41,11 +44,19 @@ def test_released_cart_pole_policies_act_as_they_did():
     assert load_policy(RELEASED / "cartpole_explorer.npz").act([0.5, 0, 3, 0]) == -15
 
 
+@pytest.mark.parametrize("name", sorted(ACTIONS))
+def test_a_saved_policy_gives_the_actions_that_its_release_gave(name):
+    policy = load_policy(RELEASED / name)
+    for each in (policy, load_policy(policy.to_bytes())):
+        for observation, previous, action in ACTIONS[name]:
+            assert np.ravel(each.act(observation, previous)) == pytest.approx([action])
+
+
 def test_a_released_episode_resumes(tmp_path):
     (tmp_path / "experience").mkdir()
     shutil.copy(RELEASED / "cartpole_episode.npz", tmp_path / "experience/episode_000001.npz")
-    folder = RunFolder(tmp_path, Episode.kind)
-    (episode,) = map(Episode.load, folder.episodes())
+    folder = RunFolder(tmp_path, load_episode)
+    (episode,) = folder.episodes()
     assert (episode.token, episode.states.shape) == ("first", (51, 4))
     assert folder.outcomes == {1: episode.outcome()}
 

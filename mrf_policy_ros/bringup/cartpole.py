@@ -1,7 +1,8 @@
 """The cart-pole demo: a controller, a learner and, unless the rig is real, the simulator."""
 
 from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
-from mrf_policy_ros.nodes.control.cartpole_parameters import (
+from mrf_policy_ros.nodes.control.parameters import (
+    CartPoleLearning,
     ControllerParameters,
     LearnerParameters,
     SimParameters,
@@ -9,8 +10,7 @@ from mrf_policy_ros.nodes.control.cartpole_parameters import (
 )
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
-from mrf_policy_ros.tasks.cartpole.settings import Joints, PlannerSettings, Task
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
 
 
 def _recorded(values: Values) -> Values:
@@ -22,11 +22,21 @@ def _recorded(values: Values) -> Values:
 DEMO = Demo(
     "cartpole",
     (
-        NodeSpec("policy_controller", (ControllerParameters, Task, Joints)),
+        NodeSpec("policy_controller", (ControllerParameters, CartPole, Joints)),
         NodeSpec(
-            "policy_learner", (LearnerParameters, Task, Joints, PlannerSettings, SearchSettings)
+            "policy_learner",
+            (
+                LearnerParameters,
+                CartPoleLearning,
+                CartPole,
+                Joints,
+                PlannerSettings,
+                SearchSettings,
+            ),
         ),
-        NodeSpec("cartpole_sim", (SimParameters, Task, Plant), wanted=lambda values: values["sim"]),
+        NodeSpec(
+            "cartpole_sim", (SimParameters, CartPole, Plant), wanted=lambda values: values["sim"]
+        ),
         NodeSpec(
             "recorder",
             (RecorderSettings,),

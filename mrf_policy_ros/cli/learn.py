@@ -5,18 +5,22 @@ import dataclasses
 import importlib.util
 import re
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import new_run_path
-from mrf_policy_ros.tasks.gym.episode import GymEpisode
+from mrf_policy_ros.loading import load_episode
+from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
-from mrf_policy_ros.tasks.run_folder import RunFolder
 
 if TYPE_CHECKING:
-    from mrf_policy_ros.tasks.gym.opening import Filmed
-    from mrf_policy_ros.tasks.gym.training import Training
+    from mrf_policy_ros.tasks.gym.environment import Environment
+    from mrf_policy_ros.tasks.gym.learning import GymLearner
+    from mrf_policy_ros.tasks.gym.opening import FrameRecorder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,24 +51,40 @@ def run(arguments: argparse.Namespace) -> int:
         environment = Environment(env, settings.max_steps)
         # Only now, so that a refusal does not wait for the compiler to load.
         from mrf_policy_ros.tasks.gym.learning import GymLearner
-        from mrf_policy_ros.tasks.gym.training import Training
 
         path = arguments.out or new_run_path(re.sub(r"[^\w.-]", "_", environment.name))
-        with closing(RunFolder(path.expanduser(), GymEpisode.kind)) as folder:
-            _train(Training(GymLearner(environment, settings), folder), env, settings.episodes)
+        with closing(RunFolder(path.expanduser(), partial(_episode_of, environment))) as folder:
+            _train(GymLearner(environment, settings), folder, env, settings.episodes)
     return 0
 
 
-def _train(training: "Training", env: "Filmed", episodes: int) -> None:
+def _episode_of(environment: "Environment", archive: Archive) -> Episode:
+    episode = load_episode(archive)
+    name, size = episode.environment or "another task", episode.states.shape[1]
+    if (name, size) != (environment.name, environment.box.shape[1]):
+        raise InputError(
+            f"{Path(archive.name).parents[1]} holds a run of {name} with {size} observed numbers; "
+            "choose another folder"
+        )
+    return episode
+
+
+def _train(learner: "GymLearner", folder: RunFolder, env: "FrameRecorder", episodes: int) -> None:
     from mrf_policy_ros.plots.gym import save_pictures
 
-    film = []
+    film, before, env.recording = [], len(folder.outcomes), episodes == 1
     try:
-        for left in reversed(range(episodes)):
-            env.rolling = not left
-            print(training.learn_from_an_episode(last=not left), flush=True)
+        for done, training in enumerate(learner.train(folder), 1):
+            outcome, steps = folder.outcomes[training.count], len(training.episodes[-1])
+            ending = ", ended well" * outcome.balanced + ", ended badly" * outcome.crashed
+            print(
+                f"episode {training.count}: return {outcome.reward_per_step * steps:.6g} in "
+                f"{steps} steps{ending} (update {outcome.update_s:.2f} s)",
+                flush=True,
+            )
+            env.recording = done == episodes - 1
         film = env.frames
     finally:
-        if training.last_episode is not None:
-            save_pictures(training.folder, training.returns, training.last_episode, film)
-            print(f"results are in {training.folder.path}")
+        if len(folder.outcomes) > before:
+            save_pictures(folder, film)
+            print(f"results are in {folder.path}")

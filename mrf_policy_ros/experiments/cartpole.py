@@ -1,24 +1,27 @@
 """The paper's Figure 1: reward per step against learning time on the cart-pole swing-up."""
 
 import contextlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.protocols import Learner
+from mrf_policy_ros.control.training import Training
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.experiments.cartpole_methods import DEFAULT_METHODS, METHODS, Method
-from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.experiments.cartpole_methods import DEFAULT_METHODS, METHODS
 from mrf_policy_ros.experiments.protocol import Experiment, Report, Trial, estimate
+from mrf_policy_ros.experiments.simulation import run_episode
 from mrf_policy_ros.plots.experiment_cartpole import draw_learning_curves, draw_rewards
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.episode import BALANCED_FROM, Episode
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.settings import BALANCED_FROM, CartPole
 
 LAST = slice(-5, None)
 EARLY = slice(1, 5)  # episodes 2 to 5; the first only explores
@@ -40,21 +43,23 @@ class CartPoleComparison(Settings):
 
 def run_trial(settings: CartPoleComparison, seed: int) -> Trial:
     return {
-        name: _learn(METHODS[name](settings.refit_after), settings.episodes, seed)
+        name: _learn(METHODS[name](settings.refit_after, seed), settings.episodes, seed)
         for name in settings.methods
     }
 
 
-def _learn(method: Method, count: int, seed: int) -> Trial:
+def _learn(learner: Learner, count: int, seed: int) -> Trial:
     """Every method meets the same starts and noise in each episode, so comparisons are paired."""
-    task, episodes = Task(), list[Episode]()
-    policy: CartPolePolicy = Explorer.of(task)
+    task = CartPole().task()
+    training = Training(learner, Explorer.of(task))
     with contextlib.closing(CartPoleWorld(Plant())) as world:
-        for number in range(count):
-            plant_rng, learner_rng = (np.random.default_rng([seed, number, k]) for k in (0, 1))
-            if episodes:
-                policy = method(episodes, learner_rng)
-            episodes.append(run_episode(world, policy, task, plant_rng))
+
+        def collect(policy: Any) -> Episode:
+            return run_episode(
+                world, task, np.random.default_rng([seed, training.count, 0]), policy
+            )
+
+        episodes = [*itertools.islice(training.run(collect), count - 1), collect(training.policy)]
     outcomes = [episode.outcome() for episode in episodes]
     return {
         "reward": [outcome.reward_per_step for outcome in outcomes],
@@ -66,7 +71,7 @@ def _learn(method: Method, count: int, seed: int) -> Trial:
 
 def _chatter(episode: Episode) -> float:
     """The mean change of force, in N a step, once the pole should be balanced."""
-    changes = np.abs(np.diff(episode.forces[episode.times[:-1] >= BALANCED_FROM]))
+    changes = np.abs(np.diff(episode.actions[episode.times[:-1] >= BALANCED_FROM, 0]))
     return float(changes.mean()) if changes.size else 0.0
 
 
@@ -94,7 +99,7 @@ def report(settings: CartPoleComparison, trials: Sequence[Trial]) -> Report:
         if _control(name) in final.keys() - {name}
     }
     figures = {
-        "learning_curves.png": draw_learning_curves(rewards, Task().episode_duration),
+        "learning_curves.png": draw_learning_curves(rewards, CartPole().episode_duration),
         "rewards.png": draw_rewards(final),
     }
     return Report({"methods": methods, "differences": differences}, figures)

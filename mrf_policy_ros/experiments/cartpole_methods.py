@@ -8,115 +8,126 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.experiments.cmaes import CMAES
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.protocols import Learner
 from mrf_policy_ros.policies.search import SearchState
-from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.identification import fit_physics
-from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
-from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
+from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, fit_physics
+from mrf_policy_ros.tasks.cartpole.search import SearchLearner, SearchPolicy
 from mrf_policy_ros.tasks.cartpole.search_basis import WEIGHTS, weight_prior
-from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
-from mrf_policy_ros.tasks.cartpole.search_policy import SearchPolicy
-from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
 from mrf_policy_ros.tasks.cartpole.search_values import rollout_value
-from mrf_policy_ros.tasks.cartpole.settings import PlannerSettings, Task
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, PlannerSettings, SearchSettings
 
 THRESHOLDS = (2, 1, 0.6)  # those of the paper's Figure 1
 LSTD = {"search_value": "lstd", "sampler_steps": 20}  # its steps are dearer than rollouts
 RESTART_STEP = 0.5  # of the prior's spread
 
-# Takes the episodes so far and returns the next policy. It serves one run, and may keep state.
-Method = Callable[[Sequence[Episode], np.random.Generator], CartPolePolicy]
+RIG = CartPole()
 
 
 @dataclass
-class _Planner:
+class _Method:
+    """A `Learner` that serves one run, and so may keep state."""
+
     refit_after: Collection[int]
-    settings: PlannerSettings
-    policy: CartPolePolicy = Explorer.of(Task())  # noqa: RUF009 (it is frozen)
+    seed: int
 
-    def __call__(self, episodes: Sequence[Episode], rng: np.random.Generator) -> CartPolePolicy:
-        if isinstance(self.policy, Explorer) or len(episodes) in self.refit_after:
-            self.policy = PhysicsLearner(self.settings).update(self.policy, episodes, rng)
-        return self.policy
+    def refits(self, episodes: Sequence[Episode], previous: Any) -> bool:
+        return not previous.is_learned or episodes[-1].number in self.refit_after
+
+    def rng(self, episodes: Sequence[Episode]) -> np.random.Generator:
+        return np.random.default_rng([self.seed, episodes[-1].number, 1])
 
 
 @dataclass
-class _Search:
+class _Planner(_Method):
+    settings: PlannerSettings
+
+    def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
+        if not self.refits(episodes, previous):
+            return previous
+        return PhysicsLearner(self.settings).update(episodes, previous)
+
+
+@dataclass
+class _Search(_Method):
     """Samples after every episode, whether or not the model is refitted."""
 
-    refit_after: Collection[int]
     settings: SearchSettings
-    policy: CartPolePolicy = Explorer.of(Task())  # noqa: RUF009
 
-    def __call__(self, episodes: Sequence[Episode], rng: np.random.Generator) -> CartPolePolicy:
-        learner, last = SearchLearner(self.settings), self.policy
-        if isinstance(last, SearchPolicy) and len(episodes) not in self.refit_after:
-            self.policy = learner.search(last.model, last, episodes, rng)
-        else:
-            self.policy = learner.update(last, episodes, rng)
-        return self.policy
+    def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
+        learner = SearchLearner(self.settings, self.seed)
+        if self.refits(episodes, previous):
+            return learner.update(episodes, previous)
+        return learner.search(previous.model, episodes, previous)
 
 
-class _EvolutionOnPlant:
+class _EvolutionOnPlant(_Method):
     """Each candidate costs an episode, so the generations are small."""
 
-    def __init__(self, refit_after: Collection[int]) -> None:
-        self._strategy = CMAES(np.zeros(WEIGHTS), 1.0, population=6)
-        self._generation: Floats = np.empty((0, WEIGHTS))
-        self._tried = 0
+    _strategy: Any = None
+    _generation: Sequence[Floats] = ()
+    _tried = 0
 
-    def __call__(self, episodes: Sequence[Episode], rng: np.random.Generator) -> CartPolePolicy:
+    def update(self, episodes: Sequence[Episode], previous: Any) -> SearchPolicy:
+        if self._strategy is None:
+            self._strategy = _cma_es(np.zeros(WEIGHTS), 1.0, 6, self.rng(episodes))
         if self._tried == len(self._generation):
             if self._tried:
-                rewards = [each.outcome().reward_per_step for each in episodes[-self._tried :]]
-                self._strategy.tell(np.array(rewards))
-            self._generation, self._tried = self._strategy.ask(rng), 0
+                costs = [-each.outcome().reward_per_step for each in episodes[-self._tried :]]
+                self._strategy.tell(self._generation, costs)
+            self._generation, self._tried = self._strategy.ask(), 0
         self._tried += 1
-        return _policy_of(self._generation[self._tried - 1], episodes[-1].task, None)
+        return _policy_of(self._generation[self._tried - 1])
 
 
-class _EvolutionInModel:
+class _EvolutionInModel(_Method):
     """Has the model and the number of rollouts of `search_plain`. Restarts from its best so far."""
 
-    def __init__(self, refit_after: Collection[int]) -> None:
-        self._refit_after = refit_after
-        self._model: PhysicsModel | None = None
-        self._best = np.zeros(WEIGHTS)
+    _best: Floats = np.zeros(WEIGHTS)
 
-    def __call__(self, episodes: Sequence[Episode], rng: np.random.Generator) -> CartPolePolicy:
-        if self._model is None or len(episodes) in self._refit_after:
-            self._model = fit_physics(episodes, self._model)
-        task, budget = episodes[-1].task, SearchSettings()
-        prior, value = weight_prior(task, 0), rollout_value(self._model, task, rng)
-        strategy = CMAES(self._best, RESTART_STEP, budget.chains)
+    def update(self, episodes: Sequence[Episode], previous: Any) -> SearchPolicy:
+        refits, rng, budget = self.refits(episodes, previous), self.rng(episodes), SearchSettings()
+        model = fit_physics(episodes, previous) if refits else previous.model
+        prior, value = weight_prior(RIG, 0), rollout_value(model, RIG, rng)
+        strategy = _cma_es(self._best, RESTART_STEP, budget.chains, rng)
         record = value(prior.weights(self._best[None])).item()
         for _ in range(budget.sampler_steps):
-            generation = strategy.ask(rng)
-            strategy.tell(scores := value(prior.weights(generation)))
+            generation = strategy.ask()
+            scores = value(prior.weights(np.array(generation)))
+            strategy.tell(generation, (-scores).tolist())
             if scores.max() > record:
                 self._best, record = generation[scores.argmax()], scores.max()
-        return _policy_of(self._best, task, self._model)
+        return _policy_of(self._best, model)
 
 
-def _draw_from_prior(episodes: Sequence[Episode], rng: np.random.Generator) -> CartPolePolicy:
-    return _policy_of(rng.standard_normal(WEIGHTS), episodes[-1].task, None)
+class _DrawFromPrior(_Method):
+    def update(self, episodes: Sequence[Episode], previous: Any) -> SearchPolicy:
+        return _policy_of(self.rng(episodes).standard_normal(WEIGHTS))
 
 
-def _policy_of(whitened: Floats, task: Task, model: PhysicsModel | None) -> SearchPolicy:
-    weights = weight_prior(task, 0).weights(whitened[None])
+def _cma_es(mean: Floats, step: float, population: int, rng: np.random.Generator) -> Any:
+    import cma  # it takes a second, which the other experiments need not wait
+
+    def randn(*shape: int) -> Floats:
+        return rng.standard_normal(shape)
+
+    options = {"popsize": population, "verbose": -9, "seed": np.nan, "randn": randn}
+    return cma.CMAEvolutionStrategy(mean, step, options)
+
+
+def _policy_of(whitened: Floats, model: Any = None) -> SearchPolicy:
+    weights = weight_prior(RIG, 0).weights(whitened[None])
     search = SearchState(weights[0], 0.0, weights, 1.0, np.empty(0), np.zeros(1))
-    return SearchPolicy(task=task, settings=SearchSettings(chains=1), search=search, model=model)
+    settings = SearchSettings(chains=1)
+    return SearchPolicy(task=RIG.task(), settings=settings, search=search, model=model)
 
 
-def _plain(**changes: Any) -> Callable[[Collection[int]], Method]:
+def _plain(**changes: Any) -> Callable[[Collection[int], int], Learner]:
     return partial(_Search, settings=SearchSettings(weight_field=0, **changes))
 
 
-# Each makes a method from the episodes after which it is to refit its model.
-METHODS: dict[str, Callable[[Collection[int]], Method]] = {
+# Each makes a learner from the episodes after which it is to refit its model, and a seed.
+METHODS: dict[str, Callable[[Collection[int], int], Learner]] = {
     "planner": partial(_Planner, settings=PlannerSettings()),
     "planner_no_friction_field": partial(_Planner, settings=PlannerSettings(friction_field=0)),
     "planner_no_action_field": partial(_Planner, settings=PlannerSettings(action_field=0)),
@@ -126,7 +137,7 @@ METHODS: dict[str, Callable[[Collection[int]], Method]] = {
     "search_lstd": _plain(**LSTD),
     "cmaes": _EvolutionOnPlant,
     "cmaes_model": _EvolutionInModel,
-    "random": lambda refit_after: _draw_from_prior,
+    "random": _DrawFromPrior,
 }
 DEFAULT_METHODS = tuple(METHODS)
 METHODS |= {

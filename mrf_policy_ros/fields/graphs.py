@@ -36,8 +36,13 @@ def radius_edges(points: ArrayLike, radius: float) -> Ints:
 
 
 def grid_edges(shape: Sequence[int], periodic: Sequence[int] = ()) -> Ints:
-    """Joins the neighbouring cells of a grid, numbered in C order. `periodic` axes wrap round."""
+    """Joins the neighbouring cells of a grid, numbered in C order.
+
+    `periodic` says which axes wrap round: by their numbers, or by True or False for each.
+    """
     lengths = [checks.whole("a grid's length", length, 1) for length in shape]
+    if np.asarray(periodic).dtype == bool:
+        periodic = np.flatnonzero(checks.shaped("periodic", periodic, (len(lengths),))).tolist()
     wrapped = checks.indices("periodic", periodic, ("axes",), len(lengths))
     count = int(np.prod(lengths, dtype=object))
     checks.within_limit("the edges", 2 * len(lengths) * count)

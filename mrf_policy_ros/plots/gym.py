@@ -10,20 +10,21 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from PIL import Image
 
+from mrf_policy_ros.control.episode import Episode, Transitions
+from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.plots.output import save_animation, save_figure
-from mrf_policy_ros.tasks.gym.episode import GymEpisode
-from mrf_policy_ros.tasks.run_folder import RunFolder
 
 _FRAME_SECONDS = 0.06
 _TRACE_FRAMES = 60
 _LARGEST_FILM = (480, 480)
 
 
-def save_pictures(
-    folder: RunFolder, returns: Sequence[float], episode: GymEpisode, film: Sequence[NDArray[Any]]
-) -> None:
-    """`film` is the environment's own pictures of `episode`. Without any, its traces are drawn."""
-    save_figure(learning_curve(episode.task, returns), folder.curve_path)
+def save_pictures(folder: RunFolder, film: Sequence[NDArray[Any]]) -> None:
+    """`film` is the environment's own pictures of the last episode. Without any, its traces."""
+    returns = []
+    for episode in folder.episodes():
+        returns.append(float(Transitions.of([episode]).rewards.sum()))
+    save_figure(learning_curve(episode.environment, returns), folder.curve_path)
     frames = [_shrunk(picture) for picture in film] or trace_frames(episode)
     save_animation(frames, folder.animation_path, _FRAME_SECONDS)
 
@@ -38,10 +39,11 @@ def learning_curve(task: str, returns: Sequence[float]) -> Figure:
     return figure
 
 
-def trace_frames(episode: GymEpisode) -> list[Image.Image]:
+def trace_frames(episode: Episode) -> list[Image.Image]:
     """Each observed coordinate, the action and the reward, drawn as the episode unfolds."""
-    traces = {f"observation {axis}": values for axis, values in enumerate(episode.observations.T)}
-    traces |= {"action": episode.actions, "reward": episode.rewards}
+    traces = {f"observation {axis}": values for axis, values in enumerate(episode.states.T)}
+    assert episode.rewards is not None
+    traces |= {"action": episode.actions[:, 0], "reward": episode.rewards}
     figure = Figure(figsize=(6, 0.7 + 0.9 * len(traces)), dpi=90, constrained_layout=True)
     canvas, panels = FigureCanvasAgg(figure), figure.subplots(len(traces), sharex=True)
     lines = []
@@ -49,7 +51,7 @@ def trace_frames(episode: GymEpisode) -> list[Image.Image]:
         axes.plot(values, color="0.85", linewidth=1)
         axes.set_ylabel(name, fontsize=8)
         lines += axes.plot([], [], "o-", markersize=5, markevery=[-1], animated=True)
-    panels[0].set_title(f"{_literal(episode.task)}: return {episode.rewards.sum():.6g}")
+    panels[0].set_title(f"{_literal(episode.environment)}: return {episode.rewards.sum():.6g}")
     panels[-1].set_xlabel("step")
     figure.align_ylabels()
     canvas.draw()

@@ -5,11 +5,12 @@ settings that the file was made with. Every other array belongs to the kind.
 """
 
 import abc
+import contextlib
 import io
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, ClassVar, TypeVar
@@ -116,11 +117,18 @@ class Saved(abc.ABC):
         archive = source if isinstance(source, Archive) else Archive.read(source)
         if archive.kind != cls.kind:
             raise InputError(f"{archive.name} holds a {archive.kind}, not a {cls.kind}")
-        try:
+        with damage_named(archive):
             return cls.from_archive(archive)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"{archive.name} is a damaged {cls.kind} ({cause})") from error
+
+
+@contextlib.contextmanager
+def damage_named(archive: Archive) -> Iterator[None]:
+    """Words whatever goes wrong while a well-formed file's content is read."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{archive.name} is a damaged {archive.kind} ({cause})") from error
 
 
 def _read_arrays(file: IO[bytes], name: str) -> dict[str, NDArray[Any]]:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.policies.archive import Archive
 
-# (states (n, d), actions (n,)) -> (next states (n, d), probability that the episode goes on (n,))
+# (states (n, d), actions (n, ...)) -> (next states (n, d), chance that the episode goes on (n,))
 Successors = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _ROWS_AT_ONCE = 4096  # keeps the model's temporaries in the cache
@@ -57,7 +57,7 @@ class StateGrid:
         corners = np.empty((self.size * count, width), np.int32)
         weights = np.empty(corners.shape, np.float32)
         batch = max(_ROWS_AT_ONCE // count, 1)
-        tiled = np.tile(actions, batch)
+        tiled = np.concatenate([actions] * batch)
         for start in range(0, self.size, batch):
             states = np.repeat(points[start : start + batch], count, axis=0)
             rows = slice(start * count, start * count + len(states))

@@ -8,7 +8,7 @@ from mrf_policy_ros.bringup.cartpole import DEMO
 from mrf_policy_ros.bringup.description import resolve
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.nodes.control.cartpole_parameters import LearnerParameters
+from mrf_policy_ros.nodes.control.parameters import LearnerParameters
 
 CONFIG = Path(__file__).parents[2] / "config/cartpole.yaml"
 BLOCK = "/**/policy_controller:\n  ros__parameters:\n"
@@ -99,7 +99,8 @@ def test_the_config_file_is_a_copy_of_the_defaults():
     blocks = [block["ros__parameters"] for block in yaml.safe_load(CONFIG.read_text()).values()]
     written = {name: value for block in blocks for name, value in block.items()}
     of_one_run = {"sim", "max_force", "autostart", "episodes", "speed", "gui", "record", "topics"}
-    of_one_run |= {"namespace", "params_file", "use_sim_time", *LearnerParameters.names()}
+    of_one_run |= {"namespace", "params_file", "use_sim_time", "learner", "dynamics"}
+    of_one_run |= {*LearnerParameters.names()}
     defaults = {name: f.default for name, f in DEMO.arguments().items() if name not in of_one_run}
     assert written == json.loads(json.dumps(defaults))
     assert parameters(params_file=str(CONFIG))["policy_controller"]["state_timeout"] == 0.25

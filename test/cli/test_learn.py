@@ -21,7 +21,7 @@ def own_folder(tmp_path, monkeypatch):
 def results(folder):
     """The table's rows, once every other file has proved to be there and to match them."""
     rows = list(csv.DictReader((folder / "episodes.csv").read_text().splitlines()))
-    assert load_policy(folder / "policy.npz").episodes == len(rows)
+    assert load_policy(folder / "policy.npz").progress.episodes == len(rows)
     assert len(list(folder.glob("experience/*.npz"))) == len(rows)
     with Image.open(folder / "learning_curve.png"), Image.open(folder / "episode.gif") as film:
         assert film.n_frames > 1

@@ -6,8 +6,7 @@ from PIL import Image
 
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.experiments.cartpole import CartPoleComparison, report, run_trial
-from mrf_policy_ros.experiments.cartpole_methods import METHODS
-from mrf_policy_ros.experiments.cmaes import CMAES
+from mrf_policy_ros.experiments.cartpole_methods import METHODS, _cma_es
 
 
 def test_every_method_runs_and_is_independent_of_the_others(tmp_path):
@@ -49,17 +48,20 @@ def test_the_mean_is_over_episodes_16_to_20_and_differences_are_paired():
     assert gain == pytest.approx({"mean": 0.05, "stderr": 0, "trials": 2})
 
 
-def test_cmaes_solves_a_rotated_ill_conditioned_quadratic():
-    rng = np.random.default_rng(0)
-    shape = np.linalg.qr(rng.normal(size=(6, 6)))[0] * np.logspace(0, 2, 6)
-    strategy = CMAES(np.zeros(6), 1.0, population=12)
-    for _ in range(200):
-        strategy.tell(-(((strategy.ask(rng) - 3) @ shape) ** 2).sum(axis=1))
-    assert strategy.mean == pytest.approx(3, abs=1e-4)
+def test_cmaes_solves_a_rotated_ill_conditioned_quadratic_and_repeats_with_its_seed():
+    shape = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0] * np.logspace(0, 2, 6)
+    strategies = [_cma_es(np.zeros(6), 1.0, 12, np.random.default_rng(0)) for _ in range(2)]
+    for strategy in 200 * strategies:
+        points = strategy.ask()
+        strategy.tell(points, (((np.array(points) - 3) @ shape) ** 2).sum(axis=1))
+    assert strategies[0].mean == pytest.approx(3, abs=1e-4)
+    assert strategies[0].mean.tolist() == strategies[1].mean.tolist()
 
 
 def test_cmaes_on_the_plant_is_told_each_candidates_own_reward(monkeypatch):
     told = []
-    monkeypatch.setattr(CMAES, "tell", lambda self, scores: told.append(scores.tolist()))
+    monkeypatch.setattr(
+        "cma.CMAEvolutionStrategy.tell", lambda self, _, costs: told.append([-c for c in costs])
+    )
     rewards = run_trial(CartPoleComparison(methods=("cmaes",), episodes=8), 0)["cmaes"]["reward"]
     assert told == [rewards[1:7]]

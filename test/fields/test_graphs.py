@@ -42,6 +42,13 @@ def test_a_grid_wraps_only_its_periodic_axes():
     assert grid_edges((2, 3), periodic=(0, 1)).tolist() == sorted([*flat, [0, 2], [3, 5]])
 
 
+def test_a_flag_for_each_axis_says_which_are_periodic():
+    assert grid_edges((3, 4), [True, False]).tolist() == grid_edges((3, 4), [0]).tolist()
+    assert grid_edges((3, 4), np.zeros(2, bool)).tolist() == grid_edges((3, 4)).tolist()
+    with pytest.raises(ValueError, match="periodic has shape"):
+        grid_edges((3, 4), [True])
+
+
 @pytest.mark.parametrize("form", [np.array, np.triu, np.tril, sparse.csr_matrix])
 def test_a_matrix_in_any_form(form):
     edges, weights = matrix_edges(form([[1, 0.5, 0], [0.5, 1, 2], [0, 2, 1]]))

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 from std_msgs.msg import Float64, Float64MultiArray, UInt8MultiArray
 
+from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.topics import latched
-from mrf_policy_ros.tasks.cartpole.episode import Episode
 from support.cartpole import paper_policy, table
 
 
@@ -67,7 +67,9 @@ def test_ctrl_c_is_quiet_a_folder_has_one_owner_and_the_run_resumes(ros, tmp_pat
     assert ros.demo("cartpole", episodes=2, **arguments).wait() == 0
     assert table(out)[:-2] == before
     assert [row["balanced"] for row in table(out)[-2:]] == [1, 1]
-    np.testing.assert_array_equal(load_policy(out / "policy.npz").values, paper_policy().values)
+    np.testing.assert_array_equal(
+        load_policy(out / "policy.npz").plan.values, paper_policy().plan.values
+    )
 
 
 def test_each_node_can_be_killed_and_restarted_alone(ros, tmp_path, saved_policy):

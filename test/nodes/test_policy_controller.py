@@ -10,12 +10,12 @@ import pytest
 from std_msgs.msg import Float64, UInt8MultiArray
 from std_srvs.srv import SetBool
 
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.policy import Progress
 from mrf_policy_ros.nodes.topics import bytes_message, latched
 from mrf_policy_ros.policies.archive import Archive
-from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.policy import Progress
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import HANGING, StillPlant, paper_policy
 
 RIG = {"sim": False, "max_force": 20, "autostart": True, "episode_duration": 600}
@@ -24,7 +24,7 @@ PATIENT = {"state_timeout": 0.9}  # the test's own process may be slow to publis
 
 def offer(ros, policy=None):
     publisher = ros.node.create_publisher(UInt8MultiArray, "policy/current", latched(4))
-    publisher.publish(bytes_message((policy or Explorer.of(Task())).to_bytes()))
+    publisher.publish(bytes_message((policy or Explorer.of(CartPole().task())).to_bytes()))
     return publisher
 
 
@@ -119,21 +119,23 @@ def test_an_episode_drops_stale_states_and_waits_for_its_acknowledgement(ros):
     )
     ros.wait_for(lambda: episodes and not plant.pushed)
     episode = Episode.load(bytes(episodes[0].data))
-    assert (episode.number, episode.task.max_force) == (1, 20)
+    assert (episode.number, episode.task.effort_limits.item()) == (1, 20)
     assert episode.times[-1] == pytest.approx(1.0, abs=0.2)
     assert (episode.states[:, 0] == 0).all()
-    assert episode.forces.tolist() == [force for force in plant.forces if force]
+    assert episode.actions[:, 0].tolist() == [force for force in plant.forces if force]
 
     ros.spin(0.3)
     assert (plant.resets, controller.process.poll()) == (1, None)
-    answer = replace(Explorer.of(Task()), progress=Progress(episode.run, 1, episode.token))
+    answer = replace(
+        Explorer.of(CartPole().task()), progress=Progress(episode.run, 1, episode.token)
+    )
     policies.publish(bytes_message(answer.to_bytes()))
     ros.wait_for(lambda: controller.process.poll() == 0)
 
 
 def test_a_bad_policy_on_the_topic_is_refused_and_the_running_one_stays(ros):
     plant, controller, policies = running(ros, paper_policy(), max_force=60)
-    other_period = replace(paper_policy(), task=Task(control_period=0.05))
+    other_period = replace(paper_policy(), task=CartPole(control_period=0.05).task())
     for content in (b"junk", Archive("teapot", {}, {}).to_bytes(), other_period.to_bytes()):
         policies.publish(bytes_message(content))
     ros.spin(0.5)

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
+from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.tasks.cartpole.episode import Episode
 from support.cartpole import paper_policy, start_rig, table
 
 RIG = {"sim": False, "max_force": 60, "autostart": True}

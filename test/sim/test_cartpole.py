@@ -5,18 +5,23 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from mrf_policy_ros.control.dynamics.cartpole import Body, CartPoleDynamics
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.equations import Body, advance
 
 QUIET = Plant(force_noise=0, start_noise=0)
+
+
+def advance(states, forces, dt, body, friction, half_length, substeps):
+    model = CartPoleDynamics(body, friction, 0.0, half_length)
+    return model.step(states, forces[:, None], dt, substeps).states
 
 
 def after(plant, state, force, seconds):
     world = CartPoleWorld(plant)
     world.place(np.array(state))
-    world.command(force)
+    world.command([force])
     world.advance(seconds)
     return world.state()
 

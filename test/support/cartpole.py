@@ -10,28 +10,31 @@ from pathlib import Path
 
 import numpy as np
 
-from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.control.dynamics.cartpole import Body, CartPoleDynamics
+from mrf_policy_ros.experiments.simulation import run_episode
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.equations import Body
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
+TASK = CartPole().task()
+EXPLORER = Explorer.of(TASK)
 HANGING = (0.0, 0.0, math.pi, 0.0)
-PAPER_MODEL = PhysicsModel(Body(6.0, 1.0, 0.5), np.repeat([0.0, 30.0], 10), 0.0, 1.0, 0.1)
+PAPER_MODEL = CartPoleDynamics(Body(6.0, 1.0, 0.5), np.repeat([0.0, 30.0], 10), 0.0, 1.0)
 
 
 @functools.cache
 def paper_policy():
-    return PhysicsLearner().plan(PAPER_MODEL, Task())
+    return PhysicsLearner().plan(PAPER_MODEL, TASK)
 
 
 @functools.cache
 def explored(seed=0, **plant):
     world = CartPoleWorld(Plant(**plant))
-    episode = run_episode(world, Explorer.of(Task()), Task(), np.random.default_rng(seed))
+    episode = run_episode(
+        world, CartPole().task(), np.random.default_rng(seed), Explorer.of(CartPole().task())
+    )
     world.close()
     return episode
 

@@ -1,114 +1,65 @@
-"""The pybullet cart-pole behind the interface of ros2_control's forward command controller."""
+"""The simulated cart-pole, with its markers for RViz or Foxglove in the frame `world`."""
 
 import math
-import time
-from typing import Any
 
 import numpy as np
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
-from std_srvs.srv import Trigger
-from visualization_msgs.msg import MarkerArray
+from geometry_msgs.msg import Point, Vector3
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
 
-from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.cartpole_markers import cartpole_markers
-from mrf_policy_ros.nodes.control.cartpole_parameters import SimParameters
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.nodes.control.parameters import SimParameters
+from mrf_policy_ros.nodes.control.simulator import Simulator
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.topics import backlog, to_stamp
-from mrf_policy_ros.sim.plants.cartpole import JOINT_NAMES, TIME_STEP, CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
-MARKER_PERIOD = 0.03  # s
+_SLICK, _ROUGH = (0.35, 0.55, 0.8), (0.8, 0.2, 0.2)
+_CART, _POLE = (0.25, 0.27, 0.3), (0.95, 0.65, 0.15)
 
 
-class CartPoleSim(BaseNode):
+class CartPoleSim(Simulator):
     def __init__(self) -> None:
         super().__init__("cartpole_sim")
-        settings = self._settings = self.declare(SimParameters)
-        self._control_period = self.declare(Task).control_period
-        self._world = CartPoleWorld(self.declare(Plant), settings.gui)
-        self._resets = self._listeners = 0
-        self._commanded_at = math.inf
-        self._drawn_at = -math.inf
-        self._states = self.create_publisher(JointState, settings.joint_states_topic, 200)
-        self._markers = self.create_publisher(MarkerArray, "markers", 1)
-        in_root = self.get_namespace() == "/"
-        self._time = self.create_publisher(Clock, "/clock", 1) if in_root else None
-        self._commands = self.create_subscription(
-            Float64MultiArray, settings.command_topic, self._on_command, 100
-        )
-        self.create_service(Trigger, "reset", self._on_reset)
-        self._restart()
-        if settings.speed:
-            self._state_period = max(round(1 / settings.state_rate / TIME_STEP), 1) * TIME_STEP
-            self.every(self._state_period / settings.speed, self._on_tick)
-        else:
-            self.every(0.05, self._greet_listeners)
-        self.report("simulating" if settings.speed else "in lockstep")
 
-    def stop(self) -> None:
-        self._world.close()
+    def _build(self, settings: SimParameters) -> tuple[Task, CartPoleWorld]:
+        return self.declare(CartPole).task(), CartPoleWorld(self.declare(Plant), settings.gui)
 
-    def _on_command(self, message: Float64MultiArray) -> None:
-        force = message.data[0] if len(message.data) == 1 else math.nan
-        if not math.isfinite(force):
-            self.warn("a command must hold one finite force; applying zero instead")
-            force = 0.0
-        self._world.command(force)
-        self._commanded_at = self._world.time if force else math.inf
-        if not self._settings.speed:
-            self._advance(self._control_period)
+    def _draw(self) -> MarkerArray:
+        return _markers(self._world.plant, self._world.state())
 
-    def _on_tick(self) -> None:
-        if self._world.time - self._commanded_at > self._settings.command_timeout:
-            self._world.command(0.0)
-            self._commanded_at = math.inf
-            self.warn(f"watchdog: no command for {self._settings.command_timeout:g} s; force is 0")
-        self._advance(self._state_period)
 
-    def _greet_listeners(self) -> None:
-        """In lockstep a state comes only once, so a newcomer needs to hear the last one again."""
-        listeners = self._states.get_subscription_count()
-        if listeners > self._listeners:
-            self._states.publish(self._reading)
-        self._listeners = listeners
+def _markers(plant: Plant, state: Floats) -> MarkerArray:
+    x, _, theta, _ = state
+    end, length = plant.track_half_length, plant.pole_length
+    low, high = np.clip([plant.friction_start, plant.friction_end], -end, end)
+    tip = np.array([length * math.sin(theta), 0, length * math.cos(theta)])
+    pivot = np.array([x, -0.07, 0])
+    rod = _marker("rod", Marker.CYLINDER, pivot + tip / 2, (0.02, 0.02, length), _POLE)
+    rod.pose.orientation.y, rod.pose.orientation.w = math.sin(theta / 2), math.cos(theta / 2)
+    markers = [
+        _marker("track", Marker.CUBE, np.zeros(3), (2 * end, 0.03, 0.03), _SLICK),
+        _marker("cart", Marker.CUBE, np.array([x, 0, 0]), (0.2, 0.1, 0.1), _CART),
+        rod,
+        _marker("bob", Marker.SPHERE, pivot + tip, (0.08, 0.08, 0.08), _POLE),
+    ]
+    if plant.friction and high > low:
+        centre = np.array([(low + high) / 2, 0, 0])
+        markers.append(_marker("friction", Marker.CUBE, centre, (high - low, 0.04, 0.04), _ROUGH))
+    return MarkerArray(markers=markers)
 
-    def _on_reset(self, _: Any, response: Any) -> Any:
-        for _ in backlog(self._commands):
-            pass
-        self._resets += 1
-        self._restart()
-        self.report("reset", resets=self._resets)
-        response.success, response.message = True, f"reset at {self._nanoseconds()} ns"
-        return response
 
-    def _restart(self) -> None:
-        self._world.reset(np.random.default_rng([self._settings.seed, self._resets]))
-        self._commanded_at = math.inf
-        self._advance(TIME_STEP)  # so that no state from before has the same stamp
-
-    def _advance(self, seconds: float) -> None:
-        if not self._world.is_open():
-            self.finish()
-            return
-        self._world.advance(seconds)
-        stamp = to_stamp(self._nanoseconds())
-        if self._time is not None:
-            self._time.publish(Clock(clock=stamp))
-        x, v, theta, omega = self._world.read_sensors().tolist()
-        self._reading = JointState(name=JOINT_NAMES, position=[x, theta], velocity=[v, omega])
-        self._reading.header.stamp = stamp
-        self._listeners = self._states.get_subscription_count()
-        self._states.publish(self._reading)
-        if time.monotonic() > self._drawn_at + MARKER_PERIOD:
-            self._drawn_at = time.monotonic()
-            if self._markers.get_subscription_count():
-                self._markers.publish(cartpole_markers(self._world.plant, self._world.state()))
-
-    def _nanoseconds(self) -> int:
-        return round(self._world.time * 1e9)
+def _marker(
+    name: str, shape: int, centre: Floats, size: tuple[float, ...], colour: tuple[float, ...]
+) -> Marker:
+    marker = Marker(ns=name, type=shape)
+    marker.header.frame_id = "world"
+    marker.pose.position = Point(**dict(zip("xyz", map(float, centre), strict=True)))
+    marker.scale = Vector3(**dict(zip("xyz", map(float, size), strict=True)))
+    marker.color = ColorRGBA(**dict(zip("rgba", (*colour, 1.0), strict=True)))
+    return marker
 
 
 def main() -> int:

@@ -4,24 +4,22 @@ import uuid
 from collections import deque
 from dataclasses import replace
 
-import numpy as np
 from std_msgs.msg import UInt8MultiArray
 
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.plants import PlantSetup
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import bytes_message, latched
-from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
-from mrf_policy_ros.tasks.cartpole.settings import Task
 
 
 class LearnerLink:
-    def __init__(self, node: BaseNode, task: Task) -> None:
-        self._node, self._task = node, task
-        self.policy: CartPolePolicy | None = None
+    def __init__(self, node: BaseNode, setup: PlantSetup) -> None:
+        self._node, self._setup = node, setup
+        self.policy: ControlPolicy | None = None
         self.unacknowledged: Episode | None = None
         self.acknowledged = 0
         self._inbox: deque[UInt8MultiArray] = deque(maxlen=8)
@@ -40,7 +38,7 @@ class LearnerLink:
             self._node.deliver(self._episodes, 2.0)
 
     def open_inbox(self) -> None:
-        """Opening a policy may compile, so call this only while the force is zero."""
+        """Opening a policy may compile, so call this only while the effort is zero."""
         while self._inbox:
             try:
                 self._adopt(self._open(self._inbox.popleft()))
@@ -50,18 +48,16 @@ class LearnerLink:
     def _queue(self, message: UInt8MultiArray) -> None:
         self._inbox.append(message)
 
-    def _open(self, message: UInt8MultiArray) -> CartPolePolicy:
-        policy = load_policy(bytes(message.data))
-        if not isinstance(policy, CartPolePolicy):
-            raise InputError(f"it holds a {policy.kind}, not a cart-pole policy")
-        if isinstance(policy, Explorer):  # it knows nothing, so this rig's limits are the ones
-            return replace(Explorer.of(self._task), progress=policy.progress)
-        policy.task.require_period(self._task.control_period)
+    def _open(self, message: UInt8MultiArray) -> ControlPolicy:
+        setup, task = self._setup, self._setup.task
+        policy = setup.checked(load_policy(bytes(message.data)), "it")
+        setup.require_period(policy)
         with abandonable():
-            policy.act(np.zeros(4))
+            for controller in (policy.controller(task=task), policy.homing(task)):
+                controller.step(0.0, task.wiring.readings(task.start))
         return policy
 
-    def _adopt(self, policy: CartPolePolicy) -> None:
+    def _adopt(self, policy: ControlPolicy) -> None:
         self.policy, episode = policy, self.unacknowledged
         if episode is None:
             return

@@ -1,4 +1,4 @@
-"""The controller's view of the plant: fresh states in, forces out, and the reset in between."""
+"""The controller's view of the plant: fresh states in, efforts out, and the reset in between."""
 
 import math
 import re
@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.cartpole_parameters import ControllerParameters
+from mrf_policy_ros.nodes.control.parameters import ControllerParameters
+from mrf_policy_ros.nodes.control.plants import PlantSetup
 from mrf_policy_ros.nodes.topics import PATIENCE, MatchedSubscription, backlog, to_nanoseconds
-from mrf_policy_ros.tasks.cartpole.estimator import StateEstimator
-from mrf_policy_ros.tasks.cartpole.settings import Joints
 
 CLOCK_SLACK = 1.0  # s. Stamps further apart than this have jumped, or come from another clock.
 
@@ -26,14 +28,15 @@ class PlantLink:
         self,
         node: BaseNode,
         parameters: ControllerParameters,
-        joints: Joints,
+        setup: PlantSetup,
         on_state: Callable[[], None],
         on_jump: Callable[[], None],
     ) -> None:
-        self._node, self._parameters, self._joints = node, parameters, joints
+        self._node, self._parameters, self._task = node, parameters, setup.task
+        self._simulator = f"{setup.name}_sim"
         self._on_state, self._on_jump = on_state, on_jump
-        self.estimator = StateEstimator(joints)
-        self.force = 0.0
+        self.estimator = StateEstimator(self._task)
+        self.efforts: Floats = np.zeros(len(self._task.actuators))
         self._last_message: JointState | None = None
         self._created_at = self._heard_at = time.monotonic()
         self._fresh_at = self._stale_before = self._stale_until = -math.inf
@@ -53,20 +56,23 @@ class PlantLink:
     def has_spoken(self) -> bool:
         return self._last_message is not None
 
-    def send(self, force: float) -> None:
-        self.force = force
-        self._commands.publish(Float64MultiArray(data=[force]))
+    def send(self, efforts: Floats) -> None:
+        self.efforts = efforts
+        self._commands.publish(Float64MultiArray(data=self._task.wiring.commands(efforts).tolist()))
+
+    def send_zero(self) -> None:
+        self.send(np.zeros(len(self.efforts)))
 
     def flush(self) -> None:
         """Gives the last command time to arrive before the process ends."""
         self._node.deliver(self._commands, 1.0)
 
-    def strangers(self) -> list[str]:
+    def foreign_publishers(self) -> list[str]:
         """With sim:=true, whoever publishes the joint states besides our one simulator."""
         if not self._parameters.sim:
             return []
         names = [(found.node_namespace, found.node_name) for found in self._states.publishers()]
-        if (ours := (self._node.get_namespace(), "cartpole_sim")) in names:
+        if (ours := (self._node.get_namespace(), self._simulator)) in names:
             names.remove(ours)
         return [f"{namespace.rstrip('/')}/{name}" for namespace, name in names]
 
@@ -79,25 +85,25 @@ class PlantLink:
         if not self._is_overdue():
             return False
         if self._fresh_at > -math.inf:
-            self.estimator, self._fresh_at = StateEstimator(self._joints), -math.inf
+            self.estimator, self._fresh_at = StateEstimator(self._task), -math.inf
         return True
 
-    def complaint(self) -> str | None:
+    def silence_warning(self) -> str | None:
         """Says what a silent plant has sent instead of states, once it has had time to start."""
         if time.monotonic() < self._created_at + PATIENCE:
             return None
-        wanted = f"'{self._joints.cart_joint}' and '{self._joints.pole_joint}'"
+        wanted = " and ".join(map(repr, self._task.joints))
         awaited = f"waiting for JointState on {self._states.topic} with the joints {wanted}"
         if self._last_message is None or time.monotonic() > self._heard_at + PATIENCE:
             return f"{awaited}: nothing is arriving"
         names = sorted(self.estimator.names_heard)
-        return f"{awaited}: the messages name {names}, and give no new position for both"
+        return f"{awaited}: the messages name {names}, and give no new position for each"
 
     def forget_states_before(self, answer: Any) -> None:
         """Drops what the plant sent before this answer to `reset`, even if it arrives later."""
         for message in backlog(self._states.subscription):
             self._last_message, self._heard_at = message, time.monotonic()
-        self.estimator = StateEstimator(self._joints)
+        self.estimator = StateEstimator(self._task)
         self._stale_before = self._stamp_of(answer)
         # A reset may pause or rewind the plant's clock, so the rule cannot hold for ever.
         patience = math.inf if self._parameters.lockstep else CLOCK_SLACK + 0.25
@@ -135,9 +141,9 @@ class PlantLink:
             return False
         self._stale_until = min(self._stale_until, self._heard_at + CLOCK_SLACK)
         slack = max(CLOCK_SLACK, self._parameters.state_timeout)
-        ours = self._joints.cart_joint in message.name or self._joints.pole_joint in message.name
+        ours = not self.estimator.tracks.keys().isdisjoint(message.name)
         if ours and slack < abs(stamp - self.estimator.time) < math.inf:
-            self.estimator = StateEstimator(self._joints)
+            self.estimator = StateEstimator(self._task)
             self._on_jump()
         return self.estimator.add(stamp, message.name, message.position, message.velocity)
 

@@ -7,18 +7,18 @@ import numpy as np
 from std_msgs.msg import Float64
 from std_srvs.srv import SetBool, Trigger
 
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.rollout import Homing, Motion, Rollout
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.cartpole_parameters import (
+from mrf_policy_ros.nodes.control.learner_link import LearnerLink
+from mrf_policy_ros.nodes.control.parameters import (
     ControllerParameters,
     require_force_limit,
 )
-from mrf_policy_ros.nodes.control.learner_link import LearnerLink
 from mrf_policy_ros.nodes.control.plant_link import PlantLink
+from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import PATIENCE
-from mrf_policy_ros.tasks.cartpole.homing import Homing
-from mrf_policy_ros.tasks.cartpole.rollout import Rollout
-from mrf_policy_ros.tasks.cartpole.settings import Joints, Task
 
 
 class PolicyController(BaseNode):
@@ -29,17 +29,18 @@ class PolicyController(BaseNode):
         require_force_limit(self.given)
         sim = ControllerParameters.pick(self.given).sim
         self._settings = self.declare(ControllerParameters, autostart=sim)
-        self._task = self.declare(Task)
+        setup = declare_plant(self, self._settings.seed)
+        self._task = setup.task
         self._armed = self._settings.autostart
-        self._motion: Rollout | Homing | None = None
+        self._motion: Motion | None = None
         self._reset: Any = None  # the future of a call to `reset`
         self._not_before = self._reset_due = 0.0
         self._plant_since = time.monotonic()
-        self._learner = LearnerLink(self, self._task)
+        self._learner = LearnerLink(self, setup)
         self._plant = PlantLink(
             self,
             self._settings,
-            self.declare(Joints),
+            setup,
             on_state=self._on_state,
             on_jump=lambda: self._interrupt("the stamps of the joint states jumped"),
         )
@@ -67,26 +68,27 @@ class PolicyController(BaseNode):
         motion = self._motion
         if motion is None:
             return
-        force = motion.step(self._plant.estimator)
-        if force is None:
+        efforts = motion.step(self._plant.estimator)
+        if efforts is None:
             if self._settings.lockstep:  # the simulator moves only when it is commanded
-                self._plant.send(self._plant.force)
-        elif self._plant.strangers():
+                self._plant.send(self._plant.efforts)
+        elif self._plant.foreign_publishers():
             self._interrupt()
         else:
-            self._plant.send(force)
-            self._after_command(motion, force)
+            self._plant.send(efforts)
+            self._after_command(motion, efforts)
 
-    def _after_command(self, motion: Rollout | Homing, force: float) -> None:
-        if isinstance(motion, Homing):
+    def _after_command(self, motion: Motion, efforts: Floats) -> None:
+        assert self._learner.policy is not None
+        if not isinstance(motion, Rollout):
             if motion.finished:
                 self._begin_episode()
         elif motion.finished:
             self._motion = None
             self._learner.send(motion.episode())
         else:
-            self._action.publish(Float64(data=force))
-            if (value := motion.value()) is not None:
+            self._action.publish(Float64(data=self._task.wiring.commands(efforts)[0]))
+            if (value := self._learner.policy.value(motion.controller.state)) is not None:
                 self._value.publish(Float64(data=value))
 
     def _supervise(self) -> None:
@@ -113,17 +115,17 @@ class PolicyController(BaseNode):
             self._return_to_start()
 
     def _plant_is_there(self) -> bool:
-        if strangers := self._plant.strangers():
+        if others := self._plant.foreign_publishers():
             # A new publisher has no name until its node has been discovered too.
-            if "_UNKNOWN_" not in "".join(strangers):
+            if "_UNKNOWN_" not in "".join(others):
                 self.warn(
-                    f"commanding nothing: sim is true, but {', '.join(strangers)} publishes the "
+                    f"commanding nothing: sim is true, but {', '.join(others)} publishes the "
                     "joint states. For a real rig, pass sim:=false"
                 )
             return False
         silent = self._plant.is_silent()
-        if silent and (complaint := self._plant.complaint()):
-            self.warn(complaint)
+        if silent and (warning := self._plant.silence_warning()):
+            self.warn(warning)
         return not silent
 
     def _return_to_start(self) -> None:
@@ -136,8 +138,8 @@ class PolicyController(BaseNode):
             self._reset_due = time.monotonic() + self._settings.reset_timeout
             self._reset.add_done_callback(self._on_reset)
         elif mode == "home" or (mode == "auto" and looked_enough and not self._settings.sim):
-            self.report("centring the cart, and waiting for the pole to hang still")
-            self._motion = Homing(self._learner.policy, self._task)
+            self.report("driving to the start, and waiting for the plant to rest")
+            self._motion = Homing(self._learner.policy.homing(self._task))
         elif looked_enough:
             self.warn("waiting for the plant's reset service")
 
@@ -164,21 +166,21 @@ class PolicyController(BaseNode):
         assert policy is not None
         number = policy.progress.episodes + 1
         rng = np.random.default_rng([self._settings.seed, number, 1])
-        self._motion = Rollout(policy, self._task, rng)
+        self._motion = Rollout(policy.controller(rng, self._task))
         self.report("running an episode", episode=number)
 
     def _interrupt(self, cause: str = "") -> None:
-        if self._plant.force:
-            self._plant.send(0.0)
+        if self._plant.efforts.any():
+            self._plant.send_zero()
         if cause and (self._motion is not None or self._reset is not None):
-            self.warn(f"{cause}: the force is zero and the episode is dropped")
+            self.warn(f"{cause}: the effort is zero and the episode is dropped")
         self._motion = self._reset = None
 
     def _hold_zero(self) -> None:
         """Repeats the zero in case it was lost, except while the plant resets itself."""
         idle = self._motion is None and self._reset is None
-        if self._armed and idle and self._plant.has_spoken and not self._plant.strangers():
-            self._plant.send(0.0)
+        if self._armed and idle and self._plant.has_spoken and not self._plant.foreign_publishers():
+            self._plant.send_zero()
 
 
 def main() -> int:

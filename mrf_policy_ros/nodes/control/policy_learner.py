@@ -7,26 +7,22 @@ from pathlib import Path
 import numpy as np
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.run_folder import RunFolder
+from mrf_policy_ros.control.training import Training
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.files import new_run_path
-from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.loading import load_episode, load_policy
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.cartpole_parameters import LearnerParameters
+from mrf_policy_ros.nodes.control.parameters import LearnerParameters
+from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import backlog, bytes_message, latched
-from mrf_policy_ros.plots.cartpole import save_pictures
-from mrf_policy_ros.recordings.cartpole import read_experience
-from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.learned_learner import LearnedLearner
-from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy, Learner
-from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
-from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
-from mrf_policy_ros.tasks.cartpole.settings import Joints, PlannerSettings, Task
-from mrf_policy_ros.tasks.cartpole.training import Training
-from mrf_policy_ros.tasks.run_folder import RunFolder
+from mrf_policy_ros.plots.control import save_pictures
+from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.recordings.experience import read_experience
 
 DRAW_EVERY = 4.0  # s; in lockstep, drawing after every episode would cost more than learning
 
@@ -35,12 +31,14 @@ class PolicyLearner(BaseNode):
     def __init__(self) -> None:
         super().__init__("policy_learner")
         self._settings = self.declare(LearnerParameters)
+        self._setup = declare_plant(self, self._settings.seed)
+        self._out = Path(self._settings.out or new_run_path(self._setup.name)).expanduser()
         self._current = self.create_publisher(UInt8MultiArray, "policy/current", latched())
         self._fitted = self.create_publisher(Float64MultiArray, "policy/parameters", latched())
         self._reward = self.create_publisher(Float64, "policy/reward", latched(100))
         self._unsaved: list[Episode] = []
         self._drawn, self._drawn_at = 0, -np.inf
-        self._training = self._open_run(self._choose_learner())
+        self._training = self._open_run()
         self._episodes = self.create_subscription(
             UInt8MultiArray, "policy/episode", self._on_episode, latched(10)
         )
@@ -53,44 +51,43 @@ class PolicyLearner(BaseNode):
             self._receive(message)
         self._work(last=True)
 
-    def _choose_learner(self) -> Learner | None:
-        planner, search = self.declare(PlannerSettings), self.declare(SearchSettings)
-        if not self._settings.learn:
-            return None
-        if self._settings.learner == "search":
-            return SearchLearner(search)
-        learned = self._settings.dynamics == "learned"
-        return LearnedLearner(planner) if learned else PhysicsLearner(planner)
-
-    def _open_run(self, learner: Learner | None) -> Training:
-        settings, task, joints = self._settings, self.declare(Task), self.declare(Joints)
-        out = Path(settings.out or new_run_path("cartpole")).expanduser()
-        given = _cart_pole_policy(Path(settings.policy).expanduser()) if settings.policy else None
-        recording = self._read_bag(task, joints) if settings.bag else []
-        if not (settings.learn or given or (out / "policy.npz").exists()):
+    def _open_run(self) -> Training:
+        settings, setup = self._settings, self._setup
+        learner, given = setup.learner(), self._load_policy(settings.policy)
+        recording = self._read_bag() if settings.bag else []
+        if not (settings.learn or given or (self._out / "policy.npz").exists()):
             raise InputError("learn:=false needs a policy to run: pass policy:=FILE")
-        folder = RunFolder(out, Episode.kind)
-        policy = given or Explorer.of(task)
-        if folder.policy_path.exists():
-            policy = _cart_pole_policy(folder.policy_path)
-            if given and not settings.learn and not _act_alike(given, policy):
-                raise InputError(f"{out} holds a run of another policy; choose another out")
-            self.announce(f"Resuming {out} after episode {folder.last_episode}")
-        if "control_period" in self.given and not isinstance(policy, Explorer):
-            policy.task.require_period(task.control_period)
-        if learner is not None:
+        folder = self._folder = RunFolder(self._out, self._load_episode)
+        saved = self._load_policy(folder.policy_path if folder.policy_path.exists() else "")
+        if saved and given and not settings.learn and not _act_alike(given, saved):
+            raise InputError(f"{self._out} holds a run of another policy; choose another out")
+        if saved:
+            self.announce(f"Resuming {self._out} after episode {len(folder.outcomes)}")
+        policy = saved or given or setup.explorer()
+        if "control_period" in self.given:
+            setup.require_period(policy)
+        if settings.learn:
             self.announce("Preparing the learner; the very first run compiles, for under a minute")
             with abandonable():
-                learner.warm_up()
-        training = Training(folder, policy, learner, settings.seed)
+                setup.warm_up(learner)
+        training = Training(learner if settings.learn else None, policy, folder)
         if recording:
             training.add_recording(recording)
         return training
 
-    def _read_bag(self, task: Task, joints: Joints) -> list[Episode]:
-        settings = self._settings
+    def _load_policy(self, path: str | Path) -> ControlPolicy | None:
+        return self._setup.checked(load_policy(Path(path).expanduser()), path) if path else None
+
+    def _load_episode(self, source: Archive | bytes) -> Episode:
+        episode = load_episode(source)
+        if not self._setup.owns(episode.task):
+            raise InputError(f"{self._out} holds a run of another task; choose another folder")
+        return episode
+
+    def _read_bag(self) -> list[Episode]:
+        settings, task = self._settings, self._setup.task
         topics = settings.joint_states_topic, settings.command_topic
-        pieces, losses = read_experience(Path(settings.bag).expanduser(), *topics, task, joints)
+        pieces, losses = read_experience(Path(settings.bag).expanduser(), *topics, task)
         for loss in losses:
             self.warn(loss)
         seconds = sum(piece.times[-1] for piece in pieces)
@@ -103,7 +100,7 @@ class PolicyLearner(BaseNode):
 
     def _receive(self, message: UInt8MultiArray) -> None:
         try:
-            episode = Episode.load(bytes(message.data))
+            episode = self._load_episode(bytes(message.data))
         except InputError as error:
             self.warn(f"refused a message on policy/episode: {error}")
             return
@@ -124,17 +121,17 @@ class PolicyLearner(BaseNode):
             if training.is_behind:
                 training.catch_up()
                 self._publish_policy()
-                self.announce(training.folder.progress_line())
+                self.announce(self._folder.progress_line())
             if last or time.monotonic() > self._drawn_at + DRAW_EVERY:
                 self._draw()
         except OSError as error:
-            problem = f"cannot write to {training.folder.path}: {error.strerror}"
+            problem = f"cannot write to {self._out}: {error.strerror}"
             self.warn(problem if last else f"{problem}. Trying again every second")
 
     def _draw(self) -> None:
         training, episode = self._training, self._training.last_episode
         if episode is not None and episode.number != self._drawn:
-            save_pictures(training.folder, episode, training.policy)
+            save_pictures(self._folder, episode, training.policy)
             self._drawn, self._drawn_at = episode.number, time.monotonic()
 
     def _publish_policy(self) -> None:
@@ -151,14 +148,7 @@ class PolicyLearner(BaseNode):
         self.report("waiting for an episode", episodes=policy.progress.episodes)
 
 
-def _cart_pole_policy(path: Path) -> CartPolePolicy:
-    policy = load_policy(path)
-    if not isinstance(policy, CartPolePolicy):
-        raise InputError(f"{path} holds a {policy.kind}, not a cart-pole policy")
-    return policy
-
-
-def _act_alike(one: CartPolePolicy, other: CartPolePolicy) -> bool:
+def _act_alike(one: ControlPolicy, other: ControlPolicy) -> bool:
     same_run = replace(one, progress=other.progress, exploration=other.exploration)
     return same_run.to_bytes() == other.to_bytes()
 

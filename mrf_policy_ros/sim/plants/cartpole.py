@@ -12,7 +12,6 @@ from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.sim.world import connect
 
 TIME_STEP = 0.001  # s
-JOINT_NAMES = ("slider_to_cart", "cart_to_pole")
 _CART, _POLE = 0, 1
 
 
@@ -43,9 +42,9 @@ class CartPoleWorld:
         self._client.resetJointState(self._body, _CART, *state[:2])
         self._client.resetJointState(self._body, _POLE, *state[2:])
 
-    def command(self, force: float) -> None:
-        """Holds `force` from the plant's delay on. A drive that is off makes no noise."""
-        noise = self.plant.force_noise * self._rng.normal()
+    def command(self, efforts: Floats) -> None:
+        """Holds the force (1,) from the plant's delay on. A drive that is off makes no noise."""
+        force, noise = float(efforts[0]), self.plant.force_noise * self._rng.normal()
         due = self.ticks + round(self.plant.delay / TIME_STEP)
         self._pending.append((due, force + noise if force else 0.0))
 
@@ -72,8 +71,10 @@ class CartPoleWorld:
         cart, pole = self._client.getJointStates(self._body, (_CART, _POLE))
         return np.array([*cart[:2], *pole[:2]])
 
-    def read_sensors(self) -> Floats:
-        return self.state() + self._rng.normal(size=4) * self.plant.sensor_noise
+    def read_sensors(self) -> tuple[Floats, Floats]:
+        """The joints' positions and velocities."""
+        state = self.state() + self._rng.normal(size=4) * self.plant.sensor_noise
+        return state[::2], state[1::2]
 
     def is_open(self) -> bool:
         """False once the user has closed the window."""

@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Bools, Floats
+from mrf_policy_ros.control.dynamics.cartpole import sin_cos
 from mrf_policy_ros.policies.search import FieldPrior, Kernel
-from mrf_policy_ros.tasks.cartpole.equations import sin_cos
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
 SEGMENTS = 10
 WEIGHTS = 3 + SEGMENTS  # for sign(sin theta), sign(omega) and the bump, then the segments
@@ -25,10 +25,10 @@ def basis_force(weights: Any, position: float, sin: float, omega: float, limit: 
     return min(max(force + weights[3 + segment], -limit), limit)
 
 
-def basis_forces(task: Task, weights: Floats, states: Floats) -> Floats:
+def basis_forces(rig: CartPole, weights: Floats, states: Floats) -> Floats:
     """The force (c, n) of each policy in `weights` (c, 13) at each of `states` (n, 4)."""
     weights, states = np.ascontiguousarray(weights), np.ascontiguousarray(states)
-    return _forces(weights, states, task.track_half_length, task.max_force)
+    return _forces(weights, states, rig.track_half_length, rig.max_force)
 
 
 @njit(cache=True)
@@ -42,21 +42,21 @@ def _forces(weights: Any, states: Any, half_length: float, limit: float) -> Any:
     return forces
 
 
-def weight_prior(task: Task, coupling: float) -> FieldPrior:
+def weight_prior(rig: CartPole, coupling: float) -> FieldPrior:
     """Friction changes smoothly along the track, so the field ties neighbouring segments."""
     edges = [(k, k + 1) for k in range(WEIGHTS - SEGMENTS, WEIGHTS - 1)]
-    return FieldPrior(np.full(WEIGHTS, PRIOR_SPREAD * task.max_force), edges, coupling)
+    return FieldPrior(np.full(WEIGHTS, PRIOR_SPREAD * rig.max_force), edges, coupling)
 
 
-def neighbour_kernel(task: Task) -> Kernel:
+def neighbour_kernel(rig: CartPole) -> Kernel:
     """1 within 0.2 m and 5 N on the paper's rig, if the pole leans and turns the same way."""
 
     def states(some: Floats, others: Floats) -> Bools:
-        near = np.abs(some[:, None, 0] - others[:, 0]) <= task.track_half_length / 5
+        near = np.abs(some[:, None, 0] - others[:, 0]) <= rig.track_half_length / 5
         same_lean = np.outer(np.sin(some[:, 2]), np.sin(others[:, 2])) >= 0
         return near & same_lean & (np.outer(some[:, 3], others[:, 3]) >= 0)
 
     def actions(some: Floats, others: Floats) -> Bools:
-        return np.abs(some - others) <= task.max_force / 12
+        return np.abs(some - others) <= rig.max_force / 12
 
     return Kernel(states, actions)

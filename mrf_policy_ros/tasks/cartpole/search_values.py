@@ -1,22 +1,22 @@
 """The search's two ways to value a policy: rollouts in the fitted model, and LSTD."""
 
-import functools
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.dynamics.cartpole import CartPoleDynamics, integrate, sin_cos
+from mrf_policy_ros.control.episode import Episode, Transitions
 from mrf_policy_ros.policies.search import LSTD, Samples
-from mrf_policy_ros.policies.search.samples import Value
-from mrf_policy_ros.tasks.cartpole.episode import Episode
-from mrf_policy_ros.tasks.cartpole.equations import integrate, sin_cos
-from mrf_policy_ros.tasks.cartpole.objective import USABLE_TRACK
-from mrf_policy_ros.tasks.cartpole.physics_model import PhysicsModel
+from mrf_policy_ros.policies.search.samples import Value, ValueEstimator
+from mrf_policy_ros.tasks.cartpole.cost import Shaping
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_force, basis_forces
-from mrf_policy_ros.tasks.cartpole.settings import Task
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
+# Chosen on the paper's plant, as were the tiles and the settings of LSTD.
 ROLLOUTS = 8
 LONGEST_ROLLOUT = 10.0  # s
 LONGEST_SUBSTEP = 0.035  # s
@@ -30,28 +30,34 @@ SPIN_BANDS = (3.5, 7.0)  # rad/s
 
 def samples_of(episode: Episode) -> Samples:
     """With the paper's reward: 1 for a step that ends with the pole above the horizon."""
-    terminal = np.zeros(len(episode.forces), bool)
-    terminal[-1] = episode.crashed
-    rewards = (np.cos(episode.states[1:, 2]) > 0) & ~terminal
-    return Samples(episode.states[:-1], episode.forces, 1.0 * rewards, episode.states[1:], terminal)
+    steps = Transitions.of([episode])
+    rewards = 1.0 * (np.cos(steps.next_states[:, 2]) > 0) * ~steps.terminal
+    return Samples(steps.states, steps.actions[:, 0], rewards, steps.next_states, steps.terminal)
 
 
-def rollout_value(model: PhysicsModel, task: Task, rng: np.random.Generator) -> Value:
+def value_estimator(model: CartPoleDynamics | None, rig: CartPole) -> ValueEstimator:
+    """By rollouts in `model`, or by LSTD without one."""
+    if model is None:
+        return LSTD(partial(basis_forces, rig), partial(_tiles, rig), discount=0.85, ridge=0.3)
+    return lambda samples, rng: rollout_value(model, rig, rng)
+
+
+def rollout_value(model: CartPoleDynamics, rig: CartPole, rng: np.random.Generator) -> Value:
     """Reward per step from a hanging start. Every policy meets the same disturbances.
 
     Rollouts have no brake. They end near a track end or at the speed limit, like a crash.
     """
-    steps = min(task.steps, round(LONGEST_ROLLOUT / task.control_period))
-    spreads = START_SPREAD * np.array([task.track_half_length, task.track_half_length, 1, 1])
+    steps = round(min(rig.episode_duration, LONGEST_ROLLOUT) / rig.control_period)
+    spreads = START_SPREAD * np.array([rig.track_half_length, rig.track_half_length, 1, 1])
     starts = np.array([0, 0, np.pi, 0]) + spreads * rng.standard_normal((ROLLOUTS, 4))
-    pushes = FORCE_SPREAD * task.max_force * rng.standard_normal((steps, ROLLOUTS))
-    limits = task.max_force, task.track_half_length, task.max_speed
-    substeps = math.ceil(task.control_period / LONGEST_SUBSTEP)
+    pushes = FORCE_SPREAD * rig.max_force * rng.standard_normal((steps, ROLLOUTS))
+    limits = rig.max_force, rig.track_half_length, rig.max_speed, Shaping.usable_track
+    substeps = math.ceil(rig.control_period / LONGEST_SUBSTEP)
     plant = np.array(model.body), model.friction, model.half_length, substeps
 
     def value(weights: Floats) -> Floats:
         columns = np.tile(starts, (len(weights), 1)).T.copy()
-        substep = task.control_period / substeps
+        substep = rig.control_period / substeps
         earned = _roll(np.ascontiguousarray(weights), columns, pushes, substep, limits, plant)
         return earned / (steps * ROLLOUTS)
 
@@ -61,7 +67,7 @@ def rollout_value(model: PhysicsModel, task: Task, rng: np.random.Generator) -> 
 @njit(cache=True, error_model="numpy")
 def _roll(weights: Any, columns: Any, pushes: Any, substep: float, limits: Any, plant: Any) -> Any:
     """The steps above the horizon that each policy earns. `columns` (4, c * r) are the starts."""
-    max_force, half_length, max_speed = limits
+    max_force, half_length, max_speed, usable = limits
     body, friction, model_half_length, substeps = plant
     x, v, theta, omega = columns[0], columns[1], columns[2], columns[3]
     forces, substep_lengths = np.zeros(len(x)), np.full(len(x), substep)
@@ -74,17 +80,12 @@ def _roll(weights: Any, columns: Any, pushes: Any, substep: float, limits: Any, 
             forces[i] += push[rollout[i]]
         integrate(columns, forces, substep_lengths, body, friction, model_half_length, substeps)
         for i in np.flatnonzero(running):
-            running[i] = abs(x[i]) < USABLE_TRACK * half_length and abs(v[i]) < max_speed
+            running[i] = abs(x[i]) < usable * half_length and abs(v[i]) < max_speed
             earned[policy[i]] += running[i] and sin_cos(theta[i])[1] > 0
     return earned
 
 
-def lstd_estimator(task: Task) -> LSTD:
-    policy, features = functools.partial(basis_forces, task), functools.partial(_tiles, task)
-    return LSTD(policy, features, discount=0.85, ridge=0.3)
-
-
-def _tiles(task: Task, states: Floats, forces: Floats) -> Floats:
+def _tiles(rig: CartPole, states: Floats, forces: Floats) -> Floats:
     """(n, 36) Tiles of the pole's state, mirrored so that it turns forwards, linear in the force.
 
     Each row is an average, which keeps LSTD stable. Polynomials diverge for some policies, and
@@ -94,7 +95,7 @@ def _tiles(task: Task, states: Floats, forces: Floats) -> Floats:
     from_horizon = side * states[:, 2] / (2 * np.pi) + 0.25
     sector = np.floor(SECTORS * from_horizon).astype(int) % SECTORS
     band = np.digitize(np.abs(states[:, 3]), SPIN_BANDS)
-    forwards = (1 + side * forces / task.max_force) / 2
+    forwards = (1 + side * forces / rig.max_force) / 2
     tiles = np.zeros((len(states), SECTORS, len(SPIN_BANDS) + 1, 2))
     tiles[np.arange(len(states)), sector, band] = np.column_stack([forwards, 1 - forwards])
     return tiles.reshape(len(states), -1)

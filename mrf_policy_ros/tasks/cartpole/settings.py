@@ -1,16 +1,45 @@
-"""What the user says about the rig and the learner. Nothing here comes from the simulator."""
+"""What the user says about the cart-pole and its learner. Nothing here comes from the simulator."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.wiring import Wiring
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.policies.search_schedule import SearchSchedule
 from mrf_policy_ros.settings import Settings, setting
 
 MAX_STEPS = 100_000
+BALANCED_FROM = 3.0  # s
 
 
 @dataclass(frozen=True)
-class Task(Settings):
-    """The limits and timing of the swing-up. Episodes and policies carry the task they are for."""
+class Joints(Settings):
+    """How a rig's readings map to x (0 mid-track) and theta (0 upright, rising towards +x)."""
+
+    cart_joint: str = setting("slider_to_cart", "name of the cart's joint")
+    pole_joint: str = setting("cart_to_pole", "name of the pole's joint")
+    cart_centre: float = setting(0.0, "the cart's reading at mid-track", low=-1e9, high=1e9)
+    cart_sign: int = setting(1, "-1 if a positive force lowers the cart's reading", choices=(1, -1))
+    cart_scale: float = setting(1.0, "m for one unit of the cart's reading", low=1e-9, high=1e3)
+    pole_upright: float = setting(0.0, "the pole's reading at upright", low=-1e9, high=1e9)
+    pole_sign: int = setting(
+        1, "-1 if the reading falls as the upright pole leans towards +x", choices=(1, -1)
+    )
+    pole_scale: float = setting(1.0, "rad for one unit of the pole's reading", low=1e-9, high=1e3)
+    use_velocities: bool = setting(True, "false: estimate them even where the rig reports some")
+
+    def wiring(self) -> Wiring:
+        cart = self.cart_sign, self.cart_centre, self.cart_scale
+        pole = self.pole_sign, self.pole_upright, self.pole_scale
+        sign, offset, scale = np.array([cart, pole], float).T
+        return Wiring(sign, offset, scale, np.ones(1), self.use_velocities)
+
+
+@dataclass(frozen=True)
+class CartPole(Settings):
+    """The limits and timing of the swing-up."""
 
     max_force: float = setting(60.0, "force limit, N; required with sim:=false", low=0.01, high=1e4)
     track_half_length: float = setting(1.0, "from mid-track to either end, m", low=0.05, high=100)
@@ -20,38 +49,31 @@ class Task(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 1 <= self.steps <= MAX_STEPS:
+        if not 1 <= round(self.episode_duration / self.control_period) <= MAX_STEPS:
             raise InputError(
                 f"episode_duration is {self.episode_duration:g}, but must hold from 1 to "
                 f"{MAX_STEPS} control periods of {self.control_period:g} s"
             )
 
-    @property
-    def steps(self) -> int:
-        return round(self.episode_duration / self.control_period)
+    @classmethod
+    def of(cls, task: Task) -> "CartPole":
+        limits = task.effort_limits[0], task.limits[0, 1], task.speed_limits[0]
+        return cls(*limits, task.control_period, task.episode_duration)
 
-    def require_period(self, control_period: float) -> None:
-        """A policy's gains suit the period that it was learned for, and no other."""
-        if control_period != self.control_period:
-            raise InputError(
-                f"control_period is {control_period:g}, but the policy was learned for "
-                f"{self.control_period:g}"
-            )
-
-
-@dataclass(frozen=True)
-class Joints(Settings):
-    """How a rig's readings map to x (0 mid-track) and theta (0 upright, rising towards +x)."""
-
-    cart_joint: str = setting("slider_to_cart", "name of the cart's joint")
-    pole_joint: str = setting("cart_to_pole", "name of the pole's joint")
-    cart_centre: float = setting(0.0, "the cart's reading at mid-track, m", low=-1e3, high=1e3)
-    cart_sign: int = setting(1, "-1 if a positive force lowers the cart's reading", choices=(1, -1))
-    pole_upright: float = setting(0.0, "the pole's reading at upright, rad", low=-7, high=7)
-    pole_sign: int = setting(
-        1, "-1 if the reading falls as the upright pole leans towards +x", choices=(1, -1)
-    )
-    use_velocities: bool = setting(True, "false: estimate them even where the rig reports some")
+    def task(self, joints: Joints = Joints()) -> Task:
+        return Task(
+            joints=(joints.cart_joint, joints.pole_joint),
+            actuators={joints.cart_joint: self.max_force},
+            sliders=np.array([True, False]),
+            start=np.array([0, np.pi]),
+            goal=np.array([np.nan, 0]),
+            limits=np.outer([self.track_half_length, np.inf], [-1, 1]),
+            speed_limits=np.array([self.max_speed, np.inf]),
+            control_period=self.control_period,
+            episode_duration=self.episode_duration,
+            hold_from=min(BALANCED_FROM, self.episode_duration),
+            wiring=joints.wiring(),
+        )
 
 
 @dataclass(frozen=True)
@@ -63,4 +85,16 @@ class PlannerSettings(Settings):
     )
     action_field: float = setting(
         0.05, "how strongly neighbouring states' forces are tied", low=0, high=10
+    )
+
+
+@dataclass(frozen=True)
+class SearchSettings(SearchSchedule):
+    search_value: str = setting(
+        "rollouts",
+        "how the search values a policy: rollouts in the fitted model, or lstd as in the paper",
+        choices=("rollouts", "lstd"),
+    )
+    weight_field: float = setting(
+        20.0, "how strongly neighbouring track segments' weights are tied", low=0, high=1e4
     )

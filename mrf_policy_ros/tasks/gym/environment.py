@@ -1,15 +1,15 @@
 """Checks that a Gymnasium environment is within our limits, and runs its episodes."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env, Wrapper, spaces
+from gymnasium.wrappers import TimeLimit
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.tasks.gym.actions import MAX_CHOICES, Actions
-from mrf_policy_ros.tasks.gym.episode import GymEpisode
+from mrf_policy_ros.tasks.gym.actions import MAX_CHOICES, Actions, Chooser
 from mrf_policy_ros.tasks.gym.settings import STEPS_WITHOUT_LIMIT
 
 MAX_DIMENSIONS = 4
@@ -25,12 +25,12 @@ class Environment:
         self.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         self.box = _observed_box(self.name, env.observation_space)
         self.actions = _actions(self.name, env.action_space)
-        own_limit = env.spec.max_episode_steps if env.spec else None
-        self.time_limit = max_steps or own_limit or STEPS_WITHOUT_LIMIT
-        period = getattr(env.unwrapped, "dt", None)
-        self.step_seconds = float(period) if isinstance(period, float | np.floating) else 1.0
+        self.time_limit = max_steps or _time_limit(env) or STEPS_WITHOUT_LIMIT
+        period = getattr(env.unwrapped, "dt", 1.0)
+        is_period = isinstance(period, float | np.floating) and 0 < period < np.inf
+        self.step_seconds = float(period) if is_period else 1.0
 
-    def run_episode(self, choose: Callable[[Floats], float], seed: int) -> GymEpisode:
+    def run_episode(self, choose: Chooser, seed: int) -> Episode:
         observations = [self._numbers("observation", self._env.reset(seed=seed)[0], 0)]
         actions: list[float] = []
         rewards: list[float] = []
@@ -43,8 +43,10 @@ class Environment:
             observation, reward, terminated, truncated, _ = self._env.step(action)
             observations.append(self._numbers("observation", observation, len(actions)))
             rewards.append(self._numbers("reward", reward, len(actions)).item())
-        arrays = np.array(observations), np.array(actions), np.array(rewards)
-        return GymEpisode(self.name, *arrays, bool(terminated and not truncated))
+        times = self.step_seconds * np.arange(len(observations))
+        arrays = times, np.array(observations), np.array(actions)[:, None]
+        ended = bool(terminated and not truncated)
+        return Episode(*arrays, ended, environment=self.name, rewards=np.array(rewards))
 
     def _numbers(self, what: str, value: Any, step: int) -> Floats:
         """A copy, since many environments go on changing the array that they return."""
@@ -59,6 +61,15 @@ class Environment:
                 f"{size} finite number{'s' * (size > 1)}"
             )
         return numbers
+
+
+def _time_limit(env: Env[Any, Any]) -> int | None:
+    """The shortest of its `TimeLimit` wrappers. Only a registered task has a spec that says it."""
+    limits = [env.spec.max_episode_steps if env.spec else None]
+    while isinstance(env, Wrapper):
+        limits.append(env._max_episode_steps if isinstance(env, TimeLimit) else None)
+        env = env.env
+    return min(filter(None, limits), default=None)
 
 
 def _observed_box(name: str, space: spaces.Space[Any]) -> Floats:

@@ -9,15 +9,16 @@ from scipy.ndimage import gaussian_filter1d
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.policies.grid import StateGrid
 from mrf_policy_ros.tasks.gym.actions import Actions
-from mrf_policy_ros.tasks.gym.chart import Chart
-from mrf_policy_ros.tasks.gym.episode import Experience
+from mrf_policy_ros.tasks.gym.coordinates import Coordinates
+from mrf_policy_ros.tasks.gym.experience import Experience
 
+# These keep an update under 2 s, and were tuned on the tasks of benchmarks/gym_tasks.py.
 # By the number of coordinates: the most pairs of a state and an action, and the actions tried.
 _PAIRS = {1: 6_000, 2: 100_000, 3: 300_000, 4: 400_000}
 _ACTIONS = {1: 15, 2: 9, 3: 7, 4: 5}
 _MOST_BACKUPS = 36_000_000  # pairs times sweeps; labelling a state costs as much as 3 pairs
 _MOST_SWEEPS = 400
-_MOST_FORECASTS = 2_500_000  # pairs times stride
+_MOST_PREDICTIONS = 2_500_000  # pairs times stride
 _LONGEST_STRIDE = 24
 _BINS = 512
 
@@ -25,38 +26,45 @@ _BINS = 512
 @dataclass(frozen=True, eq=False)
 class Layout:
     grid: StateGrid
-    actions: Floats  # (A,)
+    actions: Floats  # (A, 1)
     stride: int  # the task's steps in one of the planner's
     sweeps: int
     discount: float  # for each of the task's steps
 
     @classmethod
     def over(
-        cls, seen: Experience, chart: Chart, actions: Actions, bounds: Floats, horizon: int
+        cls,
+        seen: Experience,
+        coordinates: Coordinates,
+        actions: Actions,
+        bounds: Floats,
+        horizon: int,
     ) -> "Layout":
         """`bounds` (2, d) are the user's, and infinite where the data should say."""
-        before, after = chart.states(seen.before), chart.states(seen.after)
+        before, after = coordinates.states(seen.states), coordinates.states(seen.next_states)
         tried = actions.spread(_ACTIONS[before.shape[1]])
-        grid = _grid(np.concatenate([before, after]), chart, bounds, len(tried))
+        grid = _grid(np.concatenate([before, after]), coordinates, bounds, len(tried))
         pairs = grid.size * len(tried)
         stride = _steps_across_a_cell(grid, before, after)
         horizon = horizon or max(min(seen.time_limit // 2, max(200, 50 * stride)), 2)
         most_sweeps = min(_MOST_BACKUPS // (pairs + 3 * grid.size), _MOST_SWEEPS)
         # A stride is worth its loss of finesse only while the plan has many of them.
         stride = max(min(stride, horizon // 20), math.ceil(horizon / most_sweeps))
-        stride = min(stride, _MOST_FORECASTS // pairs, _LONGEST_STRIDE)
+        stride = min(stride, _MOST_PREDICTIONS // pairs, _LONGEST_STRIDE)
         sweeps = min(math.ceil(2 * horizon / stride), most_sweeps)
         return cls(grid, tried, stride, sweeps, math.exp(-1 / horizon))
 
 
-def _grid(states: Floats, chart: Chart, bounds: Floats, actions: int) -> StateGrid:
+def _grid(states: Floats, coordinates: Coordinates, bounds: Floats, actions: int) -> StateGrid:
     size = states.shape[1]
     count = int((_PAIRS[size] / max(actions, _ACTIONS[size])) ** (1 / size))
-    ranges = zip(states.T, chart.limits(chart.box).T, chart.limits(bounds).T, strict=True)
+    ranges = zip(
+        states.T, coordinates.limits(coordinates.box).T, coordinates.limits(bounds).T, strict=True
+    )
     axes = [
         _knots(values, *_extent(values, stops, wanted), count) for values, stops, wanted in ranges
     ]
-    return StateGrid(axes, np.flatnonzero(chart.wraps).tolist())
+    return StateGrid(axes, np.flatnonzero(coordinates.wraps).tolist())
 
 
 def _extent(values: Floats, stops: Floats, wanted: Floats) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from mrf_policy_ros.errors import InputError
 MAX_FRAMES = 100
 
 
-def open_environment(name: str) -> "Filmed":
+def open_environment(name: str) -> "FrameRecorder":
     """`module:Name-v0` imports the module first, from the current folder too."""
     if ":" in name:
         sys.path.insert(0, os.getcwd())
@@ -23,30 +23,30 @@ def open_environment(name: str) -> "Filmed":
     if "rgb_array" in env.metadata.get("render_modes", ()):
         # Making it anew with a render mode would open a user's hardware twice.
         env.unwrapped.render_mode = "rgb_array"
-    return Filmed(env)
+    return FrameRecorder(env)
 
 
-class Filmed(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """While `rolling`, keeps up to MAX_FRAMES evenly spaced pictures of the current episode."""
+class FrameRecorder(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """While `recording`, keeps up to MAX_FRAMES evenly spaced pictures of the current episode."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         super().__init__(env)
-        self.rolling = False
+        self.recording = False
         self.frames: list[NDArray[Any]] = []
         self._steps, self._every = 0, 1
 
     def step(self, action: Any) -> Any:
         result = self.env.step(action)
-        if self.rolling and self.render_mode == "rgb_array" and self._steps % self._every == 0:
-            self._film()
-        self._steps += self.rolling
+        if self.recording and self.render_mode == "rgb_array" and self._steps % self._every == 0:
+            self._record()
+        self._steps += self.recording
         return result
 
-    def _film(self) -> None:
+    def _record(self) -> None:
         try:
             picture: Any = self.env.render()
             self.frames.append(picture.copy())
         except Exception:  # a missing pygame or display must not cost the episode
-            self.rolling, self.frames = False, []
+            self.recording, self.frames = False, []
         if len(self.frames) > MAX_FRAMES:
             self.frames, self._every = self.frames[::2], 2 * self._every

@@ -1,131 +1,83 @@
 """The policy of a Gymnasium task. It runs without Gymnasium."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
+from mrf_policy_ros.control.policy import Progress, finite_vector
 from mrf_policy_ros.policies.archive import Archive, Saved
-from mrf_policy_ros.policies.grid import StateGrid
 from mrf_policy_ros.tasks.gym.actions import Actions
-from mrf_policy_ros.tasks.gym.attitudes import Attitude, wary
-from mrf_policy_ros.tasks.gym.model import Forecast, TaskModel
+from mrf_policy_ros.tasks.gym.cost import PESSIMISTIC, LearnedCost
+from mrf_policy_ros.tasks.gym.model import HeldActionDynamics, TaskModel
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
-_ACTIONS_TRIED = 81
-_MAX_STRIDE = 1000
-
-
-def forecast_within(
-    grid: StateGrid, model: TaskModel, states: Floats, actions: Floats, stride: int, discount: float
-) -> Forecast:
-    """A forecast that stays near the grid, beyond which a polynomial may run away."""
-    ends = np.array([(axis[0], axis[-1]) for axis in grid.axes]).T
-    margin = np.array([[-1], [1]]) * (ends[1] - ends[0])
-    starts, box = np.clip(states, *(ends + margin / 4)), ends + 2 * margin
-    return model.forecast(starts, actions, stride, discount, box)
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """What Algorithm 2 found."""
-
-    grid: StateGrid
-    stride: int  # the task's steps in one of the planner's
-    discount: float  # for each of the task's steps
-    values: Floats  # (grid.size,)
-    labels: Floats  # (grid.size,) each state's action
-    loyalty: Floats  # (grid.size,) the weight of each state's edges
-
-    def nearest(self, state: Floats) -> int:
-        cell = [np.abs(knots - x).argmin() for knots, x in zip(self.grid.axes, state, strict=True)]
-        return int(np.ravel_multi_index(cell, self.grid.shape))
-
-    def to_arrays(self) -> dict[str, Any]:
-        names = "stride", "discount", "values", "labels", "loyalty"
-        return {name: np.asarray(getattr(self, name)) for name in names} | self.grid.to_arrays()
-
-    @classmethod
-    def from_archive(cls, archive: Archive) -> "Plan":
-        grid = StateGrid.from_archive(archive)
-        stride, discount = archive.array("stride", dtype=int), archive.array("discount")
-        if not (1 <= stride <= _MAX_STRIDE and 0 <= discount <= 1):
-            raise ValueError(f"its stride is {stride} and its discount {discount}")
-        tables = (archive.array(name, grid.size) for name in ("values", "labels", "loyalty"))
-        return cls(grid, stride.item(), discount.item(), *tables)
+CANDIDATES = 81  # actions that the look-ahead tries
 
 
 @dataclass(frozen=True, eq=False)
 class GymPolicy(Saved):
     """Algorithm 2's values and labels, refined by looking one stride ahead in the learned model."""
 
-    kind: ClassVar[str] = "gym_policy"
+    kind: ClassVar[str] = "gym_lookahead"
 
-    task: str
-    episodes: int
+    environment: str
     settings: LearnSettings
-    actions: Actions
-    model: TaskModel
-    plan: Plan
+    lookahead: LookaheadPolicy
+    explorer: LookaheadPolicy | None = None  # for the next episode of learning; it is not saved
+    progress: Progress = field(default_factory=Progress)
 
     def act(self, observation: ArrayLike, previous_action: ArrayLike | None = None) -> Any:
         """An int for a Discrete action, else an array (1,). `previous_action` is not needed."""
-        size = self.model.chart.box.shape[1]
-        try:
-            seen = np.asarray(observation, dtype=float).reshape(size)
-        except (TypeError, ValueError):
-            seen = np.array([np.nan])
-        if not np.isfinite(seen).all():
-            raise InputError(f"observation is {observation!s}, but must be {size} finite numbers")
-        return self.actions.as_action(self.choose(seen, wary))
+        names = [f"[{axis}]" for axis in range(self.model.coordinates.box.shape[1])]
+        seen = finite_vector("observation", observation, names)
+        return self.lookahead.cost.actions.as_action(self.choose(self.lookahead, seen))
 
-    def choose(self, observation: Floats, attitude: Attitude) -> float:
-        """The best action for `observation` (d,). `attitude` is the one that made the plan."""
-        plan, tried = self.plan, self.actions.spread(_ACTIONS_TRIED)
-        state = self.model.chart.states(observation[None])
-        forecast = forecast_within(
-            plan.grid, self.model, state.repeat(len(tried), 0), tried, plan.stride, plan.discount
-        )
-        later = forecast.survival * plan.grid.interpolate(plan.values, forecast.states)
-        node = plan.nearest(state[0])
-        scores = attitude(forecast, self.model.rewards) + plan.discount**plan.stride * later
-        scores -= plan.loyalty[node] * self.actions.disagreement(tried, plan.labels[node])
-        return float(tried[scores.argmax()])
+    def choose(self, policy: LookaheadPolicy, observation: Floats) -> float:
+        return policy.act(self.model.coordinates.states(observation[None])[0]).item()
+
+    @property
+    def model(self) -> TaskModel:
+        return self.lookahead.dynamics.model
 
     def to_archive(self) -> Archive:
+        cost = self.lookahead.cost
         meta = {
-            "task": self.task,
-            "episodes": self.episodes,
+            "environment": self.environment,
+            "progress": asdict(self.progress),
             "settings": self.settings.as_dict(),
-            "actions": dataclasses.asdict(self.actions),
+            "actions": asdict(cost.actions),
+            "weights": dict(cost.weights),
         }
-        return Archive(self.kind, meta, self.model.to_arrays() | self.plan.to_arrays())
+        arrays = self.model.to_arrays() | self.lookahead.plan.to_arrays()
+        return Archive(self.kind, meta, arrays | {"label_weights": cost.label_weights})
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "GymPolicy":
-        meta, model, plan = (
-            archive.meta,
-            TaskModel.from_archive(archive),
-            Plan.from_archive(archive),
+        meta, model = archive.meta, TaskModel.from_archive(archive)
+        plan = GridPlan.from_archive(archive, len(model.coordinates.sources))
+        if plan.dt < 1:
+            raise ValueError(f"it plans {plan.dt} steps at a time")
+        actions, label_weights = (
+            Actions(**meta["actions"]),
+            archive.array("label_weights", plan.grid.size),
         )
-        if len(plan.grid.shape) != len(model.chart.sources):
-            raise ValueError(f"its grid has shape {plan.grid.shape}, which does not fit its model")
-        settings, actions = LearnSettings.from_mapping(meta["settings"]), Actions(**meta["actions"])
-        return cls(str(meta["task"]), int(meta["episodes"]), settings, actions, model, plan)
+        weights = {name: float(meta["weights"][name]) for name in PESSIMISTIC}
+        cost = LearnedCost(model.rewards, actions, label_weights, weights)
+        dynamics = HeldActionDynamics(model, plan.grid, plan.discount ** (1 / plan.dt))
+        lookahead = LookaheadPolicy(dynamics, cost, plan, [actions.spread(CANDIDATES)])
+        settings, progress = LearnSettings(**meta["settings"]), Progress.from_archive(archive)
+        return cls(str(meta["environment"]), settings, lookahead, progress=progress)
 
     def describe(self) -> str:
-        shape = " x ".join(map(str, self.plan.grid.shape))
-        return "\n".join(
-            [
-                f"Policy for {self.task}: Algorithm 2 on a grid of {shape} states",
-                f"episodes: {self.episodes}",
-                f"observation: {self.model.chart.box.shape[1]} numbers",
-                f"action: {self.actions.describe()}",
-                f"discount {self.plan.discount:.4g}, planned {self.plan.stride} steps at a time",
-                *self.model.describe(),
-            ]
-        )
+        plan = self.lookahead.plan
+        lines = [
+            f"Policy for {self.environment}: {plan.describe()}",
+            f"episodes: {self.progress.episodes}",
+            f"observation: {self.model.coordinates.box.shape[1]} numbers",
+            f"action: {self.lookahead.cost.actions.describe()}",
+            f"discount {plan.discount ** (1 / plan.dt):.4g}, planned {plan.dt:g} steps at a time",
+        ]
+        return "\n".join([*lines, *self.model.describe()])

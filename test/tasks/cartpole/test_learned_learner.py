@@ -5,36 +5,39 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mrf_policy_ros.experiments.cartpole_rollout import learn_online, run_episode
+from mrf_policy_ros.control.dynamics.learned.fit import fit_continuous
+from mrf_policy_ros.experiments.simulation import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.episode import transitions_of
-from mrf_policy_ros.tasks.cartpole.learned_fit import fit_model
-from mrf_policy_ros.tasks.cartpole.learned_learner import LearnedLearner
-from mrf_policy_ros.tasks.cartpole.settings import Task
-from support.cartpole import HANGING, explored
+from mrf_policy_ros.tasks.cartpole.learners import RegressionLearner, steps_of
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
+from support.cartpole import EXPLORER, HANGING, explored
 
 
 def test_balances_without_the_equations_also_once_saved():
     rng = np.random.default_rng(0)
     with closing(CartPoleWorld(Plant())) as world:
-        *_, (_, policy) = itertools.islice(learn_online(world, LearnedLearner(), Task(), rng), 5)
+        *_, (_, policy) = itertools.islice(
+            learn_online(world, RegressionLearner(), EXPLORER, rng), 5
+        )
         loaded = load_policy(policy.to_bytes())
-        outcomes = [run_episode(world, loaded, Task(), rng).outcome() for _ in range(5)]
+        outcomes = [run_episode(world, CartPole().task(), rng, loaded).outcome() for _ in range(5)]
     assert sum(outcome.balanced for outcome in outcomes) >= 4
 
 
-def test_it_doubts_what_it_has_not_seen():
-    model = fit_model(*transitions_of([explored()]), Task())
-    known, unknown = model.predict(np.array([HANGING, (0, 2, 1, 9)]), np.zeros(2)).doubt
+def test_it_is_uncertain_of_what_it_has_not_seen():
+    model = fit_continuous(*steps_of([explored()]))
+    known, unknown = model.step(
+        np.array([HANGING, (0, 2, 1, 9)]), np.zeros((2, 1)), 0.1
+    ).uncertainty
     assert 0 < 10 * known < unknown < 1
 
 
 @pytest.mark.parametrize("delay", [0.0, 0.06])
 def test_it_finds_a_delay_roughly(delay):
     episodes = [explored(seed, delay=delay) for seed in range(2)]
-    assert fit_model(*transitions_of(episodes), Task()).delay == pytest.approx(delay, abs=0.02)
+    assert fit_continuous(*steps_of(episodes)).delay == pytest.approx(delay, abs=0.02)
 
 
 def test_a_file_of_format_1_pushes_under_a_leaning_pole():

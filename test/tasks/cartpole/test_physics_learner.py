@@ -5,15 +5,14 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.experiments.cartpole_rollout import learn_online, run_episode
+from mrf_policy_ros.experiments.simulation import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
-from mrf_policy_ros.tasks.cartpole.identification import fit_physics
-from mrf_policy_ros.tasks.cartpole.physics_learner import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.settings import Task
-from support.cartpole import PAPER_MODEL, explored, paper_policy
+from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, fit_physics
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.settings import CartPole
+from support.cartpole import EXPLORER, PAPER_MODEL, explored, paper_policy
 
 SMALL = Plant(
     cart_mass=0.6,
@@ -28,14 +27,16 @@ SMALL = Plant(
 @pytest.mark.parametrize(
     ("plant", "task"),
     [
-        (Plant(delay=0.05), Task()),
-        (Plant(cart_mass=9, pole_mass=2, pole_length=0.7), Task()),
-        (SMALL, Task(max_force=8, track_half_length=0.4, control_period=0.05)),
+        (Plant(delay=0.05), CartPole().task()),
+        (Plant(cart_mass=9, pole_mass=2, pole_length=0.7), CartPole().task()),
+        (SMALL, CartPole(max_force=8, track_half_length=0.4, control_period=0.05).task()),
     ],
     ids=["delayed", "heavy", "small"],
 )
 def test_balances_after_two_episodes_and_finds_the_plant(plant, task):
-    run = learn_online(CartPoleWorld(plant), PhysicsLearner(), task, np.random.default_rng(0))
+    run = learn_online(
+        CartPoleWorld(plant), PhysicsLearner(), Explorer.of(task), np.random.default_rng(0)
+    )
     episode, policy = list(islice(run, 3))[-1]
     assert episode.outcome().balanced
     assert policy.model.body.cart_mass == pytest.approx(plant.cart_mass, rel=0.05)
@@ -45,8 +46,8 @@ def test_balances_after_two_episodes_and_finds_the_plant(plant, task):
 
 def test_a_balanced_cart_stays_near_the_middle_with_no_friction_to_hold_it():
     world, rng = CartPoleWorld(Plant(friction=0)), np.random.default_rng(0)
-    _, policy = list(islice(learn_online(world, PhysicsLearner(), Task(), rng), 2))[-1]
-    episode = run_episode(world, policy, Task(episode_duration=120), rng)
+    _, policy = list(islice(learn_online(world, PhysicsLearner(), EXPLORER, rng), 2))[-1]
+    episode = run_episode(world, CartPole(episode_duration=120).task(), rng, policy)
     assert episode.outcome().balanced
     assert np.abs(episode.states[episode.times > 10, 0]).max() < 0.4
 
@@ -62,9 +63,9 @@ def test_the_field_fills_in_the_friction_where_the_cart_has_not_been():
 def test_goes_on_exploring_after_too_few_steps():
     episode = explored()
     short = replace(
-        episode, times=episode.times[:4], states=episode.states[:4], forces=episode.forces[:3]
+        episode, times=episode.times[:4], states=episode.states[:4], actions=episode.actions[:3]
     )
-    assert isinstance(PhysicsLearner().update(Explorer.of(Task()), [short], None), Explorer)
+    assert isinstance(PhysicsLearner().update([short], EXPLORER), Explorer)
 
 
 def test_a_loaded_policy_acts_the_same_and_within_its_limit():
@@ -83,5 +84,5 @@ def test_a_policy_allows_for_the_force_that_is_still_acting():
 
 @pytest.mark.parametrize("observation", [[0, 0, 0], [0, 0, np.nan, 0]])
 def test_a_bad_observation_is_named(observation):
-    with pytest.raises(InputError, match="not 4 finite"):
+    with pytest.raises(InputError, match="must be 4 finite"):
         paper_policy().act(observation)

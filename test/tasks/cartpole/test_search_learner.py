@@ -1,45 +1,44 @@
 import dataclasses
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.experiments.cartpole_rollout import run_episode
+from mrf_policy_ros.experiments.simulation import learn_online
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole import search_values
-from mrf_policy_ros.tasks.cartpole.explorer import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.search import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_forces, neighbour_kernel
-from mrf_policy_ros.tasks.cartpole.search_learner import SearchLearner
-from mrf_policy_ros.tasks.cartpole.search_settings import SearchSettings
 from mrf_policy_ros.tasks.cartpole.search_values import rollout_value, samples_of
-from mrf_policy_ros.tasks.cartpole.settings import Task
-from support.cartpole import HANGING, PAPER_MODEL, explored
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, SearchSettings
+from support.cartpole import EXPLORER, HANGING, PAPER_MODEL, explored
 
 SAVED = Path(__file__).parents[2] / "formats/v1/cartpole_search.npz"
-EXPLORER = Explorer.of(Task())
 
 
 def updated(previous=EXPLORER, seed=0, **settings):
-    learner = SearchLearner(SearchSettings(sampler_steps=3, **settings))
-    return learner.update(previous, [explored()], np.random.default_rng(seed))
+    learner = SearchLearner(SearchSettings(sampler_steps=3, **settings), seed)
+    return learner.update([explored()], previous)
 
 
 def test_the_basis_is_the_papers_and_scales_with_the_track():
     weights = np.array([[1.0, 2, 4, *range(10, 20)]])
     states = np.array([[0.3, 0, 0.5, -1], [-5, 9, 2 * np.pi - 0.5, 1], [1, 0, 7, 1]])
     expected = [1 - 2 + 4 * np.exp(-0.5) + 16, -1 + 2 + 10, 1 + 2 + 4 * np.exp(-1 / 0.18) + 19]
-    assert basis_forces(Task(), weights, states)[0] == pytest.approx(expected)
-    small = Task(track_half_length=0.5, max_force=20)
+    assert basis_forces(CartPole(), weights, states)[0] == pytest.approx(expected)
+    small = CartPole(track_half_length=0.5, max_force=20)
     assert basis_forces(small, weights, states / [2, 1, 1, 1])[0] == pytest.approx(
         [*expected[:2], 20]
     )
 
 
 def test_the_kernel_is_the_papers():
-    kernel, state = neighbour_kernel(Task()), np.array([[0, 0, 1, 1.0]])
+    kernel, state = neighbour_kernel(CartPole()), np.array([[0, 0, 1, 1.0]])
     others = [[0.19, 5, 3, 9], [0, 0, 7, 1], [0.21, 0, 1, 1], [0, 0, 4, 1], [0, 0, 1, -1]]
     assert kernel.states(state, np.array(others)).tolist() == [[True, True, False, False, False]]
     assert kernel.actions(np.zeros(2), np.array([-5, 5.1])).tolist() == [True, False]
@@ -48,13 +47,13 @@ def test_the_kernel_is_the_papers():
 def test_compiled_rollouts_equal_plain_ones(monkeypatch):
     monkeypatch.setattr(search_values, "START_SPREAD", 0)
     monkeypatch.setattr(search_values, "FORCE_SPREAD", 0)
-    task, rng = Task(), np.random.default_rng(0)
+    task, rng = CartPole(), np.random.default_rng(0)
     policies = load_policy(SAVED).search.chains
 
     def reward(weights):
         state, earned = np.array([HANGING]), 0
         for _ in range(50):
-            state = PAPER_MODEL.advance(state, basis_forces(task, weights[None], state)[0], 0.1, 3)
+            state = PAPER_MODEL.step(state, basis_forces(task, weights[None], state), 0.1, 3).states
             if abs(state[0, 0]) >= 0.9 or abs(state[0, 1]) >= 3:
                 break
             earned += np.cos(state[0, 2]) > 0
@@ -66,7 +65,7 @@ def test_compiled_rollouts_equal_plain_ones(monkeypatch):
 
 
 def test_samples_carry_the_episodes_reward_and_a_crash_is_terminal():
-    episode = dataclasses.replace(explored(), states=0 * explored().states, crashed=True)
+    episode = dataclasses.replace(explored(), states=0 * explored().states, terminated=True)
     samples = samples_of(episode)
     assert samples.rewards.sum() / 50 == episode.outcome().reward_per_step == 0.98
     assert np.flatnonzero(samples.terminal).tolist() == [49]
@@ -75,19 +74,17 @@ def test_samples_carry_the_episodes_reward_and_a_crash_is_terminal():
 @pytest.mark.parametrize(
     ("plant", "task"),
     [
-        (Plant(), Task()),
+        (Plant(), CartPole().task()),
         (
             Plant(cart_mass=1, pole_mass=0.2, friction=4, force_noise=0.2, track_half_length=1.5),
-            Task(max_force=10, track_half_length=1.5),
+            CartPole(max_force=10, track_half_length=1.5).task(),
         ),
     ],
 )
 def test_learns_to_swing_the_pole_over_the_horizon(plant, task):
     world, rng = CartPoleWorld(plant), np.random.default_rng(0)
-    policy, episodes = Explorer.of(task), []
-    for _ in range(7):
-        episodes.append(run_episode(world, policy, task, rng))
-        policy = SearchLearner().update(policy, episodes, rng)
+    run = learn_online(world, SearchLearner(), Explorer.of(task), rng)
+    episodes = [episode for episode, _ in itertools.islice(run, 7)]
     world.close()
     assert np.mean([episode.outcome().reward_per_step for episode in episodes[-4:]]) > 0.35
 
@@ -112,8 +109,11 @@ def test_a_saved_search_adapts_to_new_settings():
 
 
 def test_too_little_experience_explores_again():
-    brief = dataclasses.replace(explored(), forces=explored().forces[:3])
-    assert isinstance(SearchLearner().update(EXPLORER, [brief], np.random.default_rng(0)), Explorer)
+    episode = explored()
+    brief = dataclasses.replace(
+        episode, times=episode.times[:4], states=episode.states[:4], actions=episode.actions[:3]
+    )
+    assert isinstance(SearchLearner().update([brief], EXPLORER), Explorer)
 
 
 def test_acts_on_where_the_cart_will_be_after_the_delay():

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.loading import load_episode, load_policy
 from mrf_policy_ros.policies.archive import Archive
-from mrf_policy_ros.tasks.gym.episode import GymEpisode
 
 FORMATS = Path(__file__).parents[2] / "formats" / "v1"
 POLICY = FORMATS / "gym_policy.npz"
@@ -18,7 +17,7 @@ POLICY = FORMATS / "gym_policy.npz"
 def test_a_saved_policy_acts_without_gymnasium():
     script = (
         "import sys; sys.modules['gymnasium'] = None\n"
-        "from mrf_policy_ros.loading import load_policy\n"
+        "from mrf_policy_ros.loading import load_episode, load_policy\n"
         "policy = load_policy(sys.argv[1])\n"
         "print([policy.act([kelvin], previous_action=5) for kelvin in (310, 351, 380)])"
     )
@@ -32,9 +31,9 @@ def test_a_saved_policy_describes_itself():
 
 
 def test_a_saved_episode_opens():
-    episode = GymEpisode.load(FORMATS / "gym_episode.npz")
-    assert (episode.task, len(episode), episode.terminated) == ("Heater-v0", 40, False)
-    assert episode.rewards == pytest.approx(-abs(episode.observations[1:, 0] - 350))
+    episode = load_episode(FORMATS / "gym_episode.npz")
+    assert (episode.environment, len(episode), episode.terminated) == ("Heater-v0", 40, False)
+    assert episode.rewards == pytest.approx(-abs(episode.states[1:, 0] - 350))
 
 
 @pytest.mark.parametrize("observation", [[np.nan], [1, 2], "warm", None, ([300.0], {})])
@@ -57,5 +56,5 @@ def test_a_bad_observation_is_named(observation):
 def test_a_damaged_policy_never_reaches_a_kernel(name, damage):
     archive = Archive.read(POLICY)
     arrays = {**archive.arrays, name: damage(archive.arrays[name])}
-    with pytest.raises(InputError, match="damaged gym_policy"):
+    with pytest.raises(InputError, match="damaged gym_"):
         load_policy(dataclasses.replace(archive, arrays=arrays).to_bytes())

@@ -10,6 +10,7 @@ from gymnasium import spaces  # noqa: E402
 
 from mrf_policy_ros.errors import InputError  # noqa: E402
 from mrf_policy_ros.loading import load_policy  # noqa: E402
+from mrf_policy_ros.tasks.gym.environment import Environment  # noqa: E402
 from mrf_policy_ros.tasks.gym.learning import learn  # noqa: E402
 from support.gym_tasks import Heater, Ledge, Spaces  # noqa: E402
 
@@ -46,9 +47,15 @@ def test_it_runs_exactly_the_episodes_asked_and_repeats_with_the_seed():
     Heater.resets = 0
     policy, same, other = (learn(Heater(), episodes=3, max_steps=50, seed=s) for s in (1, 1, 2))
     assert Heater.resets == 9
-    assert np.array_equal(policy.plan.values, same.plan.values)
-    assert not np.array_equal(policy.plan.values, other.plan.values)
+    assert np.array_equal(policy.lookahead.plan.values, same.lookahead.plan.values)
+    assert not np.array_equal(policy.lookahead.plan.values, other.lookahead.plan.values)
     assert [policy.act([kelvin]) for kelvin in (310, 380, 1e300)] == [7, 5, 5]
+
+
+def test_a_time_limit_holds_without_a_spec():
+    long = gymnasium.wrappers.TimeLimit(Heater(), 1500)
+    assert len(Environment(long, 0).run_episode(lambda _: 5, seed=0)) == 1500
+    assert Environment(gymnasium.wrappers.TimeLimit(long, 2000), 0).time_limit == 1500
 
 
 def test_a_single_step_is_enough_for_a_valid_policy():
@@ -56,7 +63,9 @@ def test_a_single_step_is_enough_for_a_valid_policy():
 
 
 def test_bounds_set_the_grid_and_infinite_ones_come_from_the_data():
-    knots = learn(Heater(), episodes=1, max_steps=50, bounds=([250], [np.inf])).plan.grid.axes[0]
+    knots = learn(
+        Heater(), episodes=1, max_steps=50, bounds=([250], [np.inf])
+    ).lookahead.plan.grid.axes[0]
     assert knots[0] == 250 and 340 < knots[-1] < 500
 
 

@@ -1,0 +1,107 @@
+"""An episode, and the homing before it: the same logic over ROS and in experiments."""
+
+import abc
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.episode import Episode, wiring_of
+from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.safety import at_limit
+from mrf_policy_ros.control.task import Task
+
+HOME_ANGLE = 0.12  # rad; a pendulum on a poor bearing comes to rest within this
+HOME_SHARE = 0.04  # of a slider's travel
+HOME_FOR = 1.0  # s; over half a swing, so staying near the start rules out passing through it
+
+
+class RateLimiter:
+    """Picks, from states at any rate, the one nearest to each multiple of the period."""
+
+    def __init__(self, period: float) -> None:
+        self._period = period
+        self._start: float | None = None
+        self._last = self._gap = self.elapsed = 0.0
+        self.tick = -1
+
+    def due(self, time: float) -> bool:
+        if self._start is None:
+            self._start = self._last = time
+        gap, self._last, self.elapsed = time - self._last, time, time - self._start
+        # The shorter of two gaps, so that one lost message does not bring a tick forward.
+        early, self._gap = min(gap, self._gap or gap, self._period) / 2, gap
+        tick = int((self.elapsed + early + 1e-6) / self._period)
+        is_new, self.tick = tick > self.tick, max(tick, self.tick)
+        return is_new
+
+
+class Motion(abc.ABC):
+    """Feed it every state. It answers with efforts once a period, and with zeros at the end."""
+
+    def __init__(self, task: Task, period: float | None = None) -> None:
+        self.task, self.finished = task, False
+        self.clock = RateLimiter(period or task.control_period)
+
+    @property
+    def started(self) -> bool:
+        return self.clock.tick >= 0
+
+    def step(self, estimator: StateEstimator) -> Floats | None:
+        if not self._is_due(estimator):
+            return None
+        efforts, limits = self._efforts(estimator), self.task.effort_limits
+        if self.finished or not np.isfinite(efforts).all():
+            return np.zeros(len(limits))
+        return np.minimum(np.maximum(efforts, -limits), limits)
+
+    def _is_due(self, estimator: StateEstimator) -> bool:
+        return self.clock.due(estimator.time)
+
+    @abc.abstractmethod
+    def _efforts(self, estimator: StateEstimator) -> Floats:
+        """(actuators,). It sets `finished` when it is done."""
+
+
+class Rollout(Motion):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller.task)
+        self.controller, self.crashed = controller, False
+        self._rows: list[tuple[float, Floats, Floats]] = []
+
+    def step(self, estimator: StateEstimator) -> Floats | None:
+        efforts = super().step(estimator)
+        if efforts is not None:
+            self._rows.append((self.clock.elapsed, self.controller.state.copy(), efforts))
+        return efforts
+
+    def episode(self) -> Episode:
+        times, states, efforts = map(np.array, zip(*self._rows, strict=True))
+        task = self.task
+        return Episode(times, states, efforts[:-1], self.crashed, task, wiring=wiring_of(task))
+
+    def _is_due(self, estimator: StateEstimator) -> bool:
+        # A joint that starts against its stop gets one step, in which to be pushed off it.
+        self.crashed = self.started and bool(at_limit(self.task, estimator.positions).any())
+        return super()._is_due(estimator) or self.crashed
+
+    def _efforts(self, estimator: StateEstimator) -> Floats:
+        self.finished = self.crashed or self.clock.tick >= self.task.steps
+        return self.controller.command(estimator)
+
+
+class Homing(Motion):
+    """Runs a controller until the plant has stayed at its start for a while."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller.task)
+        self._controller, self._away_at = controller, 0.0
+
+    def _efforts(self, estimator: StateEstimator) -> Floats:
+        task, now = self.task, self.clock.elapsed
+        away = np.abs(task.difference(estimator.positions, task.start))
+        free = task.wraps & np.isnan(task.goal)  # such as a reaction wheel
+        if (away > np.where(task.sliders, HOME_SHARE * task.travel, HOME_ANGLE))[~free].any():
+            self._away_at = now
+        self.finished = now - self._away_at >= HOME_FOR
+        return self._controller.command(estimator)

@@ -1,0 +1,83 @@
+"""The parameters of the control nodes. Importing this needs neither ROS nor numba."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class _Shared(Settings):
+    seed: int = setting(0, "with speed:=0, one seed gives the same episodes", low=0, high=2**63 - 1)
+    joint_states_topic: str = setting("joint_states", "where the plant publishes its joints")
+    command_topic: str = setting("effort_controller/commands", "where the plant takes its efforts")
+
+
+@dataclass(frozen=True)
+class _Paced(_Shared):
+    speed: float = setting(1.0, "the simulator's real-time factor; 0 is lockstep", low=0, high=100)
+
+
+@dataclass(frozen=True)
+class SimParameters(_Paced):
+    gui: bool = setting(False, "show pybullet's window")
+    state_rate: float = setting(100.0, "joint states a second, outside lockstep", low=2, high=1000)
+    command_timeout: float = setting(
+        0.5, "the watchdog drops a command this old, s", low=0.01, high=60
+    )
+
+
+@dataclass(frozen=True)
+class ControllerParameters(_Paced):
+    sim: bool = setting(True, "false: another program or a real rig provides the plant")
+    autostart: bool = setting(True, "false: command nothing until `enable`; as sim by default")
+    episodes: int = setting(0, "exit after this many more; 0 runs until stopped", low=0)
+    state_timeout: float = setting(0.25, "silence that zeroes the effort, s", low=0.01, high=60)
+    reliability: str = setting(
+        "auto", "of the joint states; auto matches", choices=("auto", "reliable", "best_effort")
+    )
+    reset_mode: str = setting(
+        "auto",
+        "service; home drives to the start; auto homes if there is no service",
+        choices=("auto", "service", "home"),
+    )
+    reset_timeout: float = setting(20.0, "call `reset` again after this long, s", low=1, high=3600)
+
+    @property
+    def lockstep(self) -> bool:
+        return self.sim and self.speed == 0
+
+
+@dataclass(frozen=True)
+class LearnerParameters(_Shared):
+    out: str = setting("", "results folder; one that holds a run is resumed; default under runs/")
+    policy: str = setting("", "a saved policy to start from")
+    learn: bool = setting(True, "false: only run the policy")
+    bag: str = setting("", "recorded joint states and commands to learn from first")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bag and not self.learn:
+            raise InputError("bag is for learning from, so it needs learn:=true")
+
+
+@dataclass(frozen=True)
+class CartPoleLearning(Settings):
+    learner: str = setting(
+        "planner", "planner is Algorithm 2, search is Algorithm 1", choices=("planner", "search")
+    )
+    dynamics: str = setting(
+        "physics", "learned assumes no equations of motion", choices=("physics", "learned")
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.learner == "search" and self.dynamics == "learned":
+            raise InputError("dynamics:=learned needs learner:=planner")
+
+
+def require_force_limit(given: Mapping[str, Any]) -> None:
+    if not ControllerParameters.pick(given).sim and "max_force" not in given:
+        raise InputError("sim:=false needs max_force:=NEWTONS, the most that your rig may be given")

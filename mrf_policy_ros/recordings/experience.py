@@ -1,0 +1,39 @@
+"""A plant's experience, from a bag of joint states and commands."""
+
+from pathlib import Path
+
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.replay import Replay
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.recordings.bag import Bag
+from mrf_policy_ros.recordings.schemas import FLOAT_ARRAY, JOINT_STATE, SECOND, stamp_of
+
+MAX_SECONDS = 120.0
+
+
+def read_experience(
+    path: Path, states_topic: str, command_topic: str, task: Task
+) -> tuple[list[Episode], list[str]]:
+    """The bag's first MAX_SECONDS or so of driving, and what could not be read, in words."""
+    replay, counted, seconds = Replay(task), 0, 0.0
+    with Bag(path) as bag:
+        states = bag.choose_topic(JOINT_STATE, states_topic, option="joint_states_topic:=")
+        commands = bag.choose_topic(FLOAT_ARRAY, command_topic, option="command_topic:=")
+        for topic, received, message in bag.messages([states, commands]):
+            if topic == commands:
+                replay.add_command(message.data)
+                continue
+            time = (stamp_of(message) or received) / SECOND
+            replay.add_state(time, message.name, message.position, message.velocity)
+            seconds += sum(piece.times[-1] for piece in replay.pieces[counted:])
+            counted = len(replay.pieces)
+            if seconds >= MAX_SECONDS:
+                break
+        replay.end_piece()
+        if not replay.pieces:
+            raise bag.error(
+                f"never shows {' and '.join(map(repr, task.joints))} within their limits, under a "
+                f"command of {len(task.actuators)} effort(s) from {commands}; {states} names "
+                f"{sorted(replay.estimator.names_heard)}"
+            )
+        return replay.pieces, bag.losses

@@ -1,0 +1,75 @@
+import math
+
+import numpy as np
+import pytest
+
+from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints
+
+CART, POLE = "slider_to_cart", "cart_to_pole"
+
+
+def test_joints_are_found_by_name_among_others_in_any_order():
+    estimator = StateEstimator(CartPole().task(Joints()))
+    assert estimator.add(1.0, ["wheel", POLE, CART], [9, 0.2, 0.1], [9, -2, -1])
+    assert estimator.state().tolist() == pytest.approx([0.1, -1, 0.2, -2])
+
+
+def test_the_rigs_own_zeros_and_signs():
+    estimator = StateEstimator(
+        CartPole().task(Joints(cart_centre=1, cart_sign=-1, pole_upright=math.pi, pole_sign=-1))
+    )
+    estimator.add(1.0, [CART, POLE], [0.8, 3 * math.pi - 0.1], [0.5, 2])
+    assert estimator.state().tolist() == pytest.approx([0.2, -0.5, 0.1, -2])
+
+
+@pytest.mark.parametrize(
+    ("velocities", "joints"),
+    [([], Joints()), ([math.nan], Joints()), ([99.0], Joints(use_velocities=False))],
+)
+def test_one_joint_a_message_with_no_velocity_and_a_wrapping_angle(velocities, joints):
+    estimator = StateEstimator(CartPole().task(joints))
+    for time in np.linspace(0, 0.1, 21):
+        assert not estimator.add(1.7e9 + time, [CART], [3 * time**2], velocities)
+        estimator.add(1.7e9 + time, [POLE], [(-0.4 + 5 * time) % (2 * math.pi)], velocities)
+    assert estimator.state().tolist() == pytest.approx([0.03, 0.6, 0.1, 5], abs=1e-3)
+
+
+def test_nan_old_and_missing_positions_are_no_new_state():
+    estimator = StateEstimator(CartPole().task(Joints()))
+    estimator.add(1.0, [CART, POLE], [0.1, 0.2], [0, 0])
+    assert not estimator.add(2.0, [CART, POLE], [0.1, math.nan], [0, 0])
+    assert not estimator.add(0.5, [CART, POLE], [0.5, 0.5], [0, 0])
+    assert not estimator.add(3.0, [CART, POLE], [], [])
+    assert estimator.state().tolist() == pytest.approx([0.1, 0, 0.2, 0])
+
+
+def test_a_forecast_takes_most_of_the_noise_out_of_a_velocity():
+    def truth(times):
+        return np.outer(np.sin(8 * times), [0, 0, 1, 0]) + np.outer(
+            8 * np.cos(8 * times), [0, 0, 0, 1]
+        )
+
+    rng, times, errors = np.random.default_rng(0), np.linspace(0, 0.1, 21), []
+    for _ in range(50):
+        estimator = StateEstimator(CartPole().task(Joints()))
+        for time, state in zip(times, truth(times), strict=True):
+            estimator.add(time, [CART, POLE], state[::2] + rng.normal(0, 0.005, 2), [])
+        estimates = estimator.state(), estimator.state(truth, 0.0)
+        errors.append([each[3] - truth(times)[-1, 3] for each in estimates])
+    alone, helped = np.sqrt(np.mean(np.square(errors), axis=0))
+    assert helped < alone / 3
+
+
+def test_scales_and_a_wheel_that_turns_more_than_half_a_turn_between_readings():
+    estimator = StateEstimator(CartPole().task(Joints(cart_scale=0.001, pole_scale=math.pi / 180)))
+    for step in range(5):
+        estimator.add(step, [CART, POLE], [250, 400 + 200 * step], [])
+    assert estimator.positions.tolist() == pytest.approx([0.25, math.radians(1200)])
+
+
+def test_a_forecast_from_after_a_joints_last_reading_is_not_used():
+    estimator = StateEstimator(CartPole().task())
+    for step in range(5):
+        estimator.add(step / 100, [CART, POLE], [step / 100, 0], [])
+    assert estimator.state(lambda times: np.ones((len(times), 4)), 9.0)[1] == pytest.approx(1)
