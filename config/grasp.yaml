@@ -31,8 +31,11 @@
     backbone: ""            # the image model, by its name on the hub or its folder
 
     # Your camera
+    depth_topic: ""         # a depth image, in place of cloud_topic
+    camera_info_topic: ""   # its calibration; empty is the camera_info beside it
+    color_topic: ""         # a colour image with a pixel for each of the depth's
     reliability: auto       # reliable or best_effort; auto matches the publisher
-    scale: 1.0              # metres per unit of the cloud: 0.001 for millimetres
+    scale: 1.0              # metres per unit; at 1, a 16-bit depth image is in millimetres
     viewpoint: ""           # x, y, z of the sensor in the cloud's frame, m; empty is the origin
     workspace: ""           # x, y, z minima, then maxima, of the box where grasps may lie, m
     max_range: 1.5          # points farther from the sensor are ignored, m

@@ -7,6 +7,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     NO_BAG,
+    PACKAGED_MODEL,
     ApprenticeParameters,
     CameraParameters,
     PlannerParameters,
@@ -26,8 +27,13 @@ RECORDED = (
 )
 
 
+def _is_untaught(values: Values) -> bool:
+    """A real camera, with no bag and no model. Only the packaged model has seen real captures."""
+    return not (values["sim"] or values["bag"] or values["model"])
+
+
 def _plays(values: Values) -> bool:
-    return not values["model"] and values["bag"] != (NO_BAG,)
+    return not (values["model"] or values["bag"] == (NO_BAG,) or _is_untaught(values))
 
 
 def _listeners(values: Values) -> Values:
@@ -35,7 +41,15 @@ def _listeners(values: Values) -> Values:
 
 
 def _teaching(values: Values) -> Values:
-    return {"own_camera": bool(values["bag"]), "must_learn": values["sim"] and _plays(values)}
+    return {
+        "own_camera": bool(values["bag"]) or not values["sim"],
+        "must_learn": values["sim"] and _plays(values),
+        "awaits_teacher": not _is_untaught(values),
+    }
+
+
+def _planning(values: Values) -> Values:
+    return {"sim": values["sim"]} | ({"model": PACKAGED_MODEL} if _is_untaught(values) else {})
 
 
 def _check(given: Values) -> None:
@@ -49,7 +63,8 @@ def _check(given: Values) -> None:
         )
     if given.get("sim", True) and (given.get("depth_topic") or given.get("color_topic")):
         raise InputError("the simulated camera publishes no images. For your own, add sim:=false")
-    for path in filter(None, (*bags, given.get("model"), given.get("hand"))):
+    model = None if given.get("model") == PACKAGED_MODEL else given.get("model")
+    for path in filter(None, (*bags, model, given.get("hand"))):
         if not Path(path).expanduser().exists():
             raise InputError(f"{path} does not exist")
 
@@ -71,11 +86,7 @@ DEMO = Demo(
             wanted=lambda values: not values["model"],
             derived=_teaching,
         ),
-        NodeSpec(
-            "grasp_planner",
-            (PlannerParameters, PlanSettings),
-            derived=lambda values: {"sim": values["sim"]},
-        ),
+        NodeSpec("grasp_planner", (PlannerParameters, PlanSettings), derived=_planning),
         NodeSpec(
             "recorder",
             (RecorderSettings,),

@@ -130,9 +130,8 @@ def _is_packed(vertex: Element, name: str) -> bool:
 
 
 def _is_pcls_camera(element: Element) -> bool:
-    return (element.name, element.count) == ("camera", 1) and {*_PCL_CAMERA} <= {
-        *element.properties
-    }
+    is_camera = element.name == "camera" and element.count == 1
+    return is_camera and element.properties.keys() >= set(_PCL_CAMERA)
 
 
 def _as_cloud(table: Any, width: int, names: tuple[str, ...], viewpoint: Floats | None) -> Cloud:

@@ -42,7 +42,7 @@ def read_calibration(path: str | os.PathLike[str], rectified: bool = False) -> C
         document = read_yaml(Path(path).expanduser())
         if not isinstance(document, dict):
             raise InputError("must hold lines of the form 'name: value'")
-        entries = {_CAMERA_INFO_NAMES.get(key.lower(), key): document[key] for key in document}
+        entries = {str(_CAMERA_INFO_NAMES.get(key.lower(), key)): document[key] for key in document}
         (width,), (height,) = (
             _numbers(entries, f"image_{side}", 1) for side in ("width", "height")
         )

@@ -57,7 +57,7 @@ def read_table(body: IO[bytes], order: str, element: Element, wanted: Collection
     return np.loadtxt(lines, list(columns.values()), usecols=list(columns), ndmin=1)
 
 
-def _read_binary(body: IO[bytes], order: str, element: Element) -> Any:
+def _read_binary(body: IO[bytes], order: Any, element: Element) -> Any:
     """Takes every list to be as long as in the first row, and checks that afterwards."""
     start, layout, lengths = body.tell(), [], {}
     for name, types in element.properties.items():

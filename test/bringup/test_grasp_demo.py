@@ -17,7 +17,7 @@ from support.grasp_bags import write_demonstrations
 
 CONFIG = Path(__file__).parents[2] / "config/grasp.yaml"
 OF_ONE_RUN = {"bag", "model", "sim", "cloud_topic", "object", "episodes", "speed", "seed", "out"}
-SET_BY_THE_DEMO = {"listeners", "own_camera", "must_learn", "topics"}
+SET_BY_THE_DEMO = {"listeners", "own_camera", "awaits_teacher", "must_learn", "topics"}
 
 
 def started(**arguments):
@@ -40,8 +40,17 @@ def test_arguments_choose_the_nodes():
     assert set(started(sim="false", bag="none")) == {"apprentice", "grasp_planner"}
 
 
-def test_a_users_scale_does_not_reach_the_packaged_demonstrations():
-    assert "own_camera:=false" in started(sim="false", scale="0.001")["apprentice"]
+def test_a_real_camera_starts_with_the_packaged_model_and_may_be_taught():
+    nodes = started(sim="false", depth_topic="d/raw", record="true")
+    assert set(nodes) == {"apprentice", "grasp_planner", "recorder"}
+    assert 'model:="packaged"' in nodes["grasp_planner"]
+    assert any(word.startswith('topics:=["d/raw", "d/camera_info"') for word in nodes["recorder"])
+    assert started(sim="false", bag="none")["grasp_planner"] == ["-p", "sim:=false"]
+    assert set(started(model="packaged")) == {"hand_sim", "grasp_planner"}
+
+
+def test_a_users_workspace_does_not_reach_the_packaged_demonstrations():
+    assert "own_camera:=false" in started(workspace="0,0,0,1,1,1")["apprentice"]
     assert "own_camera:=true" in started(sim="false", scale="0.001", bag=__file__)["apprentice"]
 
 
@@ -51,6 +60,8 @@ def test_a_users_scale_does_not_reach_the_packaged_demonstrations():
         ({"bag": f"{__file__}, gone"}, "gone does not exist"),
         ({"bag": __file__, "model": __file__}, "give one of them"),
         ({"scale": "0.001"}, "would misread the simulated camera"),
+        ({"depth_topic": "depth"}, "add sim:=false"),
+        ({"sim": "false", "camera_info_topic": "info"}, "give depth_topic too"),
     ],
 )
 def test_arguments_that_do_not_fit_are_refused_before_any_node_starts(arguments, cause):

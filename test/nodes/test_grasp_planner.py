@@ -132,7 +132,6 @@ def test_a_saved_model_serves_a_best_effort_camera_on_request(ros, tmp_path):
 
 
 def test_a_drivers_images_give_every_ranked_grasp_for_the_users_hand(ros, tmp_path):
-    default_model().save(tmp_path / "model.npz")
     (tmp_path / "hand.yaml").write_text("joint_names: [left, right]\njoints_closed: [2.44, -2.44]")
     kinds = {"grasps": PoseArray, "hand_poses": PoseArray, "pregrasps": PoseArray}
     kinds |= {"preshapes": JointTrajectory, "preshape": JointState, "pregrasp": PoseStamped}
@@ -142,7 +141,7 @@ def test_a_drivers_images_give_every_ranked_grasp_for_the_users_hand(ros, tmp_pa
         ros.node.create_publisher(CameraInfo, "/d/camera_info", latched()),
     )
     info.publish(serialized(camera_info(0, SIMULATED)))  # once, and before the planner is there
-    files = {"model": tmp_path / "model.npz", "hand": tmp_path / "hand.yaml"}
+    files = {"model": "packaged", "hand": tmp_path / "hand.yaml"}
     ros.start("grasp_planner", depth_topic="d/raw", color_topic="rgb", appearance="off", **files)
     depths, colors = ros.publisher(Image, "/d/raw"), ros.publisher(Image, "/rgb")
     outputs = [each for each in ros.node.subscriptions if each.topic_name.startswith("/policy")]

@@ -100,15 +100,16 @@ class Apprentice(BaseNode):
             except InputError as error:
                 self.warn(f"ignored a message on {subscription.topic}: {error}")
 
-        has_another_source = self._folder or self._options.must_learn or self._options.depth_topic
+        options = self._options
+        has_another_source = self._folder or options.must_learn or options.depth_topic
         subscription = MatchedSubscription(
             self,
             kind,
             f"demonstration/{name}",
             hear,
             depth=depth,
-            reliability=self._options.reliability,
-            awaited=kind is PointCloud2 and not has_another_source,
+            reliability=options.reliability,
+            awaited=kind is PointCloud2 and options.awaits_teacher and not has_another_source,
         )
         return subscription
 

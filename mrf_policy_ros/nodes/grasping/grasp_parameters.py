@@ -11,12 +11,15 @@ from mrf_policy_ros.recordings.settings import (
 from mrf_policy_ros.settings import setting
 
 NO_BAG = "none"
+PACKAGED_MODEL = "packaged"
 
 
 @dataclass(frozen=True)
 class PlayerParameters(DemonstrationSettings):
     bag: tuple[str, ...] = setting(
-        (), f"rosbags of demonstrations; empty is the packaged ones, '{NO_BAG}' awaits a teacher"
+        (),
+        f"rosbags of demonstrations; '{NO_BAG}' awaits a teacher. Empty is the packaged bags in "
+        "simulation, and the packaged model with your camera",
     )
     cloud_topic: str = setting(
         "camera/points", "the clouds to play, where a bag has several and no demonstration/points"
@@ -68,6 +71,7 @@ class ApprenticeParameters(ListenerParameters):
         "scale, viewpoint, workspace and max_range describe the demonstrations too; false while "
         "the packaged ones are played",
     )
+    awaits_teacher: bool = setting(True, "warn if no demonstration has come after a few seconds")
     must_learn: bool = setting(
         False, "exit with status 2 if the first demonstrations give no model; true in simulation"
     )
@@ -76,5 +80,5 @@ class ApprenticeParameters(ListenerParameters):
 @dataclass(frozen=True)
 class PlannerParameters(ListenerParameters):
     sim: bool = setting(True, "false: your camera provides the clouds, and each answer is printed")
-    model: str = setting("", "a saved model, which skips teaching")
+    model: str = setting("", f"a saved model, or '{PACKAGED_MODEL}'; it skips teaching")
     continuous: bool = setting(True, "plan for each newest cloud; false plans only on plan_grasp")

@@ -9,10 +9,11 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.grasping.grasp_parameters import PACKAGED_MODEL
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import bytes_message, latched
 from mrf_policy_ros.progress import COMPILING, Progress
-from mrf_policy_ros.tasks.grasping.packaged import load_model
+from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 
 class ModelInput:
@@ -26,7 +27,7 @@ class ModelInput:
     ) -> None:
         self._node, self._hand, self._on_arrival = node, hand, on_arrival
         self.model: GraspModel | None = None
-        saved = load_model(Path(path).expanduser()) if path else None
+        saved = _open(path) if path else None
         self._echo = saved.to_bytes() if saved else b""
         models = node.create_subscription(UInt8MultiArray, "policy/model", self._hear, latched())
         self._topic = models.topic_name
@@ -58,3 +59,7 @@ class ModelInput:
             model.warm_up()
         self.model = model
         self._node.report(f"ready, with a model of {model.demonstration_count} demonstrations")
+
+
+def _open(path: str) -> GraspModel:
+    return default_model() if path == PACKAGED_MODEL else load_model(Path(path).expanduser())
