@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, rigid
 from mrf_policy_ros.sim.world import GRAVITY, connect
 
 TICK = 1 / 30  # s between the arm's commands
-_SUBSTEPS = 8
+SUBSTEPS = 8
 _SETTLE, _APPROACH, _CLOSE, _LIFT, _HOLD = 1.0, 0.7, 1.2, 1.0, 0.7  # s
 _LIFT_HEIGHT, _CLEAR_OF_TABLE = 0.15, 0.01  # m
 _FRICTION, _TABLE_FRICTION, _SPINNING_FRICTION = 1.0, 0.5, 0.002
-_WOOD, _ORANGE = (0.87, 0.83, 0.76), (0.95, 0.5, 0.2)
+WOOD, ORANGE = (0.87, 0.83, 0.76), (0.95, 0.5, 0.2)
 
 
 @dataclass(frozen=True)
@@ -57,19 +58,11 @@ class Tabletop:
 
     def place(self, solid: Solid, mass: float) -> None:
         """Clears the table, and lets `solid`, which has convex parts, come to rest on it."""
-        client = self.client
-        client.resetSimulation()
-        client.setGravity(0, 0, -GRAVITY)
-        client.setPhysicsEngineParameter(
-            fixedTimeStep=TICK / _SUBSTEPS, numSolverIterations=100, enableFileCaching=0
-        )
+        self._table = lay_table(self.client, TABLE)
         self.hand, self._touched_table, self._obstructed = None, False, False
         self._surface = Solid(solid.vertices, solid.faces)
-        top = client.createCollisionShape(client.GEOM_BOX, halfExtents=np.ptp(TABLE.bounds, 0) / 2)
-        self._table = client.createMultiBody(0, top, basePosition=TABLE.bounds.mean(axis=0))
-        client.changeDynamics(self._table, -1, lateralFriction=_TABLE_FRICTION)
         self._centre = solid.centre_of_mass
-        self._object = self._add(solid, mass)
+        self._object = add_object(self.client, solid, mass)
         for _ in range(round(_SETTLE / TICK)):
             self._tick()
         self._resting_height = self._object_height()
@@ -87,7 +80,7 @@ class Tabletop:
 
     def pieces(self) -> list[Piece]:
         """All that there is to draw: the table, the object, then the hand's links."""
-        still = [Piece(TABLE, _WOOD, np.eye(4)), Piece(self._surface, _ORANGE, self.object_pose)]
+        still = [Piece(TABLE, WOOD, np.eye(4)), Piece(self._surface, ORANGE, self.object_pose)]
         return still + (self.hand.pieces() if self.hand else [])
 
     def attempt(self, grasp: Grasp) -> Iterator[None]:
@@ -126,18 +119,8 @@ class Tabletop:
             note = ""
         return Outcome(not note, rise, self._touched_table, note)
 
-    def _add(self, solid: Solid, mass: float) -> int:
-        client, centre = self.client, self._centre
-        lowest = min(part[:, 2].min() for part in solid.parts)
-        position = centre + np.array([0, 0, 0.001 - lowest])
-        body = add_body(client, [part - centre for part in solid.parts], mass, position)
-        client.changeDynamics(
-            body, -1, lateralFriction=_FRICTION, spinningFriction=_SPINNING_FRICTION
-        )
-        return body
-
     def _tick(self) -> None:
-        for _ in range(_SUBSTEPS):
+        for _ in range(SUBSTEPS):
             self.client.stepSimulation()
 
     def _near(self, body: int, other: int, distance: float) -> bool:
@@ -145,6 +128,28 @@ class Tabletop:
 
     def _object_height(self) -> float:
         return self.client.getBasePositionAndOrientation(self._object)[0][2]
+
+
+def lay_table(client: Any, table: Solid) -> int:
+    """Empties the world, and puts the box `table` in it."""
+    client.resetSimulation()
+    client.setGravity(0, 0, -GRAVITY)
+    client.setPhysicsEngineParameter(
+        fixedTimeStep=TICK / SUBSTEPS, numSolverIterations=100, enableFileCaching=0
+    )
+    top = client.createCollisionShape(client.GEOM_BOX, halfExtents=np.ptp(table.bounds, 0) / 2)
+    body = client.createMultiBody(0, top, basePosition=table.bounds.mean(axis=0))
+    client.changeDynamics(body, -1, lateralFriction=_TABLE_FRICTION)
+    return body
+
+
+def add_object(client: Any, solid: Solid, mass: float, height: float = 0.0) -> int:
+    """`solid`, just over a table at `height`. The body's origin is the centre of mass."""
+    centre, lowest = solid.centre_of_mass, min(part[:, 2].min() for part in solid.parts)
+    position = centre + np.array([0, 0, height + 0.001 - lowest])
+    body = add_body(client, [part - centre for part in solid.parts], mass, position)
+    client.changeDynamics(body, -1, lateralFriction=_FRICTION, spinningFriction=_SPINNING_FRICTION)
+    return body
 
 
 def _eased(seconds: float) -> Floats:

@@ -2,33 +2,22 @@
 
 import dataclasses
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-from numpy.random import Generator
 
-from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.manipulation.clearance import fit_hand
 from mrf_policy_ros.manipulation.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.perception.voxels import VOXEL, cell_means
 from mrf_policy_ros.sim.tabletop.camera import TABLE, View, capture, random_camera_pose
-from mrf_policy_ros.sim.tabletop.convex import decomposed
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.items import Item
-from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.sim.tabletop.shapes import coarsened, rigid, transform
+from mrf_policy_ros.sim.tabletop.shapes import transform
+from mrf_policy_ros.sim.tabletop.supply import Supply
 from mrf_policy_ros.sim.tabletop.table import Tabletop
 
-_TRIOS = zip(HANDLED_KINDS[::2], HANDLED_KINDS[1::2], PLAIN_KINDS, strict=True)
-_MIXES = {
-    "handled": HANDLED_KINDS,
-    "all": tuple(kind for trio in _TRIOS for kind in trio),
-    **{kind: (kind,) for kind in HANDLED_KINDS + PLAIN_KINDS},
-}
 _TABLE_NOISE = 0.007  # m
-_MOST_FACES = 40_000  # of a mesh; the camera resolves no more
 
 
 class GraspTrials:
@@ -39,13 +28,13 @@ class GraspTrials:
 
     def __init__(self, settings: HandSimSettings) -> None:
         self._settings = settings
-        self._mesh = None if settings.object in _MIXES else _users_mesh(settings)
+        self._supply = Supply(settings)
         self.world = Tabletop(settings.gui)
 
     def show(self, number: int) -> None:
         """Puts object `number`, counted from 1, on the table, and takes its picture."""
         rng = np.random.default_rng([self._settings.seed, number])
-        self.item = self._mesh or self._procedural(number, rng)
+        self.item = self._supply.item(number, rng)
         self.world.place(self.item.solid, self._settings.object_mass)
         resting = self.world.solid
         self.view = capture(
@@ -72,16 +61,3 @@ class GraspTrials:
     def attempt(self, grasp: Grasp) -> Iterator[None]:
         """Carries out a grasp in the camera's frame, a tick at a time."""
         return self.world.attempt(self.in_world(grasp))
-
-    def _procedural(self, number: int, rng: Generator) -> Item:
-        kinds = _MIXES[self._settings.object]
-        return make_item(kinds[(number - 1) % len(kinds)], rng)
-
-
-def _users_mesh(settings: HandSimSettings) -> Item:
-    path = Path(settings.object).expanduser()
-    if not path.suffix:
-        raise InputError(f"{unknown_name('object', settings.object, _MIXES)}, or a mesh file")
-    item = load_item(path, settings.mesh_scale)
-    centred = item.solid.transformed(rigid(-item.solid.bounds.mean(axis=0)))
-    return Item(item.name, decomposed(coarsened(centred, _MOST_FACES)))
