@@ -7,23 +7,30 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, settings_from
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.progress import COMPILING, Progress
+from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
+if TYPE_CHECKING:
+    from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
+
 MAX_PLOTTED = 12
+_SEGMENTS = ("reach", "approach", "lift")
 
 
 @dataclass(frozen=True)
@@ -33,13 +40,14 @@ class Answer:
     stamp: int | None
     plan: GraspPlan
     seconds: float
+    motion: dict[str, Any] | None = None
 
     @property
     def title(self) -> str:
         return self.source + ("" if self.stamp is None else f" at {self.stamp / SECOND:.3f} s")
 
     def as_json(self) -> str:
-        grasps = [
+        grasps: list[dict[str, Any]] = [
             {
                 "position": grasp.position.tolist(),
                 "orientation": grasp.orientation.tolist(),
@@ -51,6 +59,8 @@ class Answer:
             }
             for grasp in self.plan.grasps
         ]
+        if self.motion:
+            grasps[0]["motion"] = self.motion
         line = {"source": self.source, "frame": self.frame, "grasps": grasps}
         stamp = {} if self.stamp is None else {"stamp": self.stamp / SECOND}
         return json.dumps({**line, "reason": self.plan.reason, "seconds": self.seconds, **stamp})
@@ -68,6 +78,9 @@ class Answer:
             numbers = (grasp.score, *grasp.position, *grasp.orientation)
             row = "".join(f"{number:8.3f}" for number in numbers)
             lines.append(f"{row}{grasp.object:8d}{'' if grasp.taught else '  fallback'}")
+        if self.motion:
+            ends = (f"{name} {self.motion[name]['times'][-1]:.1f} s" for name in _SEGMENTS)
+            lines.append(f"the arm's motion to the first: {', '.join(ends)}")
         return "\n".join(lines)
 
 
@@ -76,10 +89,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", help="a model that `teach` saved (default: the packaged one)")
     add("--hand", metavar="YAML", help="fit the grasps to this hand, and not to the model's own")
+    add("--arm", metavar="YAML", help="list only what this arm can reach, and plan its motion")
     add("--json", action="store_true", help="print a line of JSON for each cloud, and nothing else")
     add("--plot", metavar="PNG", help=f"draw Q-values and hand, for up to {MAX_PLOTTED} clouds")
     add_input_arguments(parser)
     add_flags(parser, "planning", PlanSettings)
+    add_flags(parser, "with --arm", MotionSettings)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -89,7 +104,9 @@ def run(arguments: argparse.Namespace) -> int:
     status = 0
     plotted: list[Answer] = []
     with Progress("planning") as progress:
-        planner = _Planner(model, settings, inputs, progress)
+        arm = _arm_planner(arguments) if arguments.arm else None
+        model = model.with_hand(arm.arm.hand) if arm else model
+        planner = _Planner(model, arm, settings, inputs, progress)
         for path in inputs.paths:
             try:
                 for answer in planner.answers(path):
@@ -111,11 +128,25 @@ def _model(arguments: argparse.Namespace) -> GraspModel:
     return model.with_hand(read_hand(arguments.hand)) if arguments.hand else model
 
 
+def _arm_planner(arguments: argparse.Namespace) -> "ArmPlanner":
+    if arguments.hand:
+        raise InputError("--hand would be ignored: an arm's hand is named in its arm file")
+    arm = read_arm(arguments.arm)  # which asks for the extra that the next line needs
+    from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
+
+    return ArmPlanner(arm, settings_from(arguments, MotionSettings))
+
+
 class _Planner:
     def __init__(
-        self, model: GraspModel, settings: PlanSettings, inputs: Inputs, progress: Progress
+        self,
+        model: GraspModel,
+        arm: "ArmPlanner | None",
+        settings: PlanSettings,
+        inputs: Inputs,
+        progress: Progress,
     ) -> None:
-        self._model, self._settings = model, settings
+        self._model, self._arm, self._settings = model, arm, settings
         self._inputs, self._progress = inputs, progress
         self._is_warm = False
         self._advised: set[str] = set()
@@ -140,30 +171,40 @@ class _Planner:
             for number, (_, frame) in enumerate(camera.frames(limit=limit), start=1):
                 try:
                     name = f"cloud {number} of {count}"
-                    plan, seconds = self._timed_plan(frame.decode(self._settings), name)
+                    plan, seconds, motion = self._timed_plan(frame.decode(self._settings), name)
                     any_planned = True
                 except InputError as error:
                     fault = str(error)
-                    plan, seconds = GraspPlan(reason=fault), 0.0
+                    plan, seconds, motion = GraspPlan(reason=fault), 0.0, None
                 frame_id = frame_name(frame.message.header.frame_id)
-                yield Answer(path, frame_id, frame.stamp, plan, seconds)
+                yield Answer(path, frame_id, frame.stamp, plan, seconds, motion)
             if not any_planned:
                 raise bag.error(f"has no usable point cloud on {camera.topic}: {fault}")
             for loss in bag.losses:
                 _warn(loss)
 
-    def _timed_plan(self, cloud: Cloud, name: str) -> tuple[GraspPlan, float]:
+    def _timed_plan(self, cloud: Cloud, name: str) -> tuple[GraspPlan, float, Any]:
         if not self._is_warm:  # only now, so that a bad file is refused without the wait
             self._progress.doing = COMPILING
             self._model.warm_up()
+            if self._arm:
+                self._arm.warm_up()
             self._is_warm = True
         self._progress.doing, start = f"planning for {name}", time.perf_counter()
-        plan = self._model.plan(cloud.points, cloud.viewpoint, self._settings, cloud.colors)
+        plan, motion = self._plan(cloud)
         seconds = round(time.perf_counter() - start, 4)
         if plan.advice and plan.advice not in self._advised:
             self._advised.add(plan.advice)
             _warn(plan.advice)
-        return plan, seconds
+        return plan, seconds, motion
+
+    def _plan(self, cloud: Cloud) -> tuple[GraspPlan, Any]:
+        seen = cloud.points, cloud.viewpoint, self._settings, cloud.colors
+        if self._arm is None:
+            return self._model.plan(*seen), None
+        sight = self._arm.look(self._model, *seen, frame=cloud.frame)
+        chosen = self._arm.choose(sight, self._settings.max_grasps)
+        return chosen.plan, chosen.motion and self._arm.as_dict(chosen.motion)
 
 
 def _plot(answers: list[Answer], model: GraspModel, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Finds the files that robot descriptions name, with or without a sourced workspace."""
 
 import os
+import sys
 from pathlib import Path
 
 from mrf_policy_ros.errors import InputError
@@ -9,7 +10,8 @@ from mrf_policy_ros.errors import InputError
 def locate(name: str, folder: Path) -> Path:
     """The absolute path of `name`: a path relative to `folder`, file:// or package://.
 
-    A package is looked for among the installed ones, then in and above `folder`.
+    A package is looked for among the installed ones, then in and above `folder`, then among
+    Python's: pybullet_data holds several arms.
     """
     folder = folder.absolute()
     if not name.startswith("package://"):
@@ -22,6 +24,7 @@ def locate(name: str, folder: Path) -> Path:
         *(parent / package / inside for parent in around),
         # A checkout's folder need not bear its package's name.
         *(parent / inside for parent in around if _is_package(parent, package)),
+        *(Path(entry, package, inside).absolute() for entry in sys.path),
     ]
     for candidate in candidates:
         if candidate.is_file():

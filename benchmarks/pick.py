@@ -1,0 +1,164 @@
+"""An arm picks in the simulator: what `arm_executor` and `arm_sim` run, without ROS.
+
+Objects stand anywhere in reach, at any turn. One counts as lifted when the simulator has seen it
+raised by the hand and let go at `place`. A table of n objects gets 2 n attempts, and declining is
+a miss. "By the handle" is judged from the label, which nothing else reads. Times are CPU time.
+"""
+
+import argparse
+import time
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from mrf_policy_ros.manipulation.arm.body import PALM
+from mrf_policy_ros.manipulation.arm.follower import Fault
+from mrf_policy_ros.manipulation.arm.picker import Outcome, Picker
+from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
+from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.recordings.arm_file import read_arm
+from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
+from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
+from mrf_policy_ros.sim.tabletop.shapes import transform
+from mrf_policy_ros.tasks.grasping.packaged import default_model
+
+COLUMNS = ("shown", "lifted", "by the handle", "picks")
+
+
+class Bench:
+    def __init__(self, name: str, arguments: argparse.Namespace) -> None:
+        arm = read_arm(name)
+        self.planner = ArmPlanner(arm, MotionSettings(speed_scale=1))
+        self.planner.warm_up()
+        self.world = ArmTable(arm, ArmSimSettings.pick(vars(arguments)))
+        self.settings, self.verbose = PlanSettings(fallback=arguments.fallback), arguments.verbose
+        self.picker = Picker(
+            self.planner, self.world.drives, MonitorSettings(), self.look, self.aim
+        )
+        body = self.planner.body
+        self.hand = {
+            part.name for part, role in zip(body.parts, body.roles, strict=True) if role >= PALM
+        }
+        self.counts, self.faults, self.seconds = defaultdict(Counter), Counter(), []
+
+    def look(self):
+        yield
+        image, drives = self.world.view().image, self.world.drives
+        self.started = time.process_time()
+        state = {"positions": drives.positions, "fingers": drives.fingers}
+        self.sight = self.planner.look(default_model(), image, settings=self.settings, **state)
+        return self.sight
+
+    def aim(self, chosen) -> None:
+        """Notes which object the grasp takes, and whether by its handle."""
+        if chosen.motion is None:
+            return
+        self.planner.as_dict(chosen.motion)
+        self.seconds.append(time.process_time() - self.started)
+        point = self.sight.in_root(chosen.plan.grasps[0])[:3, 3]
+        local = {
+            each: transform(np.linalg.inv(self.world.pose(each)), point)
+            for each in self.world.objects
+        }
+        self.target = min(local, key=lambda each: distance(each.solid, local[each]))
+        handle, to_item = self.target.item.handle, np.linalg.inv(self.target.from_item)
+        self.by_handle = bool(handle and handle.contains(transform(to_item, local[self.target])))
+
+    def clear(self, number: int) -> None:
+        self.world.lay(number)
+        self.picker.forget()
+        for standing in self.world.objects:
+            self.counts[standing.item.name]["shown"] += 1
+        for _ in range(2 * len(self.world.objects)):
+            if not self.world.objects:
+                break
+            outcome = self.attempt()
+            if outcome.attempted:
+                self.judge(outcome)
+            if self.verbose:
+                names = [self.target] if outcome.attempted else self.world.objects
+                print(number, *(each.item.name for each in names), outcome, flush=True)
+            if not outcome.attempted:
+                break
+
+    def attempt(self) -> Outcome:
+        arm, drives, steps = self.world.arm, self.world.drives, self.picker.pick()
+        self.world.touches.clear()
+        self.passed_limit = False
+        try:
+            while True:
+                next(steps)
+                self.world.tick()
+                self.passed_limit |= bool(
+                    (np.abs(drives.velocities) > arm.speed_limits).any()
+                    or (np.clip(drives.positions, *arm.limits) != drives.positions).any()
+                )
+        except StopIteration as end:
+            return end.value
+        except Fault as fault:
+            self.picker.follower.halt()
+            self.faults["stopped by a fault"] += 1
+            return Outcome(True, False, str(fault))
+
+    def judge(self, outcome: Outcome) -> None:
+        lifted = self.target in self.world.placed
+        self.counts[self.target.item.name].update(
+            {"picks": 1, "lifted": lifted, "by the handle": lifted and self.by_handle}
+        )
+        wrong = [
+            (link, getattr(getattr(thing, "item", None), "name", thing))
+            for link, thing in self.world.touches
+            if thing is not self.target or link not in self.hand
+        ]
+        self.faults["touched the table or another object"] += bool(wrong)
+        self.faults["passed a joint's limit"] += self.passed_limit
+        self.faults["misjudged its outcome"] += outcome.lifted != lifted
+        if self.verbose and (wrong or outcome.lifted != lifted or not self.by_handle):
+            print(f"  touched {wrong}; placed {lifted}; by the handle {self.by_handle}")
+
+    def report(self, name: str) -> None:
+        total = sum(self.counts.values(), Counter())
+        print(f"{name:16}", *(f"{column:>13}" for column in COLUMNS))
+        for kind, count in (*self.counts.items(), ("all", total)):
+            print(f"{kind:16}", *(f"{count[column]:13}" for column in COLUMNS))
+        share = total["lifted"] / total["shown"]
+        print(f"lifted: {share:.1%} +- {np.sqrt(share * (1 - share) / total['shown']):.1%}")
+        for fault, count in self.faults.items():
+            print(f"{fault}: {count} of {total['picks']} picks")
+        median, slow = np.percentile(self.seconds or [np.nan], [50, 95])
+        print(f"cloud to trajectory: {median:.2f} s at the median, {slow:.2f} s at the 95th")
+
+
+def distance(solid, point) -> float:
+    """From `point` to the nearest corner or middle of a triangle."""
+    samples = np.vstack([solid.vertices, solid.vertices[solid.faces].mean(axis=1)])
+    return np.linalg.norm(samples - point, axis=1).min()
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("arms", nargs="*", default=["panda", "iiwa_barrett"], help="built-in names or arm files")
+    add("--tables", type=int, default=48, help="for each arm")
+    add("--objects", type=int, default=1, help="on each table")
+    add("--object", default="handled", help="as arm_sim's: a kind, a mix or a mesh")
+    add("--fallback", action="store_true")
+    add("--seed", type=int, default=8000)
+    add("--verbose", action="store_true", help="print each attempt")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse()
+    default_model().warm_up()
+    for name in arguments.arms:
+        bench = Bench(name, arguments)
+        for number in range(1, arguments.tables + 1):
+            bench.clear(number)
+        bench.report(name)
+        bench.world.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""Which postures are free, in each phase of a pick."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.manipulation.arm.body import BASE, FINGER, PALM, SELF_MARGIN, Body
+from mrf_policy_ros.manipulation.arm.contacts import Packed, Part, pack, touching
+from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
+
+# In m. A grasp needs the hand close to things, so its margins are smaller than the arm's.
+_HAND_SHARE = 2 / 3  # of the clearance, for the hand on its way
+_TO_TABLE, _TO_OTHERS, _TO_TARGET = 0.002, 0.005, 0.001  # for the hand on its straight lines
+_SWING = 0.02  # more for a carried object, whose back is unseen and which shifts in the hand
+
+
+@dataclass(frozen=True, eq=False)
+class Checker:
+    """An arm among obstacles. `dataclasses.replace` gives the checker of the next phase.
+
+    Attributes:
+        fingers: The gripper's positions.
+        clearance: Between the arm's links and everything else, in m.
+        is_close: On the straight lines to and from a grasp.
+        target: The object to take. The fingers may enter the space behind it.
+        is_gripped: The target is no obstacle any more.
+        held: What the hand carries, in the hand's frame.
+        excused: Names of what `held` touched already where it stood.
+    """
+
+    body: Body
+    obstacles: Obstacles
+    fingers: Floats
+    clearance: float
+    is_close: bool = False
+    target: int | None = None
+    is_gripped: bool = False
+    held: Part | None = None
+    excused: frozenset[str] = frozenset()
+
+    def is_free(self, positions: Floats) -> bool:
+        """Whether all postures, (..., joints), are."""
+        return not self.contacts(positions)
+
+    def is_path_free(self, waypoints: Floats) -> bool:
+        """Along straight lines in joint space, in steps too short for a link to cross a margin."""
+        step = _TO_OTHERS if self.is_close else self.clearance
+        rows = [
+            np.linspace(start, end, 2 + int(np.abs(end - start) @ self.body.levers / (2 * step)))
+            for start, end in pairwise(waypoints)
+        ]
+        return self.is_free(np.vstack(rows))
+
+    def contacts(self, positions: Floats, all_: bool = False) -> list[tuple[str, str]]:
+        """The names of the first pair that is too close at `positions`, or of all such pairs."""
+        return self._contacts(self._poses(np.atleast_2d(positions)), *self._tests, all_)
+
+    def admits_hand(self, hand_poses: Floats) -> bool:
+        """Whether the hand alone fits at all of (m, 4, 4), which needs no inverse kinematics."""
+        (pairs, margins), home = self._tests, self.body.arm.home
+        shifts = hand_poses @ np.linalg.inv(self.body.arm.hand_pose(home))
+        is_arm = np.append(self.body.roles < PALM, np.zeros(len(self._parts), bool))
+        kept = ~is_arm[pairs].any(axis=1)
+        poses = shifts[:, None] @ self._poses(home[None])
+        return not self._contacts(poses, pairs[kept], margins[kept], False)
+
+    def excusing(self, positions: Floats) -> "Checker":
+        """This checker, but blind to whatever the held object touches at `positions`."""
+        assert self.held is not None
+        pairs = [{*pair} for pair in self.contacts(positions, all_=True) if self.held.name in pair]
+        return replace(self, excused=frozenset().union(*pairs))
+
+    def _contacts(
+        self, poses: Floats, pairs: Ints, margins: Floats, all_: bool
+    ) -> list[tuple[str, str]]:
+        found = touching(self._packed, np.ascontiguousarray(poses), pairs, margins, all_)
+        return [(self._parts[a].name, self._parts[b].name) for a, b in pairs[found.any(axis=0)]]
+
+    def _poses(self, positions: Floats) -> Floats:
+        poses = self.body.poses(positions, self.fingers)
+        if self.held is None:
+            return poses
+        return np.concatenate([poses, self.body.arm.hand_pose(positions)[:, None]], axis=1)
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        """Those that move come first, then the table, then each thing and its shadow."""
+        scene = self.obstacles
+        things = [part for pair in zip(scene.seen, scene.hidden, strict=True) for part in pair]
+        held = [self.held] if self.held else []
+        return [*self.body.parts, *held, Part.below("the table", scene.table), *things]
+
+    @cached_property
+    def _packed(self) -> Packed:
+        return pack(self._parts)
+
+    @cached_property
+    def _tests(self) -> tuple[Ints, Floats]:
+        """(k, 2) a hull and the part whose points must stay out of it, and (k,) by how much."""
+        rows = [*self._scene_tests(), *self._held_tests()]
+        rows += [(a, b, SELF_MARGIN) for a, b in self.body.self_pairs.tolist()]
+        return np.array([row[:2] for row in rows]), np.array([row[2] for row in rows])
+
+    def _scene_tests(self) -> Iterator[tuple[int, int, float]]:
+        table = len(self.body.parts) + bool(self.held)
+        for index, role in enumerate(self.body.roles.tolist()):
+            if role == BASE:
+                continue
+            is_close = self.is_close and role >= PALM
+            usual = self.clearance * (_HAND_SHARE if role >= PALM else 1)
+            if self.body.can_descend(index):
+                yield table, index, _TO_TABLE if is_close else usual
+            for other, is_target, is_hidden in self._things(table):
+                if not is_close:
+                    yield index, other, usual
+                elif not is_target:
+                    yield index, other, _TO_OTHERS
+                elif not (is_hidden and role == FINGER):
+                    yield index, other, 0.0 if is_hidden or role == FINGER else _TO_TARGET
+
+    def _held_tests(self) -> Iterator[tuple[int, int, float]]:
+        if self.held is None:
+            return
+        held, margin = len(self.body.parts), 0.0 if self.is_close else _SWING
+        rows = [(held + 1, held, margin)]
+        rows += [(held, other, margin) for other, _, _ in self._things(held + 1)]
+        rows += [(held, int(link), 0.0) for link in np.flatnonzero(self.body.roles < PALM)]
+        for a, b, margin in rows:
+            if not {self._parts[a].name, self._parts[b].name} <= self.excused:
+                yield a, b, margin
+
+    def _things(self, table: int) -> Iterator[tuple[int, bool, bool]]:
+        """Each part after the table's: its index, whether it is the target's, and is a shadow."""
+        for other in range(table + 1, len(self._parts)):
+            thing, is_hidden = divmod(other - table - 1, 2)
+            if not (thing == self.target and self.is_gripped):
+                yield other, thing == self.target, bool(is_hidden)

@@ -1,0 +1,187 @@
+"""From one grasp to the paths that carry it out. Everything is in the frame of the arm's root."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.arm.collisions import Checker
+from mrf_policy_ros.manipulation.arm.contacts import Part
+from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
+    line_poses,
+    postures,
+    steps_in,
+    straight_line,
+)
+from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
+from mrf_policy_ros.manipulation.arm.paths import find_path
+from mrf_policy_ros.manipulation.grasp import Grasp
+
+# The checks, in order. Where no grasp passes them all, the last that one reached is the reason.
+HAND, REACH, ARM, LINES, PATH, PLACE = range(6)
+REASONS = (
+    "the hand would hit the table or the scene at each",
+    "each is out of its reach",
+    "it would hit the table, the scene or itself at each",
+    "it cannot approach and lift in straight lines at any",
+    "no collision-free path leads to any",
+    "it cannot carry the object to `place` from any",
+)
+
+_MOST_SEARCHES = 6  # for a whole motion, in one cloud
+_SETBACK_STEP, _MOST_SETBACK = 0.003, 0.012  # m
+_LEAST_HOLD = 0.005  # m that the fingertips reach past the grasp point
+_POSTURES = 4  # tried for one grasp
+_LONGER_APPROACH, _HIGHER_LIFT = 0.08, 0.2  # m, at most, until the hand is in the clear
+_CLOSING_STEPS = 4
+_OVER_TABLE = 0.025  # m under an object that is let go
+_RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
+_YAWS = np.radians([0, 45, -45, 90, -90, 180])
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """Paths, each (k, joints). `carry`, `retreat` and `back` are those to and from `place`.
+
+    `carrying` is the scene as it is after the lift.
+    """
+
+    approach: Floats
+    lift: Floats
+    carrying: Checker
+    reach: Floats | None = None
+    carry: Floats | None = None
+    retreat: Floats | None = None
+    back: Floats | None = None
+
+
+class MotionSearch:
+    """Tries grasps in one scene. `reached` is the last check that any of them came to."""
+
+    def __init__(self, scene: Checker, start: Floats, lift_height: float, rng: Generator) -> None:
+        self._scene, self._start, self._lift_height, self._rng = scene, start, lift_height, rng
+        self._arm = scene.body.arm
+        self.reached, self._searches = HAND, 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self._searches >= _MOST_SEARCHES
+
+    def straight_parts(
+        self, grasp: Grasp, hand_poses: Floats
+    ) -> Iterator[tuple[int, float, Motion]]:
+        """Approaches and lifts for any of `hand_poses`, (t, 4, 4), the nearest posture first.
+
+        Each comes with the index of its pose, and how far the hand was set back from it, in m.
+        """
+        fingers = self._arm.gripper.positions(grasp.preshape)
+        near = replace(self._scene, fingers=fingers, is_close=True, target=grasp.object)
+        fits = list(self._hand_fits(near, grasp, hand_poses))
+        if not fits:
+            return
+        self._pass(HAND)
+        goals, tried = np.array([pose for _, _, pose in fits]), 0
+        for goal, posture in postures(self._arm, goals, self._start, self._rng):
+            self._pass(REACH)
+            if tried < _POSTURES and near.is_free(posture):
+                self._pass(ARM)
+                tried += 1
+                if motion := self._lines(near, grasp, posture):
+                    self._pass(LINES)
+                    yield fits[goal][0], fits[goal][1], motion
+
+    def completed(self, motion: Motion, to_place: bool) -> Motion | None:
+        """`motion` with its way from the start, and perhaps on to `place` and home."""
+        self._searches += 1
+        scene = replace(self._scene, fingers=motion.carrying.fingers)
+        if (reach := find_path(scene, self._start, motion.approach[0])) is None:
+            return None
+        self._pass(PATH)
+        motion = replace(motion, reach=reach)
+        return self._with_place(motion) if to_place else motion
+
+    def _with_place(self, motion: Motion) -> Motion | None:
+        """The hand keeps its tilt, so that the object is let go as it stood."""
+        arm, carrying, lifted = self._arm, motion.carrying, motion.lift[-1]
+        empty, retreat_length = replace(carrying, held=None), arm.hand.approach_distance
+        for goals in self._releases(motion):
+            free = [q for _, q in postures(arm, goals, lifted, self._rng) if carrying.is_free(q)]
+            for posture in free[:_POSTURES]:
+                away = -arm.hand_pose(posture)[:3, 2]
+                retreat = straight_line(arm, posture, away, retreat_length)
+                if len(retreat) <= steps_in(retreat_length) or not empty.is_path_free(retreat):
+                    continue
+                carry = find_path(carrying, lifted, posture)
+                back = None if carry is None else find_path(empty, retreat[-1], arm.home)
+                if back is not None:
+                    return replace(motion, carry=carry, retreat=retreat, back=back)
+        return None
+
+    def _pass(self, check: int) -> None:
+        self.reached = max(self.reached, check + 1)
+
+    def _hand_fits(
+        self, near: Checker, grasp: Grasp, poses: Floats
+    ) -> Iterator[tuple[int, float, Floats]]:
+        """The hand alone, as it approaches and closes. Its URDF may be bulkier than its model."""
+        joints = np.linspace(self._arm.hand.sweep_end, grasp.preshape, _CLOSING_STEPS, False)
+        closing = [
+            replace(near, fingers=self._arm.gripper.positions(joint), is_gripped=True)
+            for joint in joints
+        ]
+        body = near.body
+        room = min(body.fingertips - grasp.standoff - _LEAST_HOLD, body.excess + _MOST_SETBACK)
+        for turn, pose in enumerate(poses):
+            for setback in np.arange(0, max(room, _SETBACK_STEP), _SETBACK_STEP):
+                moved_back = pose.copy()
+                moved_back[:3, 3] -= setback * pose[:3, 2]
+                line = line_poses(moved_back, -pose[:3, 2], grasp.approach_distance)
+                if near.admits_hand(line) and all(each.admits_hand(line[:1]) for each in closing):
+                    yield turn, float(setback), moved_back
+                    break
+
+    def _lines(self, near: Checker, grasp: Grasp, posture: Floats) -> Motion | None:
+        pose, far = self._arm.hand_pose(posture), replace(near, is_close=False)
+        way_in = self._line(near, far, posture, -pose[:3, 2], grasp.approach_distance)
+        if way_in is None:
+            return None
+        points = moved(np.linalg.inv(pose), near.obstacles.filled(grasp.object))
+        held = Part.hull_of("the held object", points)
+        lifting = replace(near, is_gripped=True, held=held)
+        carrying = replace(lifting, is_close=False)
+        up = near.obstacles.table.normal
+        lift = self._line(lifting.excusing(posture), carrying, posture, up, self._lift_height)
+        return None if lift is None else Motion(way_in[::-1], lift, carrying)
+
+    def _line(
+        self, near: Checker, far: Checker, start: Floats, direction: Floats, length: float
+    ) -> Floats | None:
+        """At least `length` long, and on until the arm has its whole clearance again."""
+        longest = length + (_HIGHER_LIFT if near.held else _LONGER_APPROACH)
+        line = straight_line(self._arm, start, direction, longest)
+        for end in range(steps_in(length), len(line)):
+            if far.is_free(line[end]):
+                return line[: end + 1] if near.is_path_free(line[: end + 1]) else None
+        return None
+
+    def _releases(self, motion: Motion) -> Iterator[Floats]:
+        """Hand poses, (g, 4, 4), that put the object's middle at `place`, then ever higher."""
+        arm, held, table = self._arm, motion.carrying.held, self._scene.obstacles.table
+        assert arm.place is not None and held is not None
+        pose = arm.hand_pose(motion.lift[-1])
+        middle = moved(pose, held.bound[:3])
+        underside = ((middle - moved(pose, held.points)) @ table.normal).max()
+        lowest = arm.place + max(underside + _OVER_TABLE - table.height(arm.place), 0) * UP
+        (x0, y0, _), (x1, y1, _) = middle - arm.base, arm.place - arm.base
+        yaws = np.arctan2(y1, x1) - np.arctan2(y0, x0) + _YAWS
+        turns = Rotation.from_rotvec(yaws[:, None] * table.normal).as_matrix()
+        goals = np.tile(np.eye(4), (len(yaws), 1, 1))
+        goals[:, :3, :3] = turns @ pose[:3, :3]
+        for height in _RAISES:
+            goals[:, :3, 3] = lowest + height * UP - goals[:, :3, :3] @ held.bound[:3]
+            fitting = [goal for goal in goals if motion.carrying.admits_hand(goal[None])]
+            if fitting:
+                yield np.array(fitting)

@@ -1,0 +1,169 @@
+"""From a cloud to the grasps that an arm can reach, and the motion for the best of them."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.arm.alternatives import tilted, turns
+from mrf_policy_ros.manipulation.arm.arm import Arm
+from mrf_policy_ros.manipulation.arm.body import Body
+from mrf_policy_ros.manipulation.arm.collisions import Checker
+from mrf_policy_ros.manipulation.arm.motions import REASONS, Motion, MotionSearch
+from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, Obstacles, expected_table, moved
+from mrf_policy_ros.manipulation.arm.settings import MotionSettings
+from mrf_policy_ros.manipulation.arm.trajectory import timed
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.perception.colors import Colors
+from mrf_policy_ros.perception.geometry import Pose
+
+_CANDIDATES = 50  # grasps asked of the model, since the arm rejects many
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """One cloud, understood. `plan` is in the cloud's frame, and `scene` in the root's."""
+
+    plan: GraspPlan
+    to_root: Floats
+    scene: Checker
+    positions: Floats
+
+    def in_root(self, pose: Pose) -> Floats:
+        matrix = np.eye(4)
+        matrix[:3] = np.column_stack([pose.axes, pose.position])
+        return self.to_root @ matrix
+
+
+@dataclass(frozen=True, eq=False)
+class ArmPlan:
+    """`plan` lists only grasps that the arm can reach, and `motion` carries out the first."""
+
+    plan: GraspPlan
+    motion: Motion | None = None
+
+
+class ArmPlanner:
+    """`look` at a cloud, then `choose` a grasp in it."""
+
+    def __init__(self, arm: Arm, settings: MotionSettings | None = None) -> None:
+        self.arm, self.settings, self.body = arm, settings or MotionSettings(), Body(arm)
+        bare = Obstacles(expected_table(arm))
+        checker = Checker(self.body, bare, arm.gripper.opened, self.settings.clearance)
+        if contacts := checker.contacts(arm.home):
+            raise InputError(
+                f"home collides: {too_close(contacts)}. Choose another in the arm file"
+            )
+
+    def warm_up(self) -> None:
+        """Loads what the first motion would wait for."""
+        self.body.covers(np.zeros((1, 3)), self.body.poses(self.arm.home), ON_ARM)
+        timed(np.array([self.arm.home, self.arm.home + 0.1]), self.arm, self.settings)
+
+    def look(
+        self,
+        model: GraspModel,
+        points: Floats,
+        viewpoint: Floats | None = None,
+        settings: PlanSettings | None = None,
+        colors: Colors | None = None,
+        *,
+        frame: str = "",
+        positions: Floats | None = None,
+        fingers: Floats | None = None,
+    ) -> Sight:
+        """`GraspModel.plan` for a cloud in `frame`, taken with the arm at `positions` or at home.
+
+        Raises:
+            InputError: if the frame is unknown, or the table shows the camera's pose to be wrong.
+        """
+        arm, settings = self.arm, settings or PlanSettings()
+        positions = arm.home if positions is None else positions
+        fingers = arm.gripper.opened if fingers is None else fingers
+        to_root, poses = arm.cloud_pose(frame, positions), self.body.poses(positions, fingers)
+        from_root = np.linalg.inv(to_root)
+        if arm.camera and frame and not np.any(viewpoint):  # the cloud may have left that frame
+            viewpoint = (from_root @ arm.cloud_pose("", positions))[:3, 3] / settings.scale
+        points = np.array(points, float)
+        with np.errstate(over="ignore", invalid="ignore"):
+            own = self.body.covers(
+                settings.scale * points.reshape(-1, 3), from_root @ poses, ON_ARM
+            )
+        points[own.reshape(points.shape[:-1])] = np.nan
+        many = replace(settings, max_grasps=max(settings.max_grasps, _CANDIDATES))
+        plan = model.with_hand(arm.hand).plan(points, viewpoint, many, colors)
+        obstacles = Obstacles.from_plan(plan, to_root, self.body, poses)
+        scene = Checker(self.body, obstacles, fingers, self.settings.clearance)
+        return Sight(plan, to_root, scene, positions)
+
+    def choose(
+        self,
+        sight: Sight,
+        count: int = 1,
+        *,
+        to_place: bool = False,
+        grasps: Sequence[Grasp] | None = None,
+        admits: Callable[[Grasp], bool] = lambda _: True,
+    ) -> ArmPlan:
+        """The first `count` of the plan's grasps, or of `grasps`, that the arm can carry out.
+
+        Where it can carry out none of the taught ones, or of the others, it tries them tilted.
+        """
+        plan = replace(sight.plan, grasps=())
+        if not (grasps := sight.plan.grasps if grasps is None else grasps):
+            return ArmPlan(plan)
+        if contacts := sight.scene.contacts(sight.positions):
+            return ArmPlan(replace(plan, reason=f"home collides: {too_close(contacts)}"))
+        rng = np.random.default_rng(0)  # one cloud always gives one answer
+        search = MotionSearch(sight.scene, sight.positions, self.settings.lift_height, rng)
+        chosen: list[Grasp] = []
+        best = None
+        for grasp in filter(admits, self._candidates(sight, grasps, lambda: bool(chosen))):
+            for fitted, motion in self._straight_parts(sight, search, grasp):
+                if best := best or search.completed(motion, to_place):
+                    chosen.append(fitted)
+                    break
+            if len(chosen) == count or (best is None and search.is_spent):
+                break
+        reason = f"the arm can reach none of the {len(grasps)} grasps: {REASONS[search.reached]}"
+        return ArmPlan(replace(plan, grasps=tuple(chosen), reason=None if best else reason), best)
+
+    def as_dict(self, motion: Motion) -> dict[str, Any]:
+        """The timed motion, as `grasp --json` prints it."""
+        assert motion.reach is not None
+        paths = {"reach": motion.reach, "approach": motion.approach, "lift": motion.lift}
+        segments = {
+            name: timed(path, self.arm, self.settings, is_gentle=name != "reach").as_dict()
+            for name, path in paths.items()
+        }
+        fingers = dict(zip(self.arm.gripper.joints, motion.carrying.fingers.tolist(), strict=True))
+        return {"joints": list(self.arm.joints), **segments, "gripper": fingers}
+
+    def _candidates(
+        self, sight: Sight, grasps: Sequence[Grasp], has_found: Callable[[], bool]
+    ) -> Iterator[Grasp]:
+        from_root = np.linalg.inv(sight.to_root)
+        base, down = moved(from_root, self.arm.base), -from_root[:3, 2]
+        for _, group in itertools.groupby(grasps, lambda grasp: grasp.taught):
+            yield from (alike := list(group))
+            if not has_found():
+                others = tilted(alike, self.arm.hand, sight.plan, base, down)
+                yield from itertools.takewhile(lambda _: not has_found(), others)
+
+    def _straight_parts(
+        self, sight: Sight, search: MotionSearch, grasp: Grasp
+    ) -> Iterator[tuple[Grasp, Motion]]:
+        ways = turns(grasp, self.arm.hand)
+        hand_poses = np.array([sight.in_root(way.hand_pose) for way in ways])
+        for turn, setback, motion in search.straight_parts(grasp, hand_poses):
+            yield replace(ways[turn], standoff=grasp.standoff + setback), motion
+
+
+def too_close(contacts: list[tuple[str, str]]) -> str:
+    return "{} and {} are too close".format(*contacts[0])

@@ -1,0 +1,32 @@
+"""How an arm moves, and what stops it."""
+
+from dataclasses import dataclass
+
+from mrf_policy_ros.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class MotionSettings(Settings):
+    speed_scale: float = setting(
+        0.25, "the share of the joints' speed limits to use; 1 in simulation", low=0.01, high=1
+    )
+    acceleration: float = setting(
+        5.0, "the most for any joint at a speed_scale of 1, in rad/s^2", low=0.1, high=100
+    )
+    clearance: float = setting(
+        0.015, "kept between the arm's links and the scene, in m", low=0.005, high=0.2
+    )
+    lift_height: float = setting(0.15, "of the straight lift, in m", low=0.04, high=0.5)
+
+
+@dataclass(frozen=True)
+class MonitorSettings(Settings):
+    tracking_tolerance: float = setting(
+        0.1, "a joint this far from its trajectory stops the arm, in rad", low=0.005, high=1
+    )
+    max_lag: float = setting(
+        0.3, "how late the arm may run along its trajectory, in s", low=0.01, high=60
+    )
+    empty_tolerance: float = setting(
+        0.02, "a gripper within this share of its travel from shut is empty", low=0.001, high=0.9
+    )

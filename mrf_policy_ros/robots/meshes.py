@@ -1,0 +1,40 @@
+"""A link's shapes as triangles."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.robots.robot import Shape
+
+
+def triangles(shape: Shape) -> tuple[Floats, Ints]:
+    """Vertices, (n, 3), in the link's frame, and faces, (m, 3)."""
+    import trimesh  # slow to import
+
+    if shape.kind == "box":
+        mesh = trimesh.creation.box(shape.size)
+    elif shape.kind == "cylinder":
+        mesh = trimesh.creation.cylinder(*shape.size)
+    elif shape.kind == "sphere":
+        mesh = trimesh.creation.icosphere(2, shape.size[0])
+    else:
+        mesh = _read_mesh(shape.mesh)
+    vertices = np.array(mesh.vertices) * (shape.size if shape.kind == "mesh" else 1)
+    return vertices @ shape.origin[:3, :3].T + shape.origin[:3, 3], np.array(mesh.faces)
+
+
+def _read_mesh(name: str) -> Any:
+    import trimesh
+
+    if not Path(name).is_file():
+        raise InputError(f"cannot find the mesh {name}: source the workspace that holds it")
+    try:
+        mesh: Any = trimesh.load(name, force="mesh", skip_materials=True)
+    except Exception as error:  # each of trimesh's parsers fails in its own way
+        raise InputError(f"cannot read the mesh {name}: {error}") from error
+    if len(mesh.faces) == 0:
+        raise InputError(f"the mesh {name} holds no triangles")
+    return mesh

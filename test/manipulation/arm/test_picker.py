@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mrf_policy_ros.manipulation.arm.follower import Fault
+from mrf_policy_ros.manipulation.arm.picker import Picker
+from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
+from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
+from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
+from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
+from mrf_policy_ros.tasks.grasping.packaged import default_model
+from support.arms import PerfectArm, arm_file, cloud_of, hammer, planner_of
+
+
+@pytest.fixture(scope="module")
+def panda(tmp_path_factory):
+    return planner_of(arm_file(tmp_path_factory.mktemp("arm")))
+
+
+@pytest.fixture(scope="module")
+def sight(panda):
+    return panda.look(default_model(), cloud_of(hammer()))
+
+
+def rig(planner, sight):
+    driver, steps = PerfectArm(planner.arm), []
+
+    def look():
+        yield
+        return replace(sight, positions=driver.positions)
+
+    return driver, Picker(planner, driver, MonitorSettings(), look, on_step=steps.append), steps
+
+
+def test_an_empty_gripper_backs_out_and_takes_another_grasp(panda, sight):
+    driver, picker, steps = rig(panda, sight)
+    driver.grip_stop = 1.0
+    outcome = driver.run(picker.pick())
+    assert outcome.attempted and not outcome.lifted and "empty" in outcome.note
+    assert "lifting" not in steps and driver.positions == pytest.approx(panda.arm.home, abs=0.01)
+
+    driver.grip_stop = 0.8
+    assert driver.run(picker.pick()).lifted
+    first, second = driver.closed_at
+    assert np.linalg.norm((first - second)[:3, 3]) > 0.015
+    assert np.linalg.norm(driver.opened_at[-1][:2, 3] - panda.arm.place[:2]) < 0.15
+    assert driver.positions == pytest.approx(panda.arm.home, abs=0.01)
+
+
+def test_a_pick_that_was_cut_short_puts_its_object_back_first(panda, sight):
+    driver, picker, steps = rig(panda, sight)
+    driver.run(picker.pick(), until=lambda: "carrying" in steps)
+    end = driver.time + 0.7
+    driver.run(picker.follower.wait(1), until=lambda: driver.time > end)
+    steps.clear()
+    assert driver.run(picker.pick()).lifted and steps[0] == "going home"
+    assert driver.opened_at[1] == pytest.approx(driver.closed_at[0], abs=0.01)
+
+
+def test_without_a_place_the_arm_stays_up(panda, sight):
+    driver, picker, _ = rig(ArmPlanner(replace(panda.arm, place=None)), sight)
+    assert driver.run(picker.pick()).lifted
+    rise = (panda.arm.hand_pose(driver.positions) - driver.closed_at[0])[2, 3]
+    assert rise == pytest.approx(0.16, abs=0.01) and len(driver.opened_at) == 1
+
+
+def test_an_arm_that_starts_elsewhere_goes_home_before_it_looks(panda, sight):
+    driver, picker, steps = rig(panda, sight)
+    driver.positions = panda.arm.home + 0.4
+    driver.run(picker.pick(), until=lambda: "looking" in steps)
+    assert driver.positions == pytest.approx(panda.arm.home, abs=0.01)
+
+
+def test_a_blocked_arm_is_a_fault_and_is_held_where_it_is(panda, sight):
+    driver, picker, _ = rig(panda, sight)
+    driver.is_blocked = True
+    with pytest.raises(Fault, match=r"tracking error: panda_joint\d is 0.1\d rad off"):
+        driver.run(picker.pick())
+    picker.follower.halt()
+    assert driver.trajectories[-1].positions == pytest.approx(panda.arm.home[None])
+
+
+def test_a_gripper_that_does_not_open_is_a_fault(panda, sight):
+    driver, picker, _ = rig(panda, sight)
+    driver.fingers, driver.grip = panda.arm.gripper.shut, lambda _: None
+    with pytest.raises(Fault, match="did not open"):
+        driver.run(picker.pick())
+    assert not driver.trajectories
+
+
+def test_the_barrett_hand_on_a_wrist_camera_arm_clears_its_table():
+    planner = planner_of("iiwa_barrett_wrist")
+    world = ArmTable(planner.arm, ArmSimSettings(object="hammer", objects=1))
+    world.lay(1)
+
+    def look():
+        yield
+        return planner.look(default_model(), world.view().image)
+
+    for _ in Picker(planner, world.drives, MonitorSettings(), look).pick():
+        world.tick()
+    world.close()
+    assert len(world.placed) == 1 and not world.objects
+    assert {(link[:3], thing) for link, thing in world.touches} == {("bh_", world.placed[0])}
