@@ -11,6 +11,8 @@ NODES = [
     "apprentice",
     "grasp_planner",
     "hand_sim",
+    "arm_executor",
+    "arm_sim",
     "recorder",
 ]
 ROS_WHEELS = [

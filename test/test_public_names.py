@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mrf_policy_ros.bringup import cartpole, grasp
+from mrf_policy_ros.bringup import cartpole, grasp, pick
 from mrf_policy_ros.cli.main import COMMANDS, _parser
 from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.model import GraspModel
@@ -73,12 +73,12 @@ def command_names():
 
 
 def launch_names():
-    for demo in (cartpole.DEMO, grasp.DEMO):
+    for demo in (cartpole.DEMO, grasp.DEMO, pick.DEMO):
         yield from (f"launch {demo.name} {name}" for name in demo.arguments())
 
 
 def parameter_names():
-    for node in (*cartpole.DEMO.nodes, *grasp.DEMO.nodes):
+    for node in (*cartpole.DEMO.nodes, *grasp.DEMO.nodes, *pick.DEMO.nodes):
         yield from (f"parameter {node.executable} {name}" for name in node.fields())
 
 

@@ -14,6 +14,8 @@ _MODULES = {
     "apprentice": "grasping.apprentice",
     "grasp_planner": "grasping.grasp_planner",
     "hand_sim": "grasping.hand_sim",
+    "arm_executor": "grasping.arm_executor",
+    "arm_sim": "grasping.arm_sim",
     "recorder": "recorder",
 }
 
@@ -32,4 +34,6 @@ demonstration_player = partial(execute, "demonstration_player")
 apprentice = partial(execute, "apprentice")
 grasp_planner = partial(execute, "grasp_planner")
 hand_sim = partial(execute, "hand_sim")
+arm_executor = partial(execute, "arm_executor")
+arm_sim = partial(execute, "arm_sim")
 recorder = partial(execute, "recorder")

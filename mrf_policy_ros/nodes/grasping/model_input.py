@@ -19,7 +19,8 @@ from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 class ModelInput:
     """`model` is the newest, fitted to `hand` if there is one. `on_arrival` hears of later ones.
 
-    The model at `path` is offered on `policy/model` too.
+    The model at `path` is offered on `policy/model` too. Taking up a model is slow, so while
+    `is_deferred` it is left for `catch_up`.
     """
 
     def __init__(
@@ -27,6 +28,8 @@ class ModelInput:
     ) -> None:
         self._node, self._hand, self._on_arrival = node, hand, on_arrival
         self.model: GraspModel | None = None
+        self.is_deferred = False
+        self._waiting: UInt8MultiArray | None = None
         saved = _open(path) if path else None
         self._echo = saved.to_bytes() if saved else b""
         models = node.create_subscription(UInt8MultiArray, "policy/model", self._hear, latched())
@@ -39,7 +42,14 @@ class ModelInput:
         else:
             node.report(self.why_none)
 
+    def catch_up(self) -> None:
+        if self._waiting is not None:
+            self._hear(self._waiting)
+
     def _hear(self, message: UInt8MultiArray) -> None:
+        self._waiting = message if self.is_deferred else None
+        if self.is_deferred:
+            return
         content = bytes(message.data)
         if content and content == self._echo:  # our own, which must not displace a later one
             self._echo = b""

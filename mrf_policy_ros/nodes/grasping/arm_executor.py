@@ -1,0 +1,236 @@
+"""Picks objects with any arm that speaks ros2_control's topics, and keeps the safety rules."""
+
+import gc
+import time
+import traceback
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_msgs.msg import Bool
+from std_srvs.srv import SetBool, Trigger
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.files import new_run_path
+from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Fault
+from mrf_policy_ros.manipulation.arm.picker import Outcome, Picker
+from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight
+from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.grasping.arm_link import ArmLink
+from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters, executor_defaults
+from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
+from mrf_policy_ros.nodes.grasping.model_input import ModelInput
+from mrf_policy_ros.nodes.grasping.pick_results import PickResults
+from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
+from mrf_policy_ros.nodes.runtime import run
+from mrf_policy_ros.nodes.signals import abandonable
+from mrf_policy_ros.nodes.topics import PATIENCE
+from mrf_policy_ros.progress import COMPILING, Progress
+from mrf_policy_ros.recordings.arm_file import read_arm
+from mrf_policy_ros.recordings.images import CameraFrame
+
+_PERIOD = 0.02  # s between two looks at the arm
+_SAME_CLOCK = 3.0  # s: a cloud that is older still is stamped by another clock than the arm's
+_MOST_FAILURES = 3  # in a row, before the simulator is asked for a new table
+
+
+class ArmExecutor(BaseNode):
+    """`_job` is the pick under way, a generator that the timer resumes. Any fault disarms."""
+
+    def __init__(self) -> None:
+        super().__init__("arm_executor")
+        defaults = executor_defaults(self.given)
+        self._options = options = self.declare(ExecutorParameters, **defaults)
+        self._settings = self.declare(PlanSettings)
+        motion = self.declare(MotionSettings, **defaults)
+        monitor = self.declare(MonitorSettings, **defaults)
+        with abandonable(), Progress(COMPILING, self.announce):
+            self._planner = ArmPlanner(read_arm(options.arm), motion)
+            self._planner.warm_up()
+        arm = self._planner.arm
+        self._results = PickResults(Path(options.out or new_run_path("pick")).expanduser())
+        self._armed, self._is_picking = options.autostart, False
+        self._job: Iterator[None] | None = None
+        self._answer: Future | None = None
+        self._frame: CameraFrame | None = None
+        self._header: Any = None
+        self._attempts = self._lifts = self._failures = 0
+        self._is_untouched = True  # the simulator's table
+        self._link = ArmLink(self, arm, options)
+        self._picker = Picker(
+            self._planner, self._link, monitor, self._look, self._show, self.report
+        )
+        self._output = PlanOutput(self)
+        self._lifted = self.create_publisher(Bool, "grasp/lifted", 100)
+        self._camera = CameraInput(self, options, self._hold, options.reliability, not options.sim)
+        self._reset: Any = self.create_client(Trigger, "reset") if options.sim else None
+        self._models = ModelInput(self, options.model, arm.hand, lambda: None)
+        self.create_service(SetBool, "enable", self._on_enable)
+        self.create_service(Trigger, "pick", self._on_pick, callback_group=ReentrantCallbackGroup())
+        self._report_idle()
+        self.every(_PERIOD, self._resume)
+
+    def stop(self) -> None:
+        self._halt("the executor was stopped")
+        self._link.flush()
+        self.deliver(self._lifted, 2.0)
+        self._results.close()
+        gc.unfreeze()  # or OMPL's bindings report every one of their types as leaked
+        if self._attempts:
+            self.announce(f"Lifted {self._lifts} in {self._attempts} attempt(s)")
+
+    def _on_enable(self, request: Any, response: Any) -> Any:
+        if not request.data:
+            self._halt("stopped by enable")
+        self._armed = request.data
+        if self._job is None:
+            self._report_idle()
+        response.success, response.message = True, "armed" if request.data else "stopped"
+        return response
+
+    async def _on_pick(self, _: Any, response: Any) -> Any:
+        if not self._armed:
+            response.message = "disarmed: call enable first"
+        elif self._answer is not None:
+            response.message = "busy: a pick is under way"
+        else:
+            self._answer = Future(executor=self.executor)
+            outcome: Any = await self._answer
+            response.success, response.message = outcome.lifted, str(outcome)
+        return response
+
+    def _resume(self) -> None:
+        if self._job is None and self._armed and (self._options.repeat or self._answer):
+            self._job = self._episode()
+        if self._job is None:
+            return
+        try:
+            if self._is_picking and (why := self._link.why_silent()):
+                raise Fault(why)
+            next(self._job)
+        except StopIteration:
+            self._job = None
+        except (Fault, InputError) as error:
+            self._disarm(str(error))
+            if self._options.sim and self._options.repeat:
+                raise InputError(str(error)) from error  # nobody is there to enable it again
+        except Exception as error:  # no cloud, however odd, may leave an arm unwatched
+            self._disarm(f"picking failed with {error!r}; please report this")
+            self.get_logger().error(traceback.format_exc())
+
+    def _disarm(self, cause: str) -> None:
+        self._halt(cause)
+        self._armed = False
+        self.warn(f"{cause}. The arm is stopped, until enable is called")
+
+    def _halt(self, cause: str) -> None:
+        self._picker.follower.halt(self._link.silence)
+        self._job, self._is_picking, self._models.is_deferred = None, False, False
+        self._reply(Outcome(attempted=False, lifted=False, note=cause))
+
+    def _reply(self, outcome: Outcome) -> None:
+        answer, self._answer = self._answer, None
+        if answer is not None:
+            answer.set_result(outcome)
+
+    def _episode(self) -> Iterator[None]:
+        if not (yield from self._await_ready()):
+            return
+        self._is_picking = self._models.is_deferred = True  # a new model would stall the watch
+        outcome = yield from self._picker.pick()
+        self._is_picking = self._models.is_deferred = False
+        is_demo = self._options.sim and self._options.repeat
+        if outcome.attempted or (is_demo and self._is_untouched):
+            self._count(outcome)
+        self._reply(outcome)
+        if outcome.lifted:
+            self._report_idle()
+        else:
+            (self.report if is_demo else self.warn)(str(outcome))
+        if 0 < self._options.episodes <= self._attempts:
+            self._armed = False
+            yield from self._picker.follower.wait()  # the caller of `pick` gets its answer first
+            self.finish()
+        elif is_demo and (not outcome.attempted or self._failures >= _MOST_FAILURES):
+            yield from self._new_table()
+
+    def _await_ready(self) -> Generator[None, None, bool]:
+        """Someone who calls `pick` is told within seconds what is missing."""
+        patience = time.monotonic() + max(PATIENCE, self._options.state_timeout)
+        self._models.catch_up()
+        while why := self._link.why_unready() if self._models.model else self._models.why_none:
+            if time.monotonic() > patience:
+                self.warn(why)
+                self._reply(Outcome(attempted=False, lifted=False, note=why))
+                if not self._options.repeat:
+                    return False
+            yield
+        return True
+
+    def _count(self, outcome: Outcome) -> None:
+        self._attempts += 1
+        self._lifts += outcome.lifted
+        self._failures = 0 if outcome.lifted else self._failures + 1
+        self._is_untouched = False
+        try:
+            self._results.add(outcome)
+        except OSError as error:
+            self.warn(f"cannot write to {self._results.folder}: {error.strerror}; going on")
+        self._lifted.publish(Bool(data=outcome.lifted))
+        self.announce(f"Attempt {self._attempts}: {outcome}; {self._lifts} lifted so far")
+
+    def _new_table(self) -> Iterator[None]:
+        while not self._reset.service_is_ready():
+            yield
+        answer = self._reset.call_async(Trigger.Request())
+        while not answer.done():
+            yield
+        self._picker.forget()
+        self._failures, self._is_untouched = 0, True
+
+    def _hold(self, frame: CameraFrame) -> None:
+        self._frame = frame
+
+    def _look(self) -> Generator[None, None, Sight]:
+        frame = yield from self._await_cloud()
+        self._header, cloud, model = (
+            frame.message.header,
+            frame.decode(self._settings),
+            self._models.model,
+        )
+        assert model is not None
+        state = {"positions": self._link.positions, "fingers": self._link.fingers}
+        return self._planner.look(
+            model, cloud.points, None, self._settings, cloud.colors, frame=cloud.frame, **state
+        )
+
+    def _await_cloud(self) -> Generator[None, None, CameraFrame]:
+        """One that was taken since the arm came to rest."""
+        link, timeout = self._link, self._options.cloud_timeout
+        yield from self._picker.follower.wait()
+        self._camera.take()
+        self._frame, since, positions = None, link.stamp, link.positions
+        deadline = time.monotonic() + timeout
+        while self._frame is None or 0 < since - self._frame.stamp * 1e-9 < _SAME_CLOCK:
+            if time.monotonic() > deadline:
+                raise Fault(f"no new cloud has arrived on {self._camera.topic} in {timeout:g} s")
+            yield
+            if np.abs(link.positions - positions).max() > ARRIVED:
+                self._frame, since, positions = None, link.stamp, link.positions
+        return self._frame
+
+    def _show(self, chosen: ArmPlan) -> None:
+        self._output.publish(self._header, chosen.plan, self._planner.arm.hand)
+        self.advise(None if self._options.sim else chosen.plan.advice)
+
+    def _report_idle(self) -> None:
+        self.report("armed: call pick" if self._armed else "disarmed: call enable to start")
+
+
+def main() -> int:
+    return run(ArmExecutor)
