@@ -5,6 +5,8 @@ from setuptools import find_packages, setup
 PACKAGE = "mrf_policy_ros"
 NODES = [
     "cartpole_sim",
+    "mechanism_sim",
+    "watchdog",
     "policy_learner",
     "policy_controller",
     "demonstration_player",

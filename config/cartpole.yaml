@@ -26,6 +26,8 @@
     reliability: auto                 # of the joint states; auto matches
     reset_mode: auto                  # service; home centres the cart; auto homes if there is no service
     reset_timeout: 20.0               # call `reset` again after this long, s
+    check_rig: true                   # with sim:=false, check the wiring when first armed
+    monitor: true                     # with sim:=false, stop on readings that cannot be true
 
 /**/policy_learner:
   ros__parameters:

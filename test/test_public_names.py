@@ -7,15 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from mrf_policy_ros.bringup import cartpole, grasp, pick
+from mrf_policy_ros.bringup import cartpole, grasp, mechanism, pick
+from mrf_policy_ros.bringup.description import NodeSpec
 from mrf_policy_ros.cli.main import COMMANDS, _parser
 from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.nodes.control.parameters import WatchdogParameters
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.gym.policy import GymPolicy
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
 PINNED = Path(__file__).with_name("public_names.txt").read_text().splitlines()
+DEMOS = (cartpole.DEMO, mechanism.DEMO, grasp.DEMO, pick.DEMO)
 MODULES = [
     "errors",
     "fields",
@@ -73,12 +76,13 @@ def command_names():
 
 
 def launch_names():
-    for demo in (cartpole.DEMO, grasp.DEMO, pick.DEMO):
+    for demo in DEMOS:
         yield from (f"launch {demo.name} {name}" for name in demo.arguments())
 
 
 def parameter_names():
-    for node in (*cartpole.DEMO.nodes, *grasp.DEMO.nodes, *pick.DEMO.nodes):
+    alone = NodeSpec("watchdog", (WatchdogParameters,))
+    for node in (alone, *(node for demo in DEMOS for node in demo.nodes)):
         yield from (f"parameter {node.executable} {name}" for name in node.fields())
 
 

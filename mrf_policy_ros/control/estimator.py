@@ -119,10 +119,15 @@ class StateEstimator:
             if name in self.tracks:
                 rate = rates[index] if index < len(rates) else math.nan
                 self.tracks[name].add(time, positions[index], rate)
-        tracks = self.tracks.values()
-        before, self.time = self.time, min(track.time for track in tracks)
-        return self.time > before and all(
-            math.isfinite(track.velocity) or len(track.samples) >= _MIN_SAMPLES for track in tracks
+        before, self.time = self.time, min(track.time for track in self.tracks.values())
+        return self.time > before
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether each joint has a velocity, or enough positions to estimate one."""
+        return all(
+            math.isfinite(track.velocity) or len(track.samples) >= _MIN_SAMPLES
+            for track in self.tracks.values()
         )
 
     @property

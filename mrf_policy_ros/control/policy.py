@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
@@ -79,6 +80,7 @@ class ControlPolicy(Saved):
     task: Task  # the one that it was learned for
     exploration: float = 0.0  # the spread of the noise that an episode adds to its efforts
     progress: Progress = Progress()
+    warnings: tuple[str, ...] = ()  # what its learner wants the user to know
 
     @property
     @abc.abstractmethod
@@ -102,6 +104,10 @@ class ControlPolicy(Saved):
     @abc.abstractmethod
     def homing(self, task: Task) -> Controller:
         """Settles the plant to the task's start, from anywhere."""
+
+    def local_model(self, task: Task) -> LocalModel:
+        """The physics by which to check a rig, watch it and stop it."""
+        return LocalModel(task, self.dynamics, fitted=self.is_learned)
 
     def value(self, state: Floats) -> float | None:
         return None

@@ -43,7 +43,7 @@ class Replay:
         if self._now > -math.inf and not -period < time - self._now < _LONGEST_STEP * period:
             self.end_piece()
             self.estimator, self._now = StateEstimator(self._task), -math.inf
-        if not self.estimator.add(time, names, positions, velocities):
+        if not (self.estimator.add(time, names, positions, velocities) and self.estimator.is_ready):
             return
         gap, self._now = self.estimator.time - self._now, self.estimator.time
         if self._rows:

@@ -8,6 +8,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode, wiring_of
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.rig.fault import Fault
 from mrf_policy_ros.control.safety import at_limit
 from mrf_policy_ros.control.task import Task
 
@@ -41,6 +42,7 @@ class Motion(abc.ABC):
 
     def __init__(self, task: Task, period: float | None = None) -> None:
         self.task, self.finished = task, False
+        self.fault: Fault | None = None
         self.clock = RateLimiter(period or task.control_period)
 
     @property
@@ -74,6 +76,10 @@ class Rollout(Motion):
         if efforts is not None:
             self._rows.append((self.clock.elapsed, self.controller.state.copy(), efforts))
         return efforts
+
+    @property
+    def steps(self) -> int:
+        return max(len(self._rows) - 1, 0)
 
     def episode(self) -> Episode:
         times, states, efforts = map(np.array, zip(*self._rows, strict=True))

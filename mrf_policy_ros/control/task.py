@@ -26,6 +26,13 @@ def wrapped(angle: Any) -> Any:
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
+def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
+    """(..., 2 * joints) from (..., joints)."""
+    states = np.empty((*np.shape(positions)[:-1], 2 * np.shape(positions)[-1]))
+    states[..., ::2], states[..., 1::2] = positions, velocities
+    return states
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
     joints: tuple[str, ...]  # the movable ones, parents first
@@ -57,6 +64,11 @@ class Task:
     def driven(self) -> Ints:
         """(actuators,) the index of each one's joint."""
         return np.array([self.joints.index(name) for name in self.actuators])
+
+    @cached_property
+    def passive(self) -> Bools:
+        """(joints,) those with no actuator."""
+        return np.array([name not in self.actuators for name in self.joints])
 
     @cached_property
     def effort_limits(self) -> Floats:

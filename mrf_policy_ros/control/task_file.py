@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,7 @@ def _weights(given: Any) -> dict[str, float]:
 
 def _wiring(given: Any, joints: Sequence[str], actuators: Sequence[str]) -> Wiring:
     """Each joint's entry maps its reading, and those under `actuators` map the commands."""
-    entries = _mapping(given, "wiring", "movable joint", (*joints, "actuators"))
+    entries = _mapping(given, "wiring", "movable joint", (*joints, "actuators", "use_velocities"))
     motors = _mapping(entries.get("actuators"), "wiring: actuators", "actuator", actuators)
     wiring = Wiring.identity(len(joints), len(actuators))
     for index, name in enumerate(joints):
@@ -103,7 +104,10 @@ def _wiring(given: Any, joints: Sequence[str], actuators: Sequence[str]) -> Wiri
         wiring.actuator_sign[index] = _sign(
             _mapping(motors.get(name), where, "key", ("sign",)), where
         )
-    return wiring
+    use_velocities = str(entries.get("use_velocities", "true")).lower()
+    if use_velocities not in ("true", "false"):
+        raise InputError(f"wiring: use_velocities is {use_velocities!r}, but must be true or false")
+    return replace(wiring, use_velocities=use_velocities == "true")
 
 
 def _mapping(given: Any, where: str, what: str, valid: Collection[str]) -> dict[str, Any]:

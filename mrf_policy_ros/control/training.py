@@ -100,6 +100,7 @@ class Training:
         return episode
 
     def relearn(self, previous: Any) -> None:
+        """Adopts what the episodes that count teach; if none does, `previous` itself."""
         self._adopt(self._learn(previous))
 
     def _learn(self, previous: Any) -> Any:

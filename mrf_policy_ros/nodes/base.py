@@ -74,6 +74,11 @@ class BaseNode(Node):
             self._advised.add(advice)
             self.get_logger().info(advice)
 
+    def error(self, message: str) -> None:
+        """Sets this node's state on /diagnostics to ERROR, and logs it unless it is a repeat."""
+        if self._set_status(DiagnosticStatus.ERROR, message, {}):
+            self.get_logger().error(message)
+
     def announce(self, line: str) -> None:
         """Prints a line of progress for the person at the terminal."""
         with contextlib.suppress(OSError):  # a closed pipe or a full disk must not stop a robot

@@ -8,6 +8,8 @@ from mrf_policy_ros.nodes.signals import on_stop_signal
 
 _MODULES = {
     "cartpole_sim": "control.cartpole_sim",
+    "mechanism_sim": "control.mechanism_sim",
+    "watchdog": "control.watchdog",
     "policy_learner": "control.policy_learner",
     "policy_controller": "control.policy_controller",
     "demonstration_player": "grasping.demonstration_player",
@@ -28,6 +30,8 @@ def execute(name: str) -> int:
 
 
 cartpole_sim = partial(execute, "cartpole_sim")
+mechanism_sim = partial(execute, "mechanism_sim")
+watchdog = partial(execute, "watchdog")
 policy_learner = partial(execute, "policy_learner")
 policy_controller = partial(execute, "policy_controller")
 demonstration_player = partial(execute, "demonstration_player")

@@ -14,6 +14,7 @@ from std_msgs.msg import UInt8MultiArray
 from mrf_policy_ros.nodes.base import BaseNode
 
 PATIENCE = 4.0  # s of silence before a warning. Fast DDS repeats a lost announcement after 3.
+REPEATS = 5  # of a last command
 
 
 def latched(depth: int = 1) -> QoSProfile:
@@ -46,12 +47,24 @@ def to_nanoseconds(stamp: Time) -> int:
 
 def backlog(subscription: Any) -> Iterator[Any]:
     """Takes the messages that have arrived but that the executor has not yet delivered."""
+    return (message for message, _ in backlog_with_info(subscription))
+
+
+def backlog_with_info(subscription: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
     for _ in range(subscription.qos_profile.depth):
         with subscription.handle:
             taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
         if taken is None:
             return
-        yield taken[0]
+        yield taken
+
+
+def publish_last(node: BaseNode, publisher: Any, message: Any) -> None:
+    """Before the process ends: several times, since a best-effort subscriber may lose some."""
+    for _ in range(REPEATS):
+        publisher.publish(message)
+        time.sleep(0.02)
+    node.deliver(publisher, 1.0)
 
 
 class MatchedSubscription:
@@ -104,6 +117,10 @@ class MatchedSubscription:
         if not self._may_be_latched:
             qos.durability = DurabilityPolicy.VOLATILE
         return qos
+
+    def publisher_names(self) -> list[str]:
+        found = self.publishers()
+        return sorted(f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in found)
 
     def _subscribe(self, qos: QoSProfile) -> None:
         self._qos, self.subscription = qos, self._create(qos)

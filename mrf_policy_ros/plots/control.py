@@ -1,34 +1,50 @@
 """The pictures of a control run: its learning curve, and its last episode."""
 
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL.Image import Image
 
 from mrf_policy_ros.control.episode import Episode, Outcome
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
-from mrf_policy_ros.plots.cartpole_animation import FRAME_SECONDS, episode_frames
+from mrf_policy_ros.plots.cartpole_animation import CartPoleCanvas
+from mrf_policy_ros.plots.frames import FRAME_SECONDS, episode_frames
+from mrf_policy_ros.plots.mechanism_animation import MechanismCanvas
 from mrf_policy_ros.plots.output import save_animation, save_figure
 
 
 def save_pictures(folder: RunFolder, episode: Episode, policy: ControlPolicy) -> None:
     save_figure(learning_curve(list(folder.outcomes.values()), policy), folder.curve_path)
-    save_animation(episode_frames(episode, policy), folder.animation_path, FRAME_SECONDS)
+    save_animation(animation(episode, policy), folder.animation_path, FRAME_SECONDS)
+
+
+def animation(episode: Episode, policy: ControlPolicy) -> list[Image]:
+    task = episode.task or policy.task
+    if task.robot is None:
+        return episode_frames(episode, lambda _: CartPoleCanvas(task, policy))
+    return episode_frames(episode, partial(MechanismCanvas, task))
 
 
 def learning_curve(outcomes: list[Outcome], policy: ControlPolicy) -> Figure:
-    """The reward of each episode and, where the policy has one, its friction map."""
-    friction = policy.parameters().get("friction")
+    """The reward of each episode and, where the policy has one, its first friction map."""
+    task, learned = policy.task, policy.parameters()
+    name, joint = next(iter(task.actuators)), task.driven[0]
+    friction = learned.get("friction", learned.get(f"{name}_friction"))
     panels = 1 if friction is None else 2
     figure = Figure(figsize=(4.8 * panels, 3.6), constrained_layout=True)
     _draw_rewards(figure.add_subplot(1, panels, 1), outcomes)
     if friction is not None:
-        axes, end = figure.add_subplot(1, 2, 2), policy.task.limits[0, 1]
-        axes.stairs(friction, np.linspace(-end, end, len(friction) + 1), fill=True, color="#c94f45")
-        axes.set(title="Learned friction", xlabel="position on the track (m)", ylabel="force (N)")
-        axes.set(
-            xlim=(-end, end), ylim=(0, max(1.2 * friction.max(), policy.task.effort_limits[0] / 10))
+        axes, ends = figure.add_subplot(1, 2, 2), learned.get(f"{name}_range", task.limits[joint])
+        axes.stairs(
+            friction, np.linspace(ends[0], ends[1], len(friction) + 1), fill=True, color="#c94f45"
         )
+        place, effort = ("m", "force (N)") if task.sliders[joint] else ("rad", "torque (N m)")
+        axes.set_xlabel(f"position of {name} ({place})".replace("$", r"\$"))
+        axes.set(title="Learned friction", ylabel=effort, xlim=ends)
+        axes.set_ylim(0, max(1.2 * friction.max(), task.effort_limits[0] / 10))
     return figure
 
 
@@ -42,5 +58,5 @@ def _draw_rewards(axes: Axes, outcomes: list[Outcome]) -> None:
         if (chosen := verdicts == verdict).any():
             axes.plot(experience[chosen], rewards[chosen], style, markersize=5, label=verdict)
     axes.set(title="Reward", xlabel="experience (s)", ylabel="reward per step")
-    axes.set(xlim=(0, 1.05 * experience[-1]), ylim=(-0.03, 1))
+    axes.set(xlim=(0, 1.05 * experience[-1]), ylim=(-0.03, 1.03))
     axes.legend(loc="lower right")

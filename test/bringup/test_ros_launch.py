@@ -127,7 +127,14 @@ def test_the_launch_ends_with_its_last_run_and_not_its_first(ros):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda each: each.name)
 def test_no_node_outlives_the_launch_and_the_last_command_is_zero(ros, number):
     plant = StillPlant(ros)
-    launch = ros.run(*LAUNCH, "sim:=false", "max_force:=5", "autostart:=true")
+    launch = ros.run(
+        *LAUNCH,
+        "sim:=false",
+        "max_force:=5",
+        "autostart:=true",
+        "check_rig:=false",
+        "monitor:=false",
+    )
     ros.wait_for(lambda: plant.pushed)
     nodes = [int(pid) for pid in re.findall(r"started with pid \[(\d+)\]", launch.output)]
     launch.process.send_signal(number)

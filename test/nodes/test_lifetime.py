@@ -22,7 +22,13 @@ def test_a_controller_whose_launcher_is_killed_zeroes_its_command_and_exits(ros,
     plant = StillPlant(ros)
     ros.start("policy_learner", out=tmp_path, max_force=5)
     launcher = ros.start(
-        "policy_controller", prefix=LAUNCHER, sim=False, max_force=5, autostart=True
+        "policy_controller",
+        prefix=LAUNCHER,
+        sim=False,
+        max_force=5,
+        autostart=True,
+        check_rig=False,
+        monitor=False,
     )
     ros.wait_for(lambda: plant.pushed)
     os.kill(launcher.process.pid, signal.SIGKILL)  # and not waited for, so it stays a zombie

@@ -1,24 +1,28 @@
 """The controller's safety rules, with the test as its plant and its learner."""
 
 import math
+import re
 import signal
 import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import rclpy
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, UInt8MultiArray
 from std_srvs.srv import SetBool
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.policy import Progress
-from mrf_policy_ros.nodes.topics import bytes_message, latched
+from mrf_policy_ros.nodes.topics import REPEATS, bytes_message, latched
 from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.tasks.cartpole.policy import Explorer
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import HANGING, StillPlant, paper_policy
 
-RIG = {"sim": False, "max_force": 20, "autostart": True, "episode_duration": 600}
+STILL = {"check_rig": False, "monitor": False}  # a plant that never moves would fail both
+RIG = {"sim": False, "max_force": 20, "autostart": True, "episode_duration": 600} | STILL
 PATIENT = {"state_timeout": 0.9}  # the test's own process may be slow to publish
 
 
@@ -38,7 +42,7 @@ def running(ros, policy=None, **parameters):
 def test_commands_nothing_until_enabled_and_stops_when_disabled(ros):
     plant, states = StillPlant(ros), ros.diagnostics()
     offer(ros)
-    ros.start("policy_controller", sim=False, max_force=20, episode_duration=600, **PATIENT)
+    ros.start("policy_controller", sim=False, max_force=20, episode_duration=600, **STILL | PATIENT)
     ros.wait_for(lambda: any("disarmed" in text for text in states))
     ros.spin(0.3)
     assert (plant.forces, plant.resets) == ([], 0)
@@ -49,7 +53,7 @@ def test_commands_nothing_until_enabled_and_stops_when_disabled(ros):
     assert 5 < np.abs(plant.forces).max() <= 20
 
     ros.call(SetBool, "enable", data=False)
-    ros.wait_for(lambda: not plant.pushed)
+    ros.wait_for(lambda: plant.forces[-1 - REPEATS :] == [0] * (1 + REPEATS))
     count = len(plant.forces)
     ros.spin(0.4)
     assert len(plant.forces) == count
@@ -91,6 +95,7 @@ def test_exits_quietly_with_the_force_at_zero_even_on_a_second_signal(ros, numbe
     controller.process.send_signal(number)
     ros.wait_for(lambda: controller.process.poll() is not None and not plant.pushed)
     assert (controller.wait(), controller.output) == (0, "")
+    ros.wait_for(lambda: not any(plant.forces[-REPEATS:]))
 
 
 def test_brakes_near_an_end_and_past_the_speed_limit(ros):
@@ -145,6 +150,40 @@ def test_a_bad_policy_on_the_topic_is_refused_and_the_running_one_stays(ros):
     ros.call(SetBool, "enable", data=True)
     ros.wait_for(lambda: values and plant.pushed)
     assert values[0].data == pytest.approx(paper_policy().value(np.array(HANGING)), rel=1e-3)
+
+
+def test_effort_without_motion_disarms_it_and_the_episode_says_why(ros):
+    plant, states = StillPlant(ros), ros.diagnostics()
+    episodes = ros.collect(UInt8MultiArray, "policy/episode", latched())
+    offer(ros, paper_policy())
+    ros.start("policy_controller", **RIG | PATIENT | {"monitor": True})
+    ros.wait_for(lambda: episodes and any("stopped: " in text for text in states))
+    assert "'slider_to_cart' stays at 0 m" in Episode.load(bytes(episodes[0].data)).fault
+    ros.spin(0.3)
+    assert (plant.resets, plant.pushed, "its motor is off" in states[-1]) == (1, False, True)
+
+
+def test_two_publishers_of_one_joint_are_named_but_two_that_share_the_joints_are_not(ros):
+    plant, other = StillPlant(ros), rclpy.create_node("ghost", context=ros.context)
+    message = JointState(name=["wheel"], position=[0.0])
+    publisher = other.create_publisher(JointState, "joint_states", 10)
+    ros.node.create_timer(0.03, lambda: publisher.publish(message))
+    offer(ros)
+    controller = ros.start("policy_controller", **RIG | PATIENT)
+    ros.wait_for(lambda: plant.pushed)
+    message.name, message.position = ["cart_to_pole"], [math.pi]
+    ros.wait_for(lambda: "/ghost and /probe both publish 'cart_to_pole'" in controller.output)
+    ros.wait_for(lambda: not plant.pushed)
+    other.destroy_node()
+
+
+def test_stamps_far_from_the_clock_get_a_warning_and_still_serve(ros):
+    plant = StillPlant(ros)
+    plant.clock_offset = -15.0
+    offer(ros)
+    controller = ros.start("policy_controller", **RIG | PATIENT)
+    ros.wait_for(lambda: plant.pushed)
+    assert re.search(r"are 15\.\d s behind this computer's clock", controller.output)
 
 
 def test_says_what_it_awaits_and_what_arrives(ros):

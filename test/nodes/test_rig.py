@@ -2,10 +2,12 @@
 
 import math
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
+from std_msgs.msg import Float64MultiArray
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.loading import load_policy
@@ -37,6 +39,42 @@ def test_without_a_reset_service_it_centres_the_cart_and_waits_for_the_pole(ros,
     assert abs(x) < 0.1
     assert abs(theta) > 3.0
     assert abs(omega) < 0.7
+
+
+def test_a_reversed_motor_is_named_and_the_mended_run_sets_the_old_episodes_aside(ros, tmp_path):
+    start_rig(ros, motor=-1)
+    short = RIG | {"episodes": 1, "episode_duration": 0.3, "out": tmp_path}
+    assert ros.demo("cartpole", check_rig=False, monitor=False, **short).wait() == 0
+
+    states, demo = ros.diagnostics(), ros.demo("cartpole", **short)
+    ros.wait_for(lambda: any("set cart_sign:=-1 pole_sign:=-1" in text for text in states))
+    assert demo.interrupt() == 0
+    assert re.search(r"\[ERROR\].*the motor of 'slider_to_cart' is reversed", demo.output)
+    assert len(table(tmp_path)) == 1
+
+    demo = ros.demo("cartpole", cart_sign=-1, pole_sign=-1, **short)
+    assert demo.wait() == 0
+    assert "1 episode(s) were made with other wiring" in demo.output
+    assert len([*tmp_path.glob("experience/*")]) == 2
+    assert load_policy(tmp_path / "policy.npz").progress.checked_wiring
+
+
+def test_the_watchdog_relays_commands_and_zeroes_them_on_silence_and_on_exit(ros):
+    heard = ros.collect(Float64MultiArray, "effort_controller/commands")
+    relay = ros.start("watchdog", timeout=0.5)
+    commands = ros.publisher(Float64MultiArray, "watchdog/commands")
+
+    def last_is(*efforts):
+        ros.wait_for(lambda: heard and list(heard[-1].data) == list(efforts))
+
+    last_is(0)
+    for ending in (lambda: None, relay.interrupt):
+        count = len(heard)
+        commands.publish(Float64MultiArray(data=[2.0, -3.0]))
+        ros.wait_for(lambda count=count: any(list(each.data) == [2, -3] for each in heard[count:]))
+        ending()
+        last_is(0, 0)
+    assert "no command for 0.5 s" in relay.output
 
 
 @pytest.fixture

@@ -34,6 +34,7 @@ OPTIONS = {
     "names": ["slider_to_cart", "cart_to_pole"],
     "upright": 0.0,
     "sign": 1,
+    "motor": 1,
     "reset": True,
     "start": [0.0, math.pi],
     "seed": 0,
@@ -60,7 +61,7 @@ class Rig:
         self.lock = threading.Lock()
 
     def on_command(self, message):
-        self.commands.append((time.time() + self.delay, message.data[0]))
+        self.commands.append((time.time() + self.delay, self.motor * message.data[0]))
         self.heard.append((time.time(), message.data[0]))
 
     def on_reset(self, _, response):

@@ -75,7 +75,7 @@ class Graph:
             words += ["-p", f"{name}:={json.dumps(value, default=str)}"]
         return self.run(*prefix, sys.executable, "-m", "mrf_policy_ros.nodes", executable, *words)
 
-    def demo(self, task, **arguments):
+    def demo(self, task, /, **arguments):
         words = [f"{name}:={value}" for name, value in arguments.items()]
         return self.run(sys.executable, "-m", "mrf_policy_ros", "demo", task, *words)
 

@@ -10,7 +10,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics import integration
 from mrf_policy_ros.control.dynamics.newton_euler import BODY, MAP_CELLS, Bodies
 from mrf_policy_ros.control.protocols import Prediction
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.robots.bodies import RigidBody, rigid_bodies
 from mrf_policy_ros.robots.inertia import point_inertia
@@ -35,13 +35,6 @@ def inertial_parameters(inertial: Inertial) -> Floats:
     """The ten numbers in which dynamics is linear: mass, first moment, inertia about the origin."""
     inertia = inertial.inertia + inertial.mass * point_inertia(inertial.centre)
     return np.array([inertial.mass, *inertial.mass * inertial.centre, *inertia[_ROWS, _COLUMNS]])
-
-
-def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
-    """(..., 2 * joints) from (..., joints)."""
-    states = np.empty((*np.shape(positions)[:-1], 2 * np.shape(positions)[-1]))
-    states[..., ::2], states[..., 1::2] = positions, velocities
-    return states
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,7 +33,6 @@ class MechanismPolicy(ControlPolicy):
     fitted: Identification | None = None
     trajectory: Trajectory | None = None
     seed: int = 0  # of its exploration
-    warnings: tuple[str, ...] = ()
 
     @cached_property
     def dynamics(self) -> RigidBodyModel:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from std_msgs.msg import UInt8MultiArray
 
-from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.episode import Episode, wiring_of
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_policy
@@ -14,6 +14,7 @@ from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.plants import PlantSetup
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import bytes_message, latched
+from mrf_policy_ros.progress import Progress
 
 
 class LearnerLink:
@@ -52,7 +53,11 @@ class LearnerLink:
         setup, task = self._setup, self._setup.task
         policy = setup.checked(load_policy(bytes(message.data)), "it")
         setup.require_period(policy)
-        with abandonable():
+        if policy.progress.learned_wiring not in ("", wiring_of(task)):
+            self._node.warn("the policy was learned with other wiring, so this episode explores")
+            policy = replace(setup.explorer(), progress=policy.progress)
+        with abandonable(), Progress("preparing the controller", self._node.announce):
+            setup.prepare_to_run()
             for controller in (policy.controller(task=task), policy.homing(task)):
                 controller.step(0.0, task.wiring.readings(task.start))
         return policy

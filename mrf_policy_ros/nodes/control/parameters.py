@@ -1,11 +1,13 @@
 """The parameters of the control nodes. Importing this needs neither ROS nor numba."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
+from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class ControllerParameters(_Paced):
         choices=("auto", "service", "home"),
     )
     reset_timeout: float = setting(20.0, "call `reset` again after this long, s", low=1, high=3600)
+    check_rig: bool = setting(True, "with sim:=false, check the wiring when first armed")
+    monitor: bool = setting(True, "with sim:=false, stop on readings that cannot be true")
 
     @property
     def lockstep(self) -> bool:
@@ -78,6 +82,28 @@ class CartPoleLearning(Settings):
             raise InputError("dynamics:=learned needs learner:=planner")
 
 
+@dataclass(frozen=True)
+class MechanismChoice(Settings):
+    task: str = setting("furuta", f"a task file, or one of {', '.join(BUILT_IN)}")
+    episode_duration: float = setting(0.0, "s; 0 keeps the task's own", low=0, high=3600)
+
+    def load(self) -> Task:
+        task = Task.load(task_path(self.task))
+        if not self.episode_duration:
+            return task
+        duration = max(self.episode_duration, task.control_period)
+        hold_from = task.hold_from / task.episode_duration * duration
+        return replace(task, episode_duration=duration, hold_from=hold_from)
+
+
+@dataclass(frozen=True)
+class WatchdogParameters(Settings):
+    input_topic: str = setting("watchdog/commands", "give this to the controller as command_topic")
+    output_topic: str = setting("effort_controller/commands", "where the plant takes its efforts")
+    timeout: float = setting(0.3, "silence that zeroes the efforts, s", low=0.01, high=60)
+    actuators: int = setting(1, "how many zeros to send before the first command", low=1, high=100)
+
+
 def require_force_limit(given: Mapping[str, Any]) -> None:
-    if not ControllerParameters.pick(given).sim and "max_force" not in given:
+    if not ControllerParameters.pick(given).sim and given.keys().isdisjoint({"max_force", "task"}):
         raise InputError("sim:=false needs max_force:=NEWTONS, the most that your rig may be given")

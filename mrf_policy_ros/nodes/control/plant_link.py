@@ -1,22 +1,29 @@
-"""The controller's view of the plant: fresh states in, efforts out, and the reset in between."""
+"""The controller's view of the plant: fresh states in, efforts out."""
 
 import math
 import re
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
-from std_srvs.srv import Trigger
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters
 from mrf_policy_ros.nodes.control.plants import PlantSetup
-from mrf_policy_ros.nodes.topics import PATIENCE, MatchedSubscription, backlog, to_nanoseconds
+from mrf_policy_ros.nodes.control.rivals import Rivals
+from mrf_policy_ros.nodes.topics import (
+    PATIENCE,
+    MatchedSubscription,
+    backlog,
+    publish_last,
+    to_nanoseconds,
+)
 
 CLOCK_SLACK = 1.0  # s. Stamps further apart than this have jumped, or come from another clock.
 
@@ -33,15 +40,17 @@ class PlantLink:
         on_jump: Callable[[], None],
     ) -> None:
         self._node, self._parameters, self._task = node, parameters, setup.task
-        self._simulator = f"{setup.name}_sim"
+        self._simulator = f"{node.get_namespace().rstrip('/')}/{setup.name}_sim"
+        self._lags: deque[float] = deque(maxlen=5)
         self._on_state, self._on_jump = on_state, on_jump
         self.estimator = StateEstimator(self._task)
         self.efforts: Floats = np.zeros(len(self._task.actuators))
+        self.has_commanded = False
+        self.stale_joints: list[str] = []  # at the last silence, if other joints went on
         self._last_message: JointState | None = None
         self._created_at = self._heard_at = time.monotonic()
         self._fresh_at = self._stale_before = self._stale_until = -math.inf
         self._commands = node.create_publisher(Float64MultiArray, parameters.command_topic, 10)
-        self.reset_client: Any = node.create_client(Trigger, "reset")
         self._states = MatchedSubscription(
             node,
             JointState,
@@ -51,30 +60,35 @@ class PlantLink:
             reliability="reliable" if parameters.lockstep else parameters.reliability,
             awaited=False,
         )
+        self.rivals = Rivals(node, self._states, self._task.joints)
 
     @property
     def has_spoken(self) -> bool:
         return self._last_message is not None
 
+    @property
+    def lag(self) -> float:
+        """s by which the newest stamps were behind this node's clock when they arrived."""
+        return min(self._lags, default=0.0)
+
     def send(self, efforts: Floats) -> None:
-        self.efforts = efforts
+        self.efforts, self.has_commanded = efforts, True
         self._commands.publish(Float64MultiArray(data=self._task.wiring.commands(efforts).tolist()))
 
     def send_zero(self) -> None:
         self.send(np.zeros(len(self.efforts)))
 
-    def flush(self) -> None:
-        """Gives the last command time to arrive before the process ends."""
-        self._node.deliver(self._commands, 1.0)
+    def send_last_zero(self) -> None:
+        publish_last(self._node, self._commands, Float64MultiArray(data=[0.0] * len(self.efforts)))
 
     def foreign_publishers(self) -> list[str]:
         """With sim:=true, whoever publishes the joint states besides our one simulator."""
         if not self._parameters.sim:
             return []
-        names = [(found.node_namespace, found.node_name) for found in self._states.publishers()]
-        if (ours := (self._node.get_namespace(), self._simulator)) in names:
-            names.remove(ours)
-        return [f"{namespace.rstrip('/')}/{name}" for namespace, name in names]
+        names = self._states.publisher_names()
+        if self._simulator in names:
+            names.remove(self._simulator)
+        return names
 
     def is_silent(self) -> bool:
         """Silence also restarts the estimator, so a clock that went back is accepted again."""
@@ -85,6 +99,7 @@ class PlantLink:
         if not self._is_overdue():
             return False
         if self._fresh_at > -math.inf:
+            self.stale_joints = self._behind()
             self.estimator, self._fresh_at = StateEstimator(self._task), -math.inf
         return True
 
@@ -124,6 +139,11 @@ class PlantLink:
         ours = self._node.get_clock().now().nanoseconds * 1e-9
         return max(ours, theirs) if abs(ours - theirs) < CLOCK_SLACK else theirs
 
+    def _behind(self) -> list[str]:
+        heard = {name: track.time for name, track in self.estimator.tracks.items()}
+        newest = max(heard.values()) - self._parameters.state_timeout / 2
+        return [name for name, stamp in heard.items() if stamp < newest]
+
     def _is_overdue(self) -> bool:
         return time.monotonic() > self._fresh_at + self._parameters.state_timeout
 
@@ -132,6 +152,8 @@ class PlantLink:
         queued = [*messages, *backlog(self._states.subscription)]
         if sum(map(self._take, queued)):
             self._fresh_at = time.monotonic()
+            stamp = to_nanoseconds(queued[-1].header.stamp)
+            self._lags.append(stamp and (self._node.get_clock().now().nanoseconds - stamp) * 1e-9)
             self._on_state()
 
     def _take(self, message: JointState) -> bool:

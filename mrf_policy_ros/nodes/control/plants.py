@@ -1,10 +1,7 @@
 """All that the controller and the learner need to know of the kind of plant that they serve."""
 
 import abc
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.policy import ControlPolicy
@@ -12,11 +9,6 @@ from mrf_policy_ros.control.protocols import Learner
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.parameters import CartPoleLearning
-from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, RegressionLearner
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
-from mrf_policy_ros.tasks.cartpole.search import SearchLearner
-from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
 
 
 class PlantSetup(abc.ABC):
@@ -39,6 +31,17 @@ class PlantSetup(abc.ABC):
     def owns(self, task: Task | None) -> bool:
         """Whether a saved task is this plant's, whatever its limits and wiring."""
 
+    @abc.abstractmethod
+    def settings_for(self, task: Task) -> str:
+        """What the user must set to turn this plant's task into that one."""
+
+    def admits(self, episode: Episode) -> bool:
+        """Whether an episode that does not record its wiring may count as of the present one."""
+        return True
+
+    def prepare_to_run(self) -> None:  # noqa: B027
+        """Loads whatever would otherwise hold up a controller's step."""
+
     def checked(self, policy: Any, source: object) -> ControlPolicy:
         """`policy` as this plant will run it, or an InputError that names its `source`."""
         if not (isinstance(policy, ControlPolicy) and self.owns(policy.task)):
@@ -54,36 +57,12 @@ class PlantSetup(abc.ABC):
             )
 
 
-class CartPoleSetup(PlantSetup):
-    name = "cartpole"
-
-    def __init__(self, node: BaseNode, seed: int) -> None:
-        self._node, self._seed = node, seed
-        self.task = node.declare(CartPole).task(node.declare(Joints))
-
-    def explorer(self) -> ControlPolicy:
-        return Explorer.of(self.task)
-
-    def learner(self) -> Learner:
-        choice, planner = self._node.declare(CartPoleLearning), self._node.declare(PlannerSettings)
-        search = self._node.declare(SearchSettings)
-        if choice.learner == "search":
-            return SearchLearner(search, self._seed)
-        return (RegressionLearner if choice.dynamics == "learned" else PhysicsLearner)(planner)
-
-    def warm_up(self, learner: Any) -> None:
-        states, task = np.random.default_rng(0).normal(size=(21, 4)), CartPole().task()
-        episode = Episode(np.arange(21) / 10, states, states[1:, :1], task=task)
-        learner.update([episode], None).act(states[0])
-
-    def owns(self, task: Task | None) -> bool:
-        return task is not None and task.robot is None
-
-    def checked(self, policy: Any, source: object) -> ControlPolicy:
-        if isinstance(policy, Explorer):  # it knows nothing, so this rig's limits are the ones
-            return replace(self.explorer(), progress=policy.progress)
-        return super().checked(policy, source)
-
-
 def declare_plant(node: BaseNode, seed: int) -> PlantSetup:
+    """A mechanism if the node was given a `task`. Only the plant in use is imported."""
+    if "task" in node.given:
+        from mrf_policy_ros.nodes.control.mechanism_setup import MechanismSetup
+
+        return MechanismSetup(node, seed)
+    from mrf_policy_ros.nodes.control.cartpole_setup import CartPoleSetup
+
     return CartPoleSetup(node, seed)

@@ -1,6 +1,7 @@
 """Learns from each finished episode, then publishes and saves the policy. It alone writes `out`."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import backlog, bytes_message, latched
 from mrf_policy_ros.plots.control import save_pictures
 from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.experience import read_experience
 
 DRAW_EVERY = 4.0  # s; in lockstep, drawing after every episode would cost more than learning
@@ -37,6 +39,7 @@ class PolicyLearner(BaseNode):
         self._fitted = self.create_publisher(Float64MultiArray, "policy/parameters", latched())
         self._reward = self.create_publisher(Float64, "policy/reward", latched(100))
         self._unsaved: list[Episode] = []
+        self._told: Sequence[str] = ()
         self._drawn, self._drawn_at = 0, -np.inf
         self._training = self._open_run()
         self._episodes = self.create_subscription(
@@ -67,12 +70,16 @@ class PolicyLearner(BaseNode):
         if "control_period" in self.given:
             setup.require_period(policy)
         if settings.learn:
-            self.announce("Preparing the learner; the very first run compiles, for under a minute")
-            with abandonable():
+            with abandonable(), Progress(f"preparing the learner, and {COMPILING}", self.announce):
                 setup.warm_up(learner)
-        training = Training(learner if settings.learn else None, policy, folder)
-        if recording:
-            training.add_recording(recording)
+        training = Training(
+            learner if settings.learn else None, policy, folder, admits=setup.admits
+        )
+        with Progress("learning", self.announce):
+            if settings.learn and training.set_aside and not training.progress.learned_wiring:
+                training.relearn(setup.explorer())  # its policy may rest on those episodes
+            if recording:
+                training.add_recording(recording)
         return training
 
     def _load_policy(self, path: str | Path) -> ControlPolicy | None:
@@ -119,9 +126,12 @@ class PolicyLearner(BaseNode):
                     self._reward.publish(Float64(data=episode.outcome().reward_per_step))
                 del self._unsaved[0]
             if training.is_behind:
-                training.catch_up()
+                with Progress("learning", self.announce):
+                    episode = training.catch_up()
                 self._publish_policy()
                 self.announce(self._folder.progress_line())
+                if episode.fault:
+                    self.announce(f"It is not learned from, since {episode.fault}")
             if last or time.monotonic() > self._drawn_at + DRAW_EVERY:
                 self._draw()
         except OSError as error:
@@ -145,7 +155,20 @@ class PolicyLearner(BaseNode):
                 for name, part in parameters.items()
             ]
             self._fitted.publish(message)
+        self._tell_of(policy.warnings, self._training.set_aside)
         self.report("waiting for an episode", episodes=policy.progress.episodes)
+
+    def _tell_of(self, warnings: Sequence[str], set_aside: list[int]) -> None:
+        if set_aside:
+            warnings = [
+                *warnings,
+                f"{len(set_aside)} episode(s) were made with other wiring, and are set aside: they "
+                f"stay in {self._out}/experience, and count again if that wiring returns",
+            ]
+        for warning in warnings:
+            if warning not in self._told:
+                self.warn(warning)
+        self._told = warnings
 
 
 def _act_alike(one: ControlPolicy, other: ControlPolicy) -> bool:

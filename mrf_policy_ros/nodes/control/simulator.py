@@ -15,7 +15,7 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import SimParameters
 from mrf_policy_ros.nodes.topics import backlog, to_stamp
-from mrf_policy_ros.sim.plants.cartpole import TIME_STEP
+from mrf_policy_ros.sim.plants.world import TIME_STEP
 
 MARKER_PERIOD = 0.03  # s
 
@@ -40,7 +40,8 @@ class Simulator(BaseNode):
         self.create_service(Trigger, "reset", self._on_reset)
         self._restart()
         if settings.speed:
-            self._state_period = max(round(1 / settings.state_rate / TIME_STEP), 1) * TIME_STEP
+            period = min(1 / settings.state_rate, self._task.control_period)
+            self._state_period = max(round(period / TIME_STEP), 1) * TIME_STEP
             self.every(self._state_period / settings.speed, self._on_tick)
         else:
             self.every(0.05, self._greet_listeners)

@@ -1,41 +1,32 @@
 """The cart-pole in pybullet."""
 
 import math
-import tempfile
-from collections import deque
 from importlib.resources import files
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.sim.world import connect
+from mrf_policy_ros.sim.plants.world import TIME_STEP, PlantWorld
 
-TIME_STEP = 0.001  # s
 _CART, _POLE = 0, 1
 
 
-class CartPoleWorld:
+class CartPoleWorld(PlantWorld):
     def __init__(self, plant: Plant, gui: bool = False) -> None:
+        super().__init__(plant.delay, gui)
         self.plant = plant
-        self.ticks = 0
-        self._client = connect(gui)
-        self._client.setTimeStep(TIME_STEP)
         self._client.resetDebugVisualizerCamera(1.8 * plant.track_half_length, 0, -5, (0, 0, 0))
-        self._body = self._load()
+        self._body = self._build()
         if gui:
             self._draw_friction()
         self.reset(np.random.default_rng(0))
-
-    @property
-    def time(self) -> float:
-        return self.ticks * TIME_STEP
 
     def reset(self, rng: np.random.Generator) -> None:
         """Hangs the pole at mid-track and forgets every command. Noise now comes from `rng`."""
         self._rng = rng
         self._force = 0.0
-        self._pending: deque[tuple[int, float]] = deque()
+        self._pending.clear()
         self.place(np.array([0, 0, math.pi, 0]) + self.plant.start_noise * rng.normal(size=4))
 
     def place(self, state: Floats) -> None:
@@ -43,10 +34,9 @@ class CartPoleWorld:
         self._client.resetJointState(self._body, _POLE, *state[2:])
 
     def command(self, efforts: Floats) -> None:
-        """Holds the force (1,) from the plant's delay on. A drive that is off makes no noise."""
+        """A drive that is off makes no noise."""
         force, noise = float(efforts[0]), self.plant.force_noise * self._rng.normal()
-        due = self.ticks + round(self.plant.delay / TIME_STEP)
-        self._pending.append((due, force + noise if force else 0.0))
+        self._send(force + noise if force else 0.0)
 
     def advance(self, seconds: float) -> None:
         plant, body, client = self.plant, self._body, self._client
@@ -56,8 +46,7 @@ class CartPoleWorld:
         by_torque, by_velocity = client.TORQUE_CONTROL, client.VELOCITY_CONTROL
         inertia = plant.pole_mass * plant.pole_length**2
         for _ in range(round(seconds / TIME_STEP)):
-            while self._pending and self._pending[0][0] <= self.ticks:
-                self._force = self._pending.popleft()[1]
+            self._force = self._in_force(self._force)
             (x, v, *_), (_, omega, *_) = read(body, (_CART, _POLE))
             # A motor that holds the cart with a limited force is friction, stiction and all.
             brake(body, _CART, by_velocity, targetVelocity=0, force=plant.friction_at(x))
@@ -72,19 +61,10 @@ class CartPoleWorld:
         return np.array([*cart[:2], *pole[:2]])
 
     def read_sensors(self) -> tuple[Floats, Floats]:
-        """The joints' positions and velocities."""
         state = self.state() + self._rng.normal(size=4) * self.plant.sensor_noise
         return state[::2], state[1::2]
 
-    def is_open(self) -> bool:
-        """False once the user has closed the window."""
-        return bool(self._client.isConnected())
-
-    def close(self) -> None:
-        if self.is_open():
-            self._client.disconnect()
-
-    def _load(self) -> int:
+    def _build(self) -> int:
         plant, client = self.plant, self._client
         template = files("mrf_policy_ros.sim.plants").joinpath("data/cartpole.urdf").read_text()
         sizes = {
@@ -92,16 +72,10 @@ class CartPoleWorld:
             "pole_middle": plant.pole_length / 2,
             "stop": plant.track_half_length + 0.01,
         }
-        with tempfile.NamedTemporaryFile("w", suffix=".urdf") as urdf:
-            urdf.write(template.format(**plant.as_dict(), **sizes))
-            urdf.flush()
-            body = client.loadURDF(
-                urdf.name, useFixedBase=True, flags=client.URDF_USE_INERTIA_FROM_FILE
-            )
-        # pybullet's defaults damp every link and brake every joint.
-        client.changeDynamics(body, -1, linearDamping=0, angularDamping=0)
+        body = self._load(template.format(**plant.as_dict(), **sizes))
+        # pybullet's default motor brakes every joint.
         client.setJointMotorControl2(body, _POLE, client.VELOCITY_CONTROL, force=0)
-        return int(body)
+        return body
 
     def _draw_friction(self) -> None:
         plant, client = self.plant, self._client

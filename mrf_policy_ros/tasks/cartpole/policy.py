@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.cartpole import Body, CartPoleDynamics
 from mrf_policy_ros.control.dynamics.learned.model import LearnedDynamics
+from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
 from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.policies.archive import Archive
-from mrf_policy_ros.tasks.cartpole.controllers import Centring, StateFeedback
+from mrf_policy_ros.tasks.cartpole.controllers import Centring, StateFeedback, drive_at
 from mrf_policy_ros.tasks.cartpole.cost import Shaping, SwingUpCost
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, PlannerSettings
 
@@ -61,6 +62,14 @@ class CartPolePolicy(ControlPolicy):
 
     def homing(self, task: Task) -> Controller:
         return Centring(self, task)
+
+    def local_model(self, task: Task) -> LocalModel:
+        if not isinstance(self.model, LearnedDynamics):
+            return super().local_model(task)
+        # Learned terms mean nothing away from their data, so only the cart's mass is taken over.
+        guess = Explorer.of(self.task).dynamics
+        strength = np.array([guess.body.cart_mass / drive_at(self, 0.0).inertia])
+        return LocalModel(task, guess, fitted=False, strength=strength)
 
     def parameters(self) -> dict[str, Floats]:
         return self.model.parameters() if self.model else {}

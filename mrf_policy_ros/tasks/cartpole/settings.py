@@ -30,6 +30,15 @@ class Joints(Settings):
     pole_scale: float = setting(1.0, "rad for one unit of the pole's reading", low=1e-9, high=1e3)
     use_velocities: bool = setting(True, "false: estimate them even where the rig reports some")
 
+    @classmethod
+    def of(cls, task: Task) -> "Joints":
+        """A cart-pole is its own mirror image, so a reversed motor is two reversed signs."""
+        wiring = task.wiring
+        signs = (wiring.sign * wiring.actuator_sign).astype(int).tolist()
+        cart, pole = zip(wiring.offset.tolist(), signs, wiring.scale.tolist(), strict=True)
+        values = *task.joints, *cart, *pole, wiring.use_velocities
+        return cls.pick(dict(zip(cls.names(), values, strict=True)))
+
     def wiring(self) -> Wiring:
         cart = self.cart_sign, self.cart_centre, self.cart_scale
         pole = self.pole_sign, self.pole_upright, self.pole_scale
@@ -57,7 +66,7 @@ class CartPole(Settings):
 
     @classmethod
     def of(cls, task: Task) -> "CartPole":
-        limits = task.effort_limits[0], task.limits[0, 1], task.speed_limits[0]
+        limits = task.effort_limits[0], np.abs(task.limits[0]).min(), task.speed_limits[0]
         return cls(*limits, task.control_period, task.episode_duration)
 
     def task(self, joints: Joints = Joints()) -> Task:

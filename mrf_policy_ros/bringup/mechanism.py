@@ -1,0 +1,26 @@
+"""The demo of any mechanism that has a task file."""
+
+from mrf_policy_ros.bringup.control import control_nodes
+from mrf_policy_ros.bringup.description import Demo, Values
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.nodes.control.parameters import ControllerParameters, MechanismChoice
+from mrf_policy_ros.sim.plants.mechanism_settings import Imperfections
+
+
+def _check_task(given: Values) -> None:
+    if not ControllerParameters.pick(given).sim and "task" not in given:
+        raise InputError("sim:=false needs task:=FILE, which describes your rig")
+    MechanismChoice.pick(given).load()
+
+
+DEMO = Demo(
+    "mechanism",
+    control_nodes(
+        "mechanism",
+        controller=(MechanismChoice,),
+        learner=(MechanismChoice,),
+        simulator=(MechanismChoice, Imperfections),
+        derived=lambda values: {"task": values["task"]},  # without it, a node serves the cart-pole
+    ),
+    check=_check_task,
+)

@@ -1,0 +1,1 @@
+"""What real hardware needs: the rig check, the monitor, and stopping."""

@@ -1,0 +1,115 @@
+"""The rig check: look at the plant at rest, nudge each actuator, and compare with the model."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.rig.braking import damping
+from mrf_policy_ros.control.rig.diagnosis import FOLLOWS, diagnose
+from mrf_policy_ros.control.rig.nudge import (
+    COARSEST,
+    OLD,
+    Response,
+    doublet,
+    excursions,
+    pause,
+    pulse_length,
+)
+from mrf_policy_ros.control.rig.trace import Trace
+from mrf_policy_ros.control.rollout import Motion
+from mrf_policy_ros.control.task import states_at
+
+PERIOD = 0.01  # s between commands, whatever the task's own period
+
+_REST, _NUDGING, _BRAKING = 1.5, 12.5, 2.0  # s; the first two for the whole check
+_FIRST_SHARE, _LARGEST_RISE = 1 / 250, 1 / 3  # of an actuator's limit
+_PULSES_A_DOUBLET = 6  # with the pause after it
+_ENOUGH = 0.03  # of a joint's travel
+
+
+class RigCheck(Motion):
+    """When it has finished, `fault` is None for a sound rig, and `model` has its strength.
+
+    `lag` is how far the rig's stamps are behind this computer's clock, in s.
+    """
+
+    def __init__(self, model: LocalModel, lag: float = 0.0) -> None:
+        super().__init__(model.task, PERIOD)
+        self.model, self._lag = model, lag if lag > OLD else 0.0
+        self._trace = Trace(model.task)
+        # Gentle steps overshoot least, but several actuators leave no time for them.
+        self._growth, self._doublets = (2.0, 11) if len(self.task.actuators) == 1 else (3.0, 9)
+        self._script = self._check()
+
+    def step(self, estimator: StateEstimator) -> Floats | None:
+        self._trace.add(estimator)
+        if (efforts := super().step(estimator)) is not None:
+            self._trace.sent(efforts)
+        return efforts
+
+    def _efforts(self, estimator: StateEstimator) -> Floats:
+        efforts = next(self._script, None)
+        self.finished = efforts is None
+        return self._trace.efforts[-1] if efforts is None else efforts
+
+    def _check(self) -> Iterator[Floats]:
+        trace, task = self._trace, self.task
+        yield from pause(trace, _REST)
+        rested_at, responses = trace.now, []
+        for actuator in range(len(task.actuators)):
+            response = yield from self._nudge(actuator, rested_at)
+            responses.append(response)
+            yield from self._settle(response)
+        self.fault = diagnose(self.model, trace, rested_at, responses, self._lag)
+        measured = [abs(each.gains[task.driven[each.actuator]]) for each in responses]
+        modelled = np.diag(self.model.mobility(states_at(task.start))[task.driven])
+        if not self.model.fitted:
+            self.model = replace(self.model, strength=measured / modelled)
+
+    def _nudge(self, actuator: int, rested_at: float) -> Generator[Floats, None, Response]:
+        """Doublets that grow until some joint has clearly moved."""
+        trace, pulse, start = self._trace, self._pulse(actuator), self._trace.now
+        unrest, share = excursions(trace, pulse, trace.times[0], rested_at), _FIRST_SHARE
+        travel = self.task.travel
+        for _ in range(self._doublets):
+            began = trace.now
+            yield from doublet(trace, actuator, share, pulse)
+            # In other units a reading soon looks large, so it must clear its steps and noise too.
+            steps = np.where(trace.resolution > COARSEST * travel, 30, 12) * trace.resolution
+            clear = np.max([_ENOUGH * travel, 3 * unrest, steps], axis=0)
+            reached = (excursions(trace, pulse, began, trace.now) / clear).max()
+            if reached >= 1 or share == 1:
+                break
+            growth = np.clip(1.3 / max(reached, 1e-9), 1.5, self._growth)
+            share = min(share * growth, share + _LARGEST_RISE, 1.0)
+        if self._lag:  # old states would only now show the last and largest doublets
+            yield from pause(trace, _PULSES_A_DOUBLET * pulse)
+        return Response.of(trace, actuator, pulse, start, self._lag)
+
+    def _pulse(self, actuator: int) -> float:
+        """A whole number of commands, and short enough for the check to end in time."""
+        doublets = self._doublets + bool(self._lag)
+        affordable = (self._time_each - self._braking_time) / doublets / _PULSES_A_DOUBLET
+        pulse = min(pulse_length(self.model, actuator), affordable)
+        interval = float(np.median(np.diff(self._trace.times)))
+        tick = max(PERIOD, interval)
+        return tick * max(int(pulse / tick + 0.01), 2)
+
+    def _settle(self, response: Response) -> Iterator[Floats]:
+        """Brakes the joint that answered, by its measured gain, so that wrong wiring is no risk."""
+        joint, drives = self.task.driven[response.actuator], np.full(len(self.task.driven), np.inf)
+        if response.fit[joint] > FOLLOWS and response.delays[joint] < OLD:
+            drives[response.actuator] = response.gains[joint]
+            yield from damping(self._trace, drives, self._braking_time)
+
+    @property
+    def _time_each(self) -> float:
+        return _NUDGING / len(self.task.actuators)
+
+    @property
+    def _braking_time(self) -> float:
+        return min(_BRAKING, self._time_each / 6)

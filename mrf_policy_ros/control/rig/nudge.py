@@ -1,0 +1,127 @@
+"""The doublet that tests an actuator, and what the joints' answer to it shows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.rig.trace import Trace, second_difference
+from mrf_policy_ros.control.task import states_at
+
+LONGEST_DELAY = 0.16  # s, of a rig that can be controlled at all
+OLD = 0.25  # s; stamps that lag by more may mean that the states are that old
+COARSEST = 1 / 48  # of a joint's travel: larger steps mean other units, and no real encoder
+SAMPLES_A_PULSE = 8
+
+_DOUBLET = (1, -1, -1, 1)  # out and back, with no net impulse: it needs no feedback to be safe
+_STROKE = 0.08  # of its travel: how far, by the model, a doublet at full effort takes a joint
+_SHORTEST_PULSE = 0.04  # s
+_FRICTIONS = np.array([0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9])  # shares of the largest effort sent
+
+
+def pulse_length(model: LocalModel, actuator: int) -> float:
+    """s. It is short beside any swing, so that inertia decides the answer and gravity does not."""
+    task = model.task
+    acceleration = model.drive(states_at(task.start))[actuator] * task.effort_limits[actuator]
+    by_stroke = np.sqrt(_STROKE * task.travel[task.driven[actuator]] / acceleration)
+    return float(max(min(by_stroke, 0.7 / max(model.frequency, 1e-3)), _SHORTEST_PULSE))
+
+
+def doublet(trace: Trace, actuator: int, share: float, pulse: float) -> Iterator[Floats]:
+    """Efforts of this `share` of the limit, first away from the nearer stop; and then a pause."""
+    task, start = trace.task, trace.now
+    joint = task.driven[actuator]
+    below, above = np.abs(task.limits[joint] - trace.positions[-1, joint])
+    efforts = np.zeros(len(task.actuators))
+    efforts[actuator] = share * task.effort_limits[actuator] * (-1 if above < below else 1)
+    while (phase := int((trace.now - start) / pulse + 1e-6)) < len(_DOUBLET):
+        yield _DOUBLET[phase] * efforts
+    yield from pause(trace, min(2 * pulse, LONGEST_DELAY))
+
+
+def pause(trace: Trace, seconds: float) -> Iterator[Floats]:
+    end = trace.now + seconds
+    while trace.now < end:
+        yield np.zeros(len(trace.task.actuators))
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The record of one actuator's doublets, on an even grid, and its best explanation."""
+
+    actuator: int
+    pulse: float  # s
+    positions: Floats  # (n, joints)
+    velocities: Floats  # (n, joints) as reported
+    excursions: Floats  # (joints,) how far each was thrown
+    gains: Floats  # (joints,) acceleration for a unit of effort beyond friction, signed
+    least_gains: Floats  # (joints,) the smallest, unsigned, that fit about as well
+    fit: Floats  # (joints,) the correlation of each joint's motion with that explanation
+    delays: Floats  # (joints,) s
+
+    @classmethod
+    def of(cls, trace: Trace, actuator: int, pulse: float, start: float, lag: float) -> "Response":
+        """A bank of matched filters: a mass with dry friction, at each delay.
+
+        `lag` is how old the states claim to be, in s. If they are, the answer comes that late.
+        """
+        dt, half = pulse / SAMPLES_A_PULSE, SAMPLES_A_PULSE // 2
+        times = np.arange(start - pulse, trace.now, dt)
+        positions = _unwrapped(trace, times)
+        motion = second_difference(positions, half)
+        motion -= motion.mean(axis=0)
+        efforts = trace.held(times + dt / 2)[:, actuator] * (times >= start - dt / 2)
+        usual = np.arange(round(LONGEST_DELAY / dt) + 1)
+        shifts = np.unique([usual, usual + round(min(lag / dt, len(times)))])
+        bank = second_difference(_delayed(_paths(efforts, dt), shifts), half)
+
+        energies = (bank**2).sum(axis=0)[:, None] + 1e-300
+        gains = bank.T @ motion / energies
+        fits = np.abs(gains) * np.sqrt(energies / ((motion**2).sum(axis=0) + 1e-300))
+        best = fits.argmax(axis=0), np.arange(motion.shape[1])
+        plausible = 1 - fits**2 <= 1.3 * (1 - fits[best] ** 2) + 0.01
+        return cls(
+            actuator,
+            pulse,
+            positions,
+            velocities=trace.at(times, trace.velocities),
+            excursions=excursions(trace, pulse, start, trace.now),
+            gains=gains[best],
+            least_gains=np.abs(gains).min(axis=0, where=plausible, initial=np.inf),
+            fit=fits[best],
+            delays=dt * shifts[best[0] // len(_FRICTIONS)],
+        )
+
+
+def excursions(trace: Trace, pulse: float, start: float, end: float) -> Floats:
+    """(joints,) how far each was thrown from its course in that time. Drift does not count."""
+    times = np.arange(max(start - pulse, trace.times[0]), end, pulse / SAMPLES_A_PULSE)
+    thrown = second_difference(_unwrapped(trace, times), SAMPLES_A_PULSE)
+    return np.abs(thrown).max(axis=0, initial=0)
+
+
+def unwrapped_degrees(trace: Trace) -> Floats:
+    """The positions, less the jumps of 360 that a hinge makes if it is read in degrees."""
+    turned = np.unwrap(trace.positions, period=360, axis=0)
+    return np.where(trace.task.sliders, trace.positions, turned)
+
+
+def _unwrapped(trace: Trace, times: Floats) -> Floats:
+    return trace.at(times, unwrapped_degrees(trace))
+
+
+def _delayed(paths: Floats, shifts: Ints) -> Floats:
+    padded = np.vstack([np.zeros((shifts.max(), paths.shape[1])), paths])
+    return np.hstack([padded[shifts.max() - shift :][: len(paths)] for shift in shifts])
+
+
+def _paths(efforts: Floats, dt: float) -> Floats:
+    """(n, frictions): where these efforts take a unit mass, against each dry friction."""
+    drag = dt * _FRICTIONS * np.abs(efforts).max()
+    speeds = np.zeros((len(efforts) + 1, len(drag)))
+    for row, effort in enumerate(efforts):
+        free = speeds[row] + dt * effort
+        speeds[row + 1] = free - np.minimum(np.maximum(free, -drag), drag)
+    return dt * (np.cumsum(speeds, axis=0) - speeds / 2)[:-1]

@@ -1,0 +1,57 @@
+"""What the controller knows of a real rig: whether it has been checked, and its last fault."""
+
+from dataclasses import replace
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.episode import wiring_of
+from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.rig.check import RigCheck
+from mrf_policy_ros.control.rig.nudge import OLD
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.parameters import ControllerParameters
+from mrf_policy_ros.nodes.control.plant_link import CLOCK_SLACK
+
+_OLDEST = 3600.0  # s; no queue holds states for longer, so a larger lag is another clock's
+
+
+class RigStatus:
+    def __init__(self, node: BaseNode, settings: ControllerParameters, task: Task) -> None:
+        self._node, self._task, self._wiring = node, task, wiring_of(task)
+        self._is_real = not settings.sim
+        self._checks = self._is_real and settings.check_rig
+        self._passed = False
+        self._strength: Floats | None = None
+        self._checked_lag = self._told_lag = 0.0
+        self.fault = ""  # until the next check, or the next episode
+
+    def is_checked(self, policy: ControlPolicy) -> bool:
+        return self._passed or policy.progress.checked_wiring == self._wiring
+
+    def needs_check(self, policy: ControlPolicy, lag: float) -> bool:
+        return self._checks and (bool(self.fault) or not self.is_checked(policy) or self.aged(lag))
+
+    def aged(self, lag: float) -> bool:
+        """Whether stamps that kept this computer's time have fallen behind it since the check."""
+        same_clock = self._checks and abs(self._checked_lag) < CLOCK_SLACK
+        return same_clock and self._checked_lag + OLD < lag < _OLDEST
+
+    def passed(self, check: RigCheck, lag: float) -> None:
+        self._passed, self._strength, self._checked_lag = True, check.model.strength, lag
+        self.fault = ""
+        self._node.announce("The rig check has passed")
+
+    def model(self, policy: ControlPolicy) -> LocalModel:
+        model = policy.local_model(self._task)
+        known = model.fitted or model.strength is not None
+        return model if known else replace(model, strength=self._strength)
+
+    def warn_of_lag(self, lag: float) -> None:
+        if self._is_real and abs(lag - self._told_lag) > max(CLOCK_SLACK, abs(self._told_lag) / 2):
+            self._told_lag = lag
+            self._node.warn(
+                f"the stamps of the joint states are {abs(lag):.1f} s "
+                f"{'behind' if lag > 0 else 'ahead of'} this computer's clock. Clocks that differ "
+                "are harmless; states that are really old are not, and the rig check tells which"
+            )
