@@ -15,7 +15,7 @@ else
 endif
 
 .PHONY: setup demo test lint bench
-setup: .venv/$(FLAVOUR)-gym
+setup: .venv/$(FLAVOUR)-light
 
 demo: setup
 	$(BIN)/mrf-policy demo cartpole episodes:=3
@@ -35,9 +35,9 @@ BENCH ?= cartpole cartpole_learned gym_learning grasp_accuracy grasp_speed lift 
 bench: .venv/$(FLAVOUR)-test
 	set -e; for name in $(BENCH); do echo; echo $$name; $(BIN)/python benchmarks/$$name.py; done
 
-EXTRAS_gym := gym
-EXTRAS_test := gym,mechanism,cluster,test
-EXTRAS_dev := gym,mechanism,cluster,test,dev
+EXTRAS_light := gym,mechanism
+EXTRAS_test := $(EXTRAS_light),arm,view,vision,cluster,test
+EXTRAS_dev := $(EXTRAS_test),dev
 
 .venv/$(FLAVOUR):
 	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv

@@ -32,7 +32,7 @@ ROS_WHEELS = [
 setup(
     name=PACKAGE,
     version="0.1.0",
-    description="Markov field policies for ROS 2: cart-pole swing-up and grasping by demonstration",
+    description="Markov field policies for ROS 2: control of small mechanisms, and taught grasps",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
@@ -71,7 +71,7 @@ setup(
         "arm": ["ompl", "toppra", "xacro", "yourdfpy"],
         "view": ["viser"],
         "vision": ["huggingface_hub", "torch", "transformers"],
-        "test": ["pytest", "pytest-xdist", "hypothesis", "mujoco"],
+        "test": ["pytest", "pytest-xdist", "hypothesis", "mujoco", "playwright"],
         "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
