@@ -148,7 +148,7 @@ class _Planner:
     ) -> None:
         self._model, self._arm, self._settings = model, arm, settings
         self._inputs, self._progress = inputs, progress
-        self._is_warm = False
+        self._is_warm = self._has_looked = False
         self._advised: set[str] = set()
 
     def answers(self, path: str) -> Iterator[Answer]:
@@ -183,13 +183,21 @@ class _Planner:
             for loss in bag.losses:
                 _warn(loss)
 
-    def _timed_plan(self, cloud: Cloud, name: str) -> tuple[GraspPlan, float, Any]:
-        if not self._is_warm:  # only now, so that a bad file is refused without the wait
+    def _warm_up(self, cloud: Cloud) -> None:
+        """Not before there is a cloud, so that a bad file is refused without the wait."""
+        if not self._is_warm:
             self._progress.doing = COMPILING
             self._model.warm_up()
             if self._arm:
                 self._arm.warm_up()
             self._is_warm = True
+        if cloud.colors is not None and self._settings.appearance != "off" and not self._has_looked:
+            self._progress.doing = "loading the image model"
+            self._model.warm_up(self._settings)
+            self._has_looked = True
+
+    def _timed_plan(self, cloud: Cloud, name: str) -> tuple[GraspPlan, float, Any]:
+        self._warm_up(cloud)
         self._progress.doing, start = f"planning for {name}", time.perf_counter()
         plan, motion = self._plan(cloud)
         seconds = round(time.perf_counter() - start, 4)

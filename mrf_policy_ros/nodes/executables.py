@@ -20,11 +20,13 @@ _MODULES = {
     "arm_sim": "grasping.arm_sim",
     "recorder": "recorder",
 }
+_WITH_IMAGE_MODEL = ("apprentice", "grasp_planner")
 
 
 def execute(name: str) -> int:
     on_stop_signal(lambda: os._exit(0))
-    for library in ("OMP", "OPENBLAS"):  # idle BLAS threads spin, on the core that control needs
+    # Idle BLAS threads spin, on the core that control needs. Only the image model gains from more.
+    for library in ("OPENBLAS",) if name in _WITH_IMAGE_MODEL else ("OMP", "OPENBLAS"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     return int(importlib.import_module(f"mrf_policy_ros.nodes.{_MODULES[name]}").main())
 

@@ -33,7 +33,8 @@ class GraspPlanner(BaseNode):
             self, options, self._on_frame, options.reliability, awaited=not options.sim
         )
         self.create_service(Trigger, "plan_grasp", self._on_request)
-        self._models = ModelInput(self, options.model, hand, self._plan_if_due)
+        with_color = self._settings if options.color_topic else None
+        self._models = ModelInput(self, options.model, hand, self._plan_if_due, with_color)
 
     def _on_frame(self, frame: CameraFrame) -> None:
         self._hold(frame)

@@ -8,6 +8,7 @@ from std_msgs.msg import UInt8MultiArray
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.grasp_parameters import PACKAGED_MODEL
 from mrf_policy_ros.nodes.signals import abandonable
@@ -20,13 +21,20 @@ class ModelInput:
     """`model` is the newest, fitted to `hand` if there is one. `on_arrival` hears of later ones.
 
     The model at `path` is offered on `policy/model` too. Taking up a model is slow, so while
-    `is_deferred` it is left for `catch_up`.
+    `is_deferred` it is left for `catch_up`. The settings `with_color` load the image model at that
+    time too, and not at the first coloured cloud.
     """
 
     def __init__(
-        self, node: BaseNode, path: str, hand: Hand | None, on_arrival: Callable[[], None]
+        self,
+        node: BaseNode,
+        path: str,
+        hand: Hand | None,
+        on_arrival: Callable[[], None],
+        with_color: PlanSettings | None = None,
     ) -> None:
         self._node, self._hand, self._on_arrival = node, hand, on_arrival
+        self._with_color = with_color
         self.model: GraspModel | None = None
         self.is_deferred = False
         self._waiting: UInt8MultiArray | None = None
@@ -65,8 +73,11 @@ class ModelInput:
 
     def _adopt(self, model: GraspModel) -> None:
         model = model.with_hand(self._hand) if self._hand else model
-        with abandonable(), Progress(COMPILING, self._node.announce):
+        with abandonable(), Progress(COMPILING, self._node.announce) as progress:
             model.warm_up()
+            if self._with_color:
+                progress.doing = "loading the image model"
+                model.warm_up(self._with_color)
         self.model = model
         self._node.report(f"ready, with a model of {model.demonstration_count} demonstrations")
 
