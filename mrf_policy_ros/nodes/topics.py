@@ -97,7 +97,8 @@ class MatchedSubscription:
         )
         self._reliability, self._may_be_latched = reliability, may_be_latched
         self.has_spoken = False
-        self._warn_at = time.monotonic() + PATIENCE if awaited else None
+        self._checked_at = time.monotonic()
+        self._warn_at = self._checked_at + PATIENCE if awaited else None
         self._subscribe(self._matching([]))
         self.topic: str = self.subscription.topic_name
         node.every(0.2, self._check)
@@ -137,7 +138,9 @@ class MatchedSubscription:
             is_reliable = qos.reliability == ReliabilityPolicy.RELIABLE
             manner = "reliably" if is_reliable else "best effort"
             self._node.get_logger().info(f"now subscribed {manner} to {self.topic}, to match it")
-        if self._warn_at is not None and time.monotonic() > self._warn_at:
+        # By the previous check's time: after a long callback, timers run before queued messages.
+        checked_at, self._checked_at = self._checked_at, time.monotonic()
+        if self._warn_at is not None and checked_at > self._warn_at:
             self._warn_at = None
             self._node.warn(
                 f"waiting for {self.subscription.msg_type.__name__} on {self.topic}: nothing has "
