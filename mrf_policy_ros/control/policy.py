@@ -49,7 +49,7 @@ class Controller(abc.ABC):
             raise InputError(
                 f"time is {time}, but must not fall: each episode needs its own policy.controller()"
             )
-        self._estimator.add(time, joints, readings, rates)
+        self._estimator.add(float(time), joints, readings.tolist(), rates)
         return self.task.wiring.commands(self.command(self._estimator))
 
     @abc.abstractmethod

@@ -22,7 +22,14 @@ class MujocoPlant:
     """
 
     def __init__(
-        self, task, seed, delay=0.01, encoder_steps=2048, end_stops=False, disturbance=None
+        self,
+        task,
+        seed,
+        delay=0.01,
+        encoder_steps=2048,
+        end_stops=False,
+        disturbance=None,
+        motor=MOTOR,
     ):
         self.task, self.delay, self.disturbance = task, delay, disturbance
         self.resolution = np.where(task.sliders, SLIDER_STEP, 2 * np.pi / encoder_steps)
@@ -42,7 +49,7 @@ class MujocoPlant:
         model.body_inertia *= 2 ** rng.uniform(-1, 1, (bodies, 1))
         poses = rng.uniform(-np.pi, np.pi, (50, len(order)))
         friction = BEARING * np.abs(gravity_efforts(robot, poses)).max(axis=0)
-        friction[task.driven] = MOTOR * task.effort_limits
+        friction[task.driven] = motor * task.effort_limits
         model.dof_frictionloss[order] = friction * rng.uniform(0.5, 1.5, len(order))
         model.dof_damping[order] = friction * rng.uniform(0.1, 0.5, len(order))
         mujoco.mj_setConst(model, self.data)
@@ -102,3 +109,9 @@ class MujocoPlant:
             rows.append((time, readings, controller.step(time, readings)))
             self.step(rows[-1][2])
         return tuple(map(np.array, zip(*rows, strict=True)))
+
+
+def holds(task, times, positions):
+    """Whether it is at the goal for as long as the end of an episode asks."""
+    late = times >= times[-1] - (task.episode_duration - task.hold_from)
+    return bool(task.at_goal(positions[late]).all())

@@ -9,13 +9,12 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.rigid_body import states_at
-from mrf_policy_ros.control.mechanism.scales import Equilibrium, Scales
+from mrf_policy_ros.control.mechanism.scales import PLANNED_EFFORT, Equilibrium, Scales
 from mrf_policy_ros.control.planners.ilqr import IterativeLQR
 from mrf_policy_ros.control.planners.ilqr_kernels import COST, TERMS
 
 # What a weight of 1 in the task file stands for. These and the rest were tuned on the built-ins.
 DEFAULT_WEIGHTS = {"time": 1.0, "effort": 3.0, "work": 1.0, "speed": 0.2, "smoothness": 0.3}
-PLANNED_EFFORT = 0.75  # of the limit, which leaves room for feedback
 COMPENSATION = 0.8  # of a motor's friction; cancelling more than there is would make it chatter
 _LIMIT_WEIGHT = 100.0  # at a limit
 _FREE_TRAVEL, _FREE_SPEED = 0.6, 0.7  # the shares of the way to a limit that cost nothing

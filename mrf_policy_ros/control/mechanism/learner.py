@@ -11,6 +11,7 @@ from mrf_policy_ros.control.mechanism.cost import MotionCost
 from mrf_policy_ros.control.mechanism.diagnosis import obstacle, reservations
 from mrf_policy_ros.control.mechanism.identification import identify
 from mrf_policy_ros.control.mechanism.log import Log
+from mrf_policy_ros.control.mechanism.maps import MapPrior
 from mrf_policy_ros.control.mechanism.planner import TrajectoryPlanner, disturbed
 from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
 from mrf_policy_ros.control.mechanism.scales import Scales
@@ -26,6 +27,7 @@ _WORTH_TRYING = 0.2  # of a plan's trials: an attempt teaches more about the goa
 class MechanismLearner:
     task: Task
     seed: int = 0
+    maps: MapPrior = "field"
 
     def update(self, episodes: Sequence[Episode], previous: object = None) -> MechanismPolicy:
         """With no episodes, or no plan that reaches the goal, the policy explores."""
@@ -36,7 +38,7 @@ class MechanismLearner:
         if not stretches:
             warnings = ("nothing has moved yet, so it goes on exploring",) if episodes else ()
             return MechanismPolicy(task=task, seed=seed, warnings=warnings)
-        fitted = identify(RigidBodyModel.from_urdf(task), stretches)
+        fitted = identify(RigidBodyModel.from_urdf(task), stretches, self.maps)
         cost = MotionCost.of(Scales(fitted.model))
         known = isinstance(previous, MechanismPolicy) and _same_plant(previous.task, task)
         warm_start = getattr(previous, "trajectory", None) if known else None

@@ -9,6 +9,8 @@ from mrf_policy_ros.control.dynamics.integration import follow, working_space
 from mrf_policy_ros.control.dynamics.rigid_body import STEP, RigidBodyModel, sample_poses
 from mrf_policy_ros.control.task import Task
 
+_SLACK = 1.5  # on what is waived for a plan, which leaves room for feedback
+
 
 class Limiter:
     """A control barrier function on each driven joint's speed.
@@ -30,15 +32,33 @@ class Limiter:
         highest = np.maximum(task.limits[:, 1] - 0.03 * task.travel, rests.max(axis=0))
         self._bounds = np.array([lowest, highest, 0.9 * task.speed_limits]).T[driven].tolist()
         self._limited = [a for a, bounds in enumerate(self._bounds) if np.isfinite(bounds).any()]
+        self._driven = np.ix_(driven, driven)
         self._always, self._work = np.zeros(1), working_space()
 
-    def __call__(self, state: Floats, wanted: Floats) -> Floats:
-        """The efforts nearest to `wanted` that are safe from `state`."""
-        limits, bodies = self._task.effort_limits, self._model.bodies
-        efforts = np.minimum(np.maximum(np.nan_to_num(wanted), -limits), limits)
+    def __call__(
+        self, state: Floats, wanted: Floats, planned: tuple[Floats, Floats] | None = None
+    ) -> Floats:
+        """The efforts nearest to `wanted` that are safe from `state`.
+
+        `planned` is a state and efforts of a motion that is known to stop in time, as by trading
+        speed with a pendulum. What it would be refused, it is allowed.
+        """
+        efforts = self._clipped(np.where(np.isfinite(wanted), wanted, 0.0))
         if not self._limited:
             return efforts
-        after = state.copy()
+        braking = self._braking_efforts(state, efforts)
+        if planned and braking.any():
+            waived = _SLACK * self._braking_efforts(*planned)
+            braking -= np.clip(waived, np.minimum(braking, 0), np.maximum(braking, 0))
+        return self._clipped(efforts + braking)
+
+    def _clipped(self, efforts: Floats) -> Floats:
+        limits = self._task.effort_limits
+        return np.minimum(np.maximum(efforts, -limits), limits)
+
+    def _braking_efforts(self, state: Floats, efforts: Floats) -> Floats:
+        """(actuators,) to add to `efforts`."""
+        bodies, after, changes = self._model.bodies, state.copy(), np.zeros(len(efforts))
         follow(bodies, after, 0.0, STEP, self._always, efforts[None], STEP, self._work)
         for actuator in self._limited:
             joint = self._task.driven[actuator]
@@ -47,9 +67,11 @@ class Limiter:
             slowest, fastest = self._safe_speeds(actuator, position + speed * self._reaction)
             coming = speed + acceleration * self._reaction
             change = (min(max(coming, slowest), fastest) - coming) / self._reaction
-            if change and math.isfinite(change):
-                efforts[actuator] += change / bodies["mobility"][joint, joint]
-        return np.minimum(np.maximum(efforts, -limits), limits)
+            if math.isfinite(change):
+                changes[actuator] = change
+        if not changes.any():
+            return changes
+        return np.linalg.solve(bodies["mobility"][self._driven], changes)
 
     def _safe_speeds(self, actuator: int, position: float) -> tuple[float, float]:
         lowest, highest, top_speed = self._bounds[actuator]

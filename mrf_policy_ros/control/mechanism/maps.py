@@ -5,6 +5,7 @@ its neighbours, so a map is flat where the data says little, and may still jump 
 """
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import map_cells
 from mrf_policy_ros.control.dynamics.newton_euler import MAP_CELLS
 from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
+
+MapPrior = Literal["field", "independent", "none"]  # the last two are for comparisons
 
 _CELL_SPREAD = 4.0  # of a cell about zero, in units of the usual step between neighbours
 _ROUNDING = 0.3  # of the total variation's corner, in those units
@@ -24,7 +27,7 @@ class JointMap:
     joint: int
     scale: float  # N or N m, the usual step between neighbours
     wraps: bool
-    field: bool = True  # false leaves the cells independent, for comparisons
+    field: bool  # false leaves the cells independent
 
     def prior(self, cells: Floats) -> tuple[float, Floats]:
         """The field's energy, and the precision of the Gaussian that bounds it from above here."""
@@ -66,9 +69,11 @@ class JointMap:
         return differences.T * weights @ differences + np.eye(MAP_CELLS) / _CELL_SPREAD**2
 
 
-def possible_maps(model: RigidBodyModel, field: bool = True) -> list[JointMap]:
+def possible_maps(model: RigidBodyModel, prior: MapPrior) -> list[JointMap]:
+    if prior == "none":
+        return []
     return [
-        JointMap(name, joint, effort, bool(model.bodies["map_wraps"][joint]), field)
+        JointMap(name, joint, effort, bool(model.bodies["map_wraps"][joint]), prior == "field")
         for joint, effort in enumerate(model.typical_efforts)
         for name in ("load_map", "friction_map")
     ]

@@ -8,16 +8,18 @@ from scipy.ndimage import gaussian_filter1d
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
-from mrf_policy_ros.control.mechanism.cost import COMPENSATION, MotionCost, cost_record
+from mrf_policy_ros.control.mechanism.cost import MotionCost
 from mrf_policy_ros.control.mechanism.regulator import Regulation
+from mrf_policy_ros.control.mechanism.rehearsal import Rehearsal
 from mrf_policy_ros.control.mechanism.scales import Scales
 from mrf_policy_ros.control.mechanism.trajectory import Trajectory
-from mrf_policy_ros.control.planners.ilqr import IterativeLQR, Path
+from mrf_policy_ros.control.planners.ilqr import IterativeLQR
 
 # Horizons, in periods of the slowest swing. A later row is tried only if the earlier ones fail.
 _HORIZONS = ((1.3, 1.8, 2.4), (1.8, 2.4, 3.3), (4.5, 6.5, 9.0))
 # Successive halving: how many tries go on, at what weight on the last state, for what iterations.
 _ROUNDS = ((18, 3.0, 20), (12, 30.0, 25), (6, 300.0, 40))
+_NOISE = (0.04, 0.4)  # of the usual effort, in a new try; the gentle ones mostly end best
 _FINALISTS, _FINAL_WEIGHT, _FINAL_ITERATIONS = 3, 1000.0, 25
 _TRIALS = 16
 _MODEL_ERROR = 0.015  # of each body's mass and size, in the trials
@@ -31,9 +33,18 @@ class Plan:
     success: float  # the share of trials, on slightly wrong models, that end up holding the goal
 
     @property
+    def is_late(self) -> bool:
+        return self.trajectory.arrival > self.trajectory.task.hold_from
+
+    @property
     def merit(self) -> float:
-        late = self.trajectory.arrival > self.trajectory.task.hold_from
-        return self.success * (1 - late / 2) - 0.2 * math.log(self.cost + 1e-3)
+        """One failed trial may be chance, and counts for little; a few outweigh any cost."""
+        return -2 * (1 - self.success) ** 2 - self.is_late / 2 - 0.2 * math.log(self.cost + 1e-3)
+
+    def is_good_enough(self, searched: Floats) -> bool:
+        """A late plan is, only once the search has passed the deadline."""
+        hopeless = searched.max() > self.trajectory.task.hold_from
+        return self.success >= _GOOD_ENOUGH and (hopeless or not self.is_late)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +66,17 @@ class TrajectoryPlanner:
             )
             guide.gains[..., : previous.states.shape[1]] = previous.gains[:knots]
             plans.append(self._finished(cost, guide, previous.dt))
-        for horizons in _HORIZONS:
-            rough = self._search(cost, [_horizon(scales, periods) for periods in horizons])
+        for horizons in _horizons(scales):
+            rough = self._search(cost, horizons)
             plans += [self._finished(cost, each, each.costs["dt"][0]) for each in rough]
-            if any(plan and plan.success >= _GOOD_ENOUGH for plan in plans):
+            if any(plan and plan.is_good_enough(horizons) for plan in plans):
                 break
         return max(filter(None, plans), key=lambda plan: plan.merit, default=None)
 
-    def _search(self, cost: MotionCost, horizons: list[float]) -> list[IterativeLQR]:
-        tries = [self._random_try(cost, horizons[k % len(horizons)]) for k in range(_ROUNDS[0][0])]
+    def _search(self, cost: MotionCost, horizons: Floats) -> list[IterativeLQR]:
+        # Only a swing has many local optima.
+        count = len(horizons) if cost.scales.needs_no_swing else _ROUNDS[0][0]
+        tries = [self._random_try(cost, horizon) for horizon in np.resize(horizons, count)]
         for count, weight, iterations in _ROUNDS:
             for each in tries[:count]:
                 _solve(each, cost.scales, weight, iterations)
@@ -76,7 +89,8 @@ class TrajectoryPlanner:
         knots, start = math.ceil(horizon / dt) + 1, scales.start
         noise = self.rng.normal(size=(knots, len(start.efforts)))
         noise = gaussian_filter1d(noise, 0.5 / scales.rate / dt, axis=0)
-        efforts = start.efforts + self.rng.uniform(0.05, 0.4) * scales.efforts * noise / noise.std()
+        size = np.exp(self.rng.uniform(*np.log(_NOISE)))
+        efforts = start.efforts + size * scales.efforts * noise / noise.std()
         efforts[0] = start.efforts
         states = np.tile(start.state, (knots, 1))
         return IterativeLQR(scales.model.bodies_for(dt), cost.reaching(dt), states, efforts)
@@ -120,12 +134,20 @@ def disturbed(model: RigidBodyModel, rng: np.random.Generator) -> list[RigidBody
     ]
 
 
-def _horizon(scales: Scales, periods: float) -> float:
+def _horizons(scales: Scales) -> list[Floats]:
+    """In s, for each search. The first that would end too late is first tried shrunk to fit."""
+    rows, deadline = list(_pace(scales) * np.array(_HORIZONS)), scales.task.hold_from
+    for late in [number for number, row in enumerate(rows) if row.max() > deadline][:1]:
+        rows.insert(late, 0.99 * deadline * rows[late] / rows[late].max())
+    return rows
+
+
+def _pace(scales: Scales) -> float:
     """In s. A far goal takes longer than a swing, by the motors' strength and the speed limits."""
     task = scales.task
     distance = np.abs(task.difference(scales.goal.positions, scales.start.positions))
     pushing = 2 * np.sqrt((distance * scales.model.least_inertia)[task.driven] / task.effort_limits)
-    return periods * max(scales.period, pushing.max(), 1.2 * (distance / task.speed_limits).max())
+    return max(scales.period, pushing.max(), 1.2 * (distance / task.speed_limits).max())
 
 
 def _solve(solver: IterativeLQR, scales: Scales, weight: float, iterations: int) -> None:
@@ -145,25 +167,6 @@ def _resampled(rows: Floats, times: Floats, wanted: Floats) -> Floats:
 
 
 def _success(scales: Scales, trajectory: Trajectory, models: list[RigidBodyModel]) -> float:
-    task, dt, knots = scales.task, trajectory.dt, len(trajectory.states)
-    rows = np.minimum(np.arange(knots + round(scales.period / dt)), knots - 1)
-    costs = cost_record(scales, scales.goal, dt, compensation=COMPENSATION)
-    solver = IterativeLQR(
-        None, costs, trajectory.states[rows], trajectory.efforts[np.roll(rows, 1)]
-    )
-    solver.gains[..., : trajectory.states.shape[1]] = trajectory.gains[rows[:-1]]
-
-    def succeeds(path: Path) -> bool:
-        positions, speeds = path.states[:, ::2], np.abs(path.states[:, 1::2])
-        slack = 0.002 * task.travel
-        inside = (positions > task.limits[:, 0] - slack) & (positions < task.limits[:, 1] + slack)
-        # Friction may rock it out of the tolerance, whichever motion brought it there.
-        errors = np.abs(task.difference(positions[knots:], task.goal))
-        held = not (errors > 2 * task.tolerance).any()
-        return bool(held and (inside & (speeds < task.speed_limits)).all())
-
-    successes = 0
-    for model in models:
-        solver.bodies = model.bodies_for(dt)
-        successes += succeeds(solver.roll_out(scales.start.state, scales.start.efforts))
-    return successes / len(models)
+    rehearsal, start = Rehearsal(scales, trajectory, scales.period, 1.0), scales.start.state
+    outcomes = [rehearsal.succeeds(model.bodies_for(trajectory.dt), start) for model in models]
+    return float(np.mean(outcomes))

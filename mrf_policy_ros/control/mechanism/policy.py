@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.newton_euler import MAX_JOINTS
 from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, map_start, states_at
-from mrf_policy_ros.control.mechanism.cost import PLANNED_EFFORT, MotionCost
+from mrf_policy_ros.control.mechanism.cost import MotionCost
 from mrf_policy_ros.control.mechanism.exploration import Explorer
 from mrf_policy_ros.control.mechanism.identification import Identification
 from mrf_policy_ros.control.mechanism.log import checked_rows, checked_times
@@ -44,13 +44,13 @@ class MechanismPolicy(ControlPolicy):
 
     def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller:
         if self.fitted and self.trajectory:
-            return Tracker(task, self.fitted, self._recovery, self.trajectory)
+            return Tracker(task, self._scales, self.fitted.noise, self._recovery, self.trajectory)
         return Explorer(task, self._scales, rng or self._rng)
 
     def homing(self, task: Task) -> Controller:
         """A wheel, whose position the goal leaves out, comes to rest anywhere."""
         if self.fitted:
-            return Tracker(task, self.fitted, self._homing, None)
+            return Tracker(task, self._scales, self.fitted.noise, self._homing, None)
         return Explorer(task, self._scales, None)
 
     def simulate(
@@ -129,9 +129,7 @@ class MechanismPolicy(ControlPolicy):
     @cached_property
     def _recovery(self) -> SettlingProblem:
         """Straight to the goal, if that needs no swing; or else to the start."""
-        scales, task = self._scales, self.task
-        passive = np.setdiff1d(np.arange(len(task.joints)), task.driven)
-        stiffness = scales.stiffness(scales.goal.positions)[np.ix_(passive, passive)]
-        hangs = (np.linalg.eigvalsh(stiffness) > 0).all()
-        strong = (scales.weights[task.driven] < PLANNED_EFFORT * task.effort_limits).all()
-        return SettlingProblem.towards(scales, scales.goal) if hangs and strong else self._homing
+        scales = self._scales
+        if scales.needs_no_swing:
+            return SettlingProblem.towards(scales, scales.goal)
+        return self._homing

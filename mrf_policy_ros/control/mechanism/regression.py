@@ -31,11 +31,12 @@ class Regression:
 
 def regress(urdf: RigidBodyModel, stretches: Sequence[Stretch]) -> Regression:
     """If the URDF is wrong throughout, as when it has no masses, its prior is scaled to suit."""
-    first = _regress(Unknowns.around(urdf), stretches)
+    peaks = np.max([np.abs(stretch.efforts).max(axis=0) for stretch in stretches], axis=0)
+    first = _regress(Unknowns.around(urdf, peaks), stretches)
     ratios = first.unknowns.model(first.vector).least_inertia / urdf.least_inertia
     scale = np.exp(np.log(ratios[urdf.task.driven]).mean())
     if scale < 1 / 3 or scale > 3:
-        return _regress(Unknowns.around(urdf, scale), stretches)
+        return _regress(Unknowns.around(urdf, peaks, scale), stretches)
     return first
 
 

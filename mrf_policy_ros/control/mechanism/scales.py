@@ -13,6 +13,7 @@ from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, sample_poses, states_at
 from mrf_policy_ros.control.task import Task
 
+PLANNED_EFFORT = 0.75  # of the limit, which leaves room for feedback
 _MAX_KNOTS = 400
 
 
@@ -66,7 +67,7 @@ class Scales:
     def efforts(self) -> Floats:
         """(actuators,) the limit, unless that is far more than the mechanism has any use for."""
         needs = np.maximum(self._inertia * self.rate**2 * self.positions, self.weights)
-        needs += self.model.friction + self.model.damping * self.rate * self.positions
+        needs += 3 * self.model.friction + self.model.damping * self.rate * self.positions
         # A wheel's motor is there for the other joints.
         needs[self.cyclic] = np.maximum(needs, self.weights.max())[self.cyclic]
         return np.minimum(self.task.effort_limits, 3 * needs[self.task.driven])
@@ -114,6 +115,12 @@ class Scales:
         wanted = np.clip(np.where(free, task.start, task.goal), low, high)
         return self._equilibrium(wanted, np.where(free, 10 * task.travel, task.tolerance))
 
+    @cached_property
+    def needs_no_swing(self) -> bool:
+        """Whether the motors can simply carry it to the goal, as a crane's or an arm's can."""
+        strong = self.weights[self.task.driven] < PLANNED_EFFORT * self.task.effort_limits
+        return bool(strong.all()) and self.hangs(self.goal)
+
     def knot_period(self, horizon: float) -> float:
         """In s, a whole number of control periods: fine enough to track a motion of that length."""
         period = self.task.control_period
@@ -127,10 +134,17 @@ class Scales:
             self.model.gravity(positions + nudges) - self.model.gravity(positions - nudges)
         ) / 2e-5
 
+    def hangs(self, rest: Equilibrium) -> bool:
+        """Whether the passive joints stay there by themselves."""
+        passive = self.task.passive
+        stiffness = self.stiffness(rest.positions)[np.ix_(passive, passive)]
+        return bool((np.linalg.eigvalsh(stiffness) > 0).all())
+
     @cached_property
     def _inertia(self) -> Floats:
-        """(joints,) with the other joints locked."""
-        return np.diag(np.linalg.inv(self.model.mobility(self.task.start[None])[0]))
+        """(joints,) with the other joints locked: the greater of the start's and the goal's."""
+        masses = np.linalg.inv(self.model.mobility(sample_poses(self.task)[:2]))
+        return np.einsum("kii->ki", masses).max(axis=0)
 
     @cached_property
     def weights(self) -> Floats:

@@ -14,6 +14,8 @@ MAX_ROWS = 2000  # which keeps a fit's time bounded, however long the run
 _LONGEST, _SHORTEST = 250, 12  # rows in a stretch
 _GAP = 4  # times the usual spacing of rows, which ends a stretch
 _AGEING = 0.9  # how much less an episode is worth than the next, since rigs drift
+# Of the liveliest stretch's motion. Below it stiction holds the joints, which the model smooths.
+_STUCK = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ def select_stretches(task: Task, episodes: Sequence[Episode]) -> list[Stretch]:
         for age, episode in enumerate(reversed(episodes))
         for stretch in _stretches(task, episode)
     ]
-    ranked = [stretch for motion, stretch in sorted(rated, key=lambda pair: -pair[0]) if motion]
+    rated.sort(key=lambda pair: -pair[0])
+    ranked = [stretch for motion, stretch in rated if motion > _STUCK * rated[0][0]]
     rows = np.cumsum([len(stretch.stamps) for stretch in ranked])
     return ranked[: np.searchsorted(rows, MAX_ROWS, "right")]
 

@@ -6,17 +6,22 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import compensate
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.mechanism.cost import COMPENSATION
-from mrf_policy_ros.control.mechanism.identification import Identification
 from mrf_policy_ros.control.mechanism.limiter import Limiter
 from mrf_policy_ros.control.mechanism.observer import Observer
+from mrf_policy_ros.control.mechanism.rehearsal import Rehearsal
+from mrf_policy_ros.control.mechanism.scales import Scales
 from mrf_policy_ros.control.mechanism.settling import Settler, SettlingProblem
 from mrf_policy_ros.control.mechanism.trajectory import Trajectory
+from mrf_policy_ros.control.mechanism.trim import Trim
 from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.control.task import Task
 
-# Of the tracker's cost to go; tuned on knocks to the built-ins.
-_JOIN, _LOST = 1.0, 30.0
-_PATIENCE = 2.0  # s of settling in which the bar for joining doubles, lest friction hold it off
+# Of the tracker's cost to go, tuned on knocks to the built-ins: below which it joins the
+# trajectory outright, below which it does if a rehearsal succeeds, and above which it gives up.
+_NEAR, _PROMISING, _LOST = 0.1, 6.0, 30.0
+_PATIENCE = 2.0  # s of settling in which the first of those doubles, lest friction hold it off
+_LOOK_EVERY = 0.035  # s, for a knot at which to join
+_REHEARSED_EFFORT = 0.85  # of the limit
 
 
 class Tracker(Controller):
@@ -25,16 +30,23 @@ class Tracker(Controller):
     def __init__(
         self,
         task: Task,
-        fitted: Identification,
+        scales: Scales,
+        noise: Floats,
         settling: SettlingProblem,
         trajectory: Trajectory | None,
     ) -> None:
         super().__init__(task)
-        self._model, self._settling, self._trajectory = fitted.model, settling, trajectory
-        self._observer = Observer(fitted.model, fitted.noise)
-        self._limiter = Limiter(task, fitted.model, max(0.03, 2 * task.control_period), trust=0.6)
+        self._model, self._settling, self._trajectory = scales.model, settling, trajectory
+        self._observer = Observer(scales.model, noise)
+        self._limiter = Limiter(task, scales.model, max(0.03, 2 * task.control_period), trust=0.6)
         self._settler: Settler | None = None
         self._began = self._lost_at = math.nan  # s: the trajectory's time 0; when it was given up
+        self._looked_at = -math.inf
+        self._settling_trim = Trim(scales, settling.target)
+        if trajectory:
+            self._holding_trim = Trim(scales, scales.goal)
+            self._rehearsal = Rehearsal(scales, trajectory, scales.period / 2, _REHEARSED_EFFORT)
+            self._bodies = scales.model.bodies_for(trajectory.dt)
 
     @property
     def is_tracking(self) -> bool:
@@ -45,37 +57,44 @@ class Tracker(Controller):
         self.state = self._observer.state.copy()
         self.state[::2] = estimator.positions
         state = self._observer.ahead()
-        efforts = self._limiter(state, self._wanted(estimator.time, state))
+        efforts = self._efforts(estimator.time, state)
         self._observer.sent(efforts)
         return efforts
 
-    def _wanted(self, time: float, state: Floats) -> Floats:
+    def _efforts(self, time: float, state: Floats) -> Floats:
         if math.isnan(self._began):
             self._began = time
         if self._settler and self._may_join(time, state):
             self._settler = None
+            self._holding_trim.reset()
         if not self._settler:
             efforts = self._tracking(time - self._began, state)
             if efforts is not None:
                 return efforts
             self._settler, self._lost_at = Settler(self._settling), time
-        return self._settler.efforts(time, state)
+            self._settling_trim.reset()
+        efforts = self._settler.efforts(time, state) + self._settling_trim.efforts(state)
+        return self._limiter(state, efforts)
 
     def _tracking(self, elapsed: float, state: Floats) -> Floats | None:
         """None if the trajectory is out of reach."""
         if self._trajectory is None:
             return None
-        planned, efforts, knot = self._trajectory.reference(elapsed)
+        planned, feedforward, knot = self._trajectory.reference(elapsed)
         deviation = self._trajectory.deviation(state, planned)
         if not deviation @ self._trajectory.values[knot] @ deviation < _LOST:
             return None
-        efforts = efforts + self._trajectory.gains[knot] @ deviation
+        efforts = feedforward + self._trajectory.gains[knot] @ deviation
+        if elapsed > self._trajectory.arrival:
+            efforts += self._holding_trim.efforts(state)
         compensate(self._model.bodies, state, planned, COMPENSATION, efforts)
-        return efforts
+        return self._limiter(state, efforts, (planned, feedforward))
 
     def _may_join(self, time: float, state: Floats) -> bool:
-        if self._trajectory is None:
+        if self._trajectory is None or time < self._looked_at + _LOOK_EVERY:
             return False
         knot, cost = self._trajectory.nearest(state)
-        self._began = time - knot * self._trajectory.dt
-        return cost < _JOIN * 2 ** min((time - self._lost_at) / _PATIENCE, 3)
+        self._began, self._looked_at = time - knot * self._trajectory.dt, time
+        if cost < _NEAR * 2 ** min((time - self._lost_at) / _PATIENCE, 6):
+            return True
+        return cost < _PROMISING and self._rehearsal.succeeds(self._bodies, state, knot)

@@ -36,11 +36,12 @@ class Unknowns:
     directions: Floats  # (count, joints, 10)
     probes: tuple[Bodies, ...]  # for each direction, bodies with those inertial parameters
     spreads: Floats  # (3 * joints + 1,) of _PER_JOINT and the delay
+    most_friction: Floats  # (joints,)
     maps: tuple[JointMap, ...] = ()
 
     @classmethod
-    def around(cls, urdf: RigidBodyModel, scale: float = 1.0) -> "Unknowns":
-        """`scale` multiplies every mass of the URDF."""
+    def around(cls, urdf: RigidBodyModel, peaks: Floats, scale: float = 1.0) -> "Unknowns":
+        """`peaks` (actuators,) are the greatest efforts sent. `scale` multiplies every mass."""
         task, guess = urdf.task, replace(urdf, inertials=scale * urdf.inertials)
         directions = scale * _identifiable(urdf)
         inertia = guess.least_inertia
@@ -49,7 +50,11 @@ class Unknowns:
         spreads[:2, task.driven] *= 10
         spreads += [guess.rotor, guess.damping, guess.friction]
         probes = tuple(skeleton(task, direction) for direction in directions)
-        return cls(guess, directions, probes, np.append(spreads, _DELAY_SPREAD))
+        # Any friction explains a joint that never moved, so it gets about the least that does.
+        most_friction = np.abs(guess.gravity(sample_poses(task))).max(axis=0) + guess.friction
+        most_friction[task.driven] += peaks
+        most_friction = np.maximum(most_friction, 0.1 * spreads[2])
+        return cls(guess, directions, probes, np.append(spreads, _DELAY_SPREAD), most_friction)
 
     def __len__(self) -> int:
         return self.delay_index + 1 + MAP_CELLS * len(self.maps)
@@ -63,7 +68,9 @@ class Unknowns:
         """(2, unknowns): nothing on a joint is negative, nor is the delay."""
         bounds = np.outer([-np.inf, np.inf], np.ones(len(self)))
         bounds[0, len(self.directions) : self.delay_index + 1] = -self._means / self.spreads
-        bounds[1, self.delay_index] = MAX_DELAY / _DELAY_SPREAD
+        highest = np.append(self.most_friction - self.guess.friction, MAX_DELAY)
+        last = slice(self.delay_index + 1 - len(highest), self.delay_index + 1)
+        bounds[1, last] = highest / self.spreads[-len(highest) :]
         return bounds
 
     @cached_property
