@@ -48,8 +48,8 @@ def trial(plant, seed, episodes, knocks, tally):
             tally.updates.append(time.process_time() - started)
     tally.held.append(held[1:])
     tally.steps.append(step_time(policy.controller(), logs[-1]))
-    hinges, rng = [j for j in task.passive if not task.sliders[j]], np.random.default_rng(seed)
-    for number in range(knocks if hinges else 0):
+    hinges, rng = np.flatnonzero(task.passive & ~task.sliders), np.random.default_rng(seed)
+    for number in range(knocks if len(hinges) else 0):
         plant.knock(rng.choice(hinges), KNOCK * (-1) ** number)
         tally.recoveries.append(recovery_time(plant, controller))
 

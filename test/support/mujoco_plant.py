@@ -9,7 +9,8 @@ from mrf_policy_ros.robots.inertia import with_guessed_inertias
 from mrf_policy_ros.robots.kinematics import gravity_efforts
 from mrf_policy_ros.robots.writer import urdf_text
 
-BEARING = 0.003  # a good one's dry friction, as a share of the most that gravity asks of the joint
+# A good one's dry friction where the URDF gives none, as a share of the most that gravity asks.
+BEARING = 0.002
 MOTOR = 0.01  # a motor's, as a share of its largest effort
 SLIDER_STEP = 1e-4  # m
 
@@ -49,6 +50,8 @@ class MujocoPlant:
         model.body_inertia *= 2 ** rng.uniform(-1, 1, (bodies, 1))
         poses = rng.uniform(-np.pi, np.pi, (50, len(order)))
         friction = BEARING * np.abs(gravity_efforts(robot, poses)).max(axis=0)
+        stated = np.array([joint.friction for joint in robot.movable])
+        friction = np.where(stated > 0, stated, friction)
         friction[task.driven] = motor * task.effort_limits
         model.dof_frictionloss[order] = friction * rng.uniform(0.5, 1.5, len(order))
         model.dof_damping[order] = friction * rng.uniform(0.1, 0.5, len(order))

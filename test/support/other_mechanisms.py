@@ -96,6 +96,46 @@ OTHERS = {
         "actuators: {j1: 20, j2: 40, j3: 20, j4: 3, j5: 3, j6: 2}\n"
         "goal: {j1: 1, j2: 0.7, j3: 1, j4: -1, j5: 0.8, j6: 1.5}",
     ),
+    # Those below were added after the method's constants were set.
+    "two_poles_on_a_cart": (
+        urdf(
+            *(slider("cart", "base", "a", 1.0), link("a", 1.2)),
+            *(hinge("long", "a", "b"), rod("b", 0.2, 0.8)),
+            *(hinge("short", "a", "c"), rod("c", 0.08, 0.3)),
+        ),
+        "actuators: {cart: 40}\ngoal: {cart: 0, long: 3.14159, short: 3.14159}",
+    ),
+    "tower_crane": (
+        urdf(
+            *(hinge("slew", "base", "a", axis=Z, within=2.5, speed=2), rod("a", 3, 1.2, X)),
+            *(slider("trolley", "a", "b", 0.4, (0.7, 0, 0), speed=1), link("b", 0.5)),
+            *(hinge("sway", "b", "c", axis=X, within=1), link("c", 0.02, inertia=[1e-5] * 3)),
+            *(hinge("swing", "c", "d", within=1), link("d", 0.6, (0, 0, -0.7), [1e-3] * 3)),
+        ),
+        "actuators: {slew: 10, trolley: 8}\ngoal: {slew: 1.5, trolley: 0.25, sway: 0, swing: 0}",
+    ),
+    "cartpole_on_a_slope": (
+        urdf(
+            *(slider("cart", "base", "a", 0.7, rpy=(0, -0.25, 1.0), speed=5), link("a", 2.0)),
+            *(hinge("pole", "a", "b", rpy=(0, 0.25, 0)), rod("b", 0.3, 0.9)),
+        ),
+        "actuators: {cart: 30}\ngoal: {cart: 0.2, pole: 3.14159}",
+    ),
+    "pendulum_on_an_arm": (
+        urdf(
+            *(hinge("shoulder", "base", "a", axis=Z, within=2.5), rod("a", 0.8, 0.25, X)),
+            *(hinge("elbow", "a", "b", (0.25, 0, 0), Z, within=2.5), rod("b", 0.4, 0.2, X)),
+            *(hinge("pole", "b", "c", (0.2, 0, 0), X), rod("c", 0.1, 0.4)),
+        ),
+        "actuators: {shoulder: 3, elbow: 1}\ngoal: {shoulder: 0, elbow: 0, pole: 3.14159}",
+    ),
+    "slow_reaction_wheel": (
+        urdf(
+            *(hinge("pole", "base", "a", axis=X), rod("a", 0.25, 0.25)),
+            *(hinge("wheel", "a", "b", (0, 0, -0.25), rpy=(0, 0, 1.5708)), disc("b", 0.2, 0.12)),
+        ),
+        "actuators: {wheel: 0.3}\ngoal: {pole: 3.14159}\nepisode_duration: 8",
+    ),
 }
 
 

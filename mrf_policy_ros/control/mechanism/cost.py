@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.rigid_body import states_at
 from mrf_policy_ros.control.mechanism.scales import PLANNED_EFFORT, Equilibrium, Scales
 from mrf_policy_ros.control.planners.ilqr import IterativeLQR
 from mrf_policy_ros.control.planners.ilqr_kernels import COST, TERMS
+from mrf_policy_ros.control.task import states_at
 
 # What a weight of 1 in the task file stands for. These and the rest were tuned on the built-ins.
 DEFAULT_WEIGHTS = {"time": 1.0, "effort": 3.0, "work": 1.0, "speed": 0.2, "smoothness": 0.3}

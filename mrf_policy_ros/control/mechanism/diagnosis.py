@@ -82,7 +82,7 @@ def _friction(scales: Scales) -> Iterator[str]:
     """A passive joint's friction hides a lean, which the driven joints must swing to undo."""
     task, model = scales.task, scales.model
     stiffness = scales.stiffness(scales.goal.positions)
-    for joint in task.passive:
+    for joint in np.flatnonzero(task.passive):
         lever = np.abs(stiffness[joint]) @ task.tolerance
         if lever > 0 and model.friction[joint] > 0.03 * lever and stiffness[joint, joint] < 0:
             friction = f"{model.friction[joint]:.2g} {effort_unit(task, joint)}"

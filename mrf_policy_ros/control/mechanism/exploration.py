@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.rigid_body import states_at
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.mechanism.limiter import Limiter
 from mrf_policy_ros.control.mechanism.scales import Scales
 from mrf_policy_ros.control.mechanism.tether import LAG, Tether
 from mrf_policy_ros.control.policy import Controller
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task import Task, states_at
 
 _TONES = 16
 _MOST_EFFORT = 0.35  # of the limit, as the noise's deviation

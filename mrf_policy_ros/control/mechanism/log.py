@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.mechanism.stretches import unwrapped
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 
 _LONGEST_SPACING = 0.2  # s between rows
+_FAST = 70.0  # rad/s, which a swinging link never keeps up, and a wheel may
 _STILL = 0.002  # of a joint's travel: a few steps of a coarse encoder
 
 
@@ -99,7 +101,7 @@ def _continuous(task: Task, positions: Floats, times: Floats) -> Floats:
             wrong = np.ptp(column) > 20 * task.travel[joint]
             unit = "millimetres, not metres", 0.001
         else:
-            wrong = _is_in_degrees(column, times, high - low, task.speed_limits[joint])
+            wrong = _is_in_degrees(column, times, task, joint)
             unit = "degrees, not radians", 0.0174533
         if wrong:
             raise InputError(
@@ -108,22 +110,19 @@ def _continuous(task: Task, positions: Floats, times: Floats) -> Floats:
                 f"'wiring: {{{name}: {{scale: {unit[1]}}}}}'"
             )
         if not task.sliders[joint]:
-            column[:] = np.unwrap(column)
+            column[:] = unwrapped(column)
             if high - low < 2 * np.pi:
                 column -= 2 * np.pi * round((np.median(column) - (low + high) / 2) / (2 * np.pi))
     return positions
 
 
-def _is_in_degrees(angles: Floats, times: Floats, travel: float, speed_limit: float) -> bool:
-    """A wheel may well turn fast and far in radians, but nothing gains speed as a degree does."""
-    if np.ptp(angles) < 2 * np.pi + 0.1:
+def _is_in_degrees(angles: Floats, times: Floats, task: Task, joint: int) -> bool:
+    """Whether the hinge turns further or faster than it could in radians."""
+    span, (low, high), top_speed = np.ptp(angles), task.limits[joint], task.speed_limits[joint]
+    if span < 2 * np.pi + 0.1:
         return False
-    rows = slice(None, None, max(1, round(0.03 / np.median(np.diff(times)))))
-    steps = np.diff(np.unwrap(angles) if np.abs(angles).max() < 7 else angles)
-    speed = np.percentile(np.abs(steps) / np.diff(times), 95)
-    turned = np.diff(angles[rows]) / np.diff(times[rows])
-    reverses = (turned[1:] * turned[:-1] < 0).any()
-    too_fast = speed > (
-        2 * speed_limit if np.isfinite(speed_limit) else 60.0 if reverses else 600.0
-    )
-    return bool(too_fast or np.ptp(angles) > 10 * travel)
+    if np.isinf(top_speed):
+        is_wheel = np.isnan(task.goal[joint]) and joint in task.driven
+        top_speed = np.inf if is_wheel else _FAST / 2
+    speed = np.percentile(np.abs(np.diff(unwrapped(angles))) / np.diff(times), 90)
+    return bool(speed > 2 * top_speed or span > 3 * (high - low))

@@ -1,9 +1,11 @@
 """Reads a CSV log, as a script or a spreadsheet saves it."""
 
 import csv
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 
 _SEPARATORS = ",;\t| "
+_MOST_NOTES = 50  # lines
 
 
 def read_log(path: Path, task: Task) -> Log:
@@ -31,29 +34,37 @@ def read_log(path: Path, task: Task) -> Log:
 def _table(text: str, wanted: Sequence[str]) -> list[list[float]]:
     if "\0" in text:
         raise InputError("is not text in UTF-8; save it as CSV in that encoding")
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(_SEPARATORS + '"') and not line.startswith("sep=")
-    ]
-    if len(lines) < 2:
-        raise InputError(f"needs a row of names, and rows of numbers for: {', '.join(wanted)}")
-    header = lines[0][1].removeprefix("#")  # as numpy.savetxt writes it
-    separator = max(_SEPARATORS, key=lambda each: len({*_cells(header, each)} & {*wanted}))
-    names = _cells(header, separator)
+    lines = text.split("\n")
+    # A title, or notes on the run, may stand above the names.
+    candidates = itertools.product(range(min(len(lines), _MOST_NOTES)), _SEPARATORS)
+    top, separator = max(
+        candidates, key=lambda each: len({*_names(lines[each[0]], each[1], wanted)} & {*wanted})
+    )
+    names = _names(lines[top], separator, wanted)
     for name in wanted:
         if names.count(name) != 1:
             raise InputError(
                 f"has {names.count(name) or 'no'} columns named '{name}'. It needs one each of: "
                 f"{', '.join(wanted)}. It has: {', '.join(names)[:300]}"
             )
-    columns = [names.index(name) for name in wanted]
-    return [_row(number, _cells(line, separator), names, columns) for number, line in lines[1:]]
+    columns, reader = [names.index(name) for name in wanted], _reader(lines[top + 1 :], separator)
+    rows = ((top + 1 + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    table = [_row(number, cells, names, columns) for number, cells in rows if any(cells)]
+    if not table:
+        raise InputError("has no rows of numbers under its names")
+    return table
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def _reader(lines: Sequence[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _names(line: str, separator: str, wanted: Sequence[str]) -> list[str]:
+    """Those that differ from a wanted one only in case are spelt as it is."""
+    spelling = {name.casefold(): name for name in wanted}
+    header = line.removeprefix("#")  # as numpy.savetxt writes it
+    names = [cell.strip() for cell in next(_reader([header], separator), [])]
+    return [name if name in wanted else spelling.get(name.casefold(), name) for name in names]
 
 
 def _row(number: int, cells: list[str], names: list[str], columns: list[int]) -> list[float]:
@@ -66,7 +77,7 @@ def _row(number: int, cells: list[str], names: list[str], columns: list[int]) ->
     for column in columns:
         cell = cells[column] if column < len(cells) else ""
         try:
-            row.append(float(cell.replace(",", ".")))
+            row.append(float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")))
         except ValueError:
             row.append(math.nan)
         if not math.isfinite(row[-1]):

@@ -23,7 +23,7 @@ _NOISE = (0.04, 0.4)  # of the usual effort, in a new try; the gentle ones mostl
 _FINALISTS, _FINAL_WEIGHT, _FINAL_ITERATIONS = 3, 1000.0, 25
 _TRIALS = 16
 _MODEL_ERROR = 0.015  # of each body's mass and size, in the trials
-_GOOD_ENOUGH = 0.8  # of the trials
+_GOOD_ENOUGH = (0.8, 0.5, 0.3, 0.0)  # of the trials, after each search, to end the searching
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +40,6 @@ class Plan:
     def merit(self) -> float:
         """One failed trial may be chance, and counts for little; a few outweigh any cost."""
         return -2 * (1 - self.success) ** 2 - self.is_late / 2 - 0.2 * math.log(self.cost + 1e-3)
-
-    def is_good_enough(self, searched: Floats) -> bool:
-        """A late plan is, only once the search has passed the deadline."""
-        hopeless = searched.max() > self.trajectory.task.hold_from
-        return self.success >= _GOOD_ENOUGH and (hopeless or not self.is_late)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +61,11 @@ class TrajectoryPlanner:
             )
             guide.gains[..., : previous.states.shape[1]] = previous.gains[:knots]
             plans.append(self._finished(cost, guide, previous.dt))
-        for horizons in _horizons(scales):
+        for horizons, enough in zip(_horizons(scales), _GOOD_ENOUGH, strict=False):
             rough = self._search(cost, horizons)
             plans += [self._finished(cost, each, each.costs["dt"][0]) for each in rough]
-            if any(plan and plan.is_good_enough(horizons) for plan in plans):
+            overdue = horizons.max() > scales.task.hold_from
+            if any(p and p.success >= enough and (overdue or not p.is_late) for p in plans):
                 break
         return max(filter(None, plans), key=lambda plan: plan.merit, default=None)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.rigid_body import states_at
 from mrf_policy_ros.control.mechanism.cost import cost_record
 from mrf_policy_ros.control.mechanism.scales import Equilibrium, Scales
 from mrf_policy_ros.control.planners.ilqr import finite_horizon_lqr
+from mrf_policy_ros.control.task import states_at
 
 _STEADY = 4.0  # periods of the slowest swing, over which the gains reach their steady values
 

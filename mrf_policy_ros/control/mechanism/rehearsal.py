@@ -5,12 +5,12 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import working_space
 from mrf_policy_ros.control.dynamics.newton_euler import Bodies
-from mrf_policy_ros.control.dynamics.rigid_body import states_at
 from mrf_policy_ros.control.mechanism.cost import COMPENSATION, cost_record
 from mrf_policy_ros.control.mechanism.scales import Scales
 from mrf_policy_ros.control.mechanism.trajectory import Trajectory
 from mrf_policy_ros.control.planners.ilqr import Path
 from mrf_policy_ros.control.planners.ilqr_kernels import forward
+from mrf_policy_ros.control.task import states_at
 
 
 class Rehearsal:

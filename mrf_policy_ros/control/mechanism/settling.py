@@ -16,7 +16,7 @@ from mrf_policy_ros.control.mechanism.regulator import Regulation
 from mrf_policy_ros.control.mechanism.scales import Equilibrium, Scales
 from mrf_policy_ros.control.planners.ilqr import IterativeLQR
 
-_KNOTS = 24
+_KNOTS, _HORIZON = 24, 0.6  # at most; in periods of the slowest swing
 # A swing dies soonest when the passive joints weigh neither too much nor too little.
 _WEIGHTS = [Regulation(0.5 * (1 + passive), passive, 1.0) for passive in (0.1, 0.3, 1, 3, 10)]
 
@@ -30,13 +30,17 @@ class SettlingProblem:
     bodies: Bodies
     costs: Any
     stride: int  # control periods from one knot to the next
+    knots: int
 
     @classmethod
     def towards(cls, scales: Scales, target: Equilibrium) -> "SettlingProblem":
         period = scales.task.control_period
-        wanted = min(0.6 * scales.period / _KNOTS, 0.4 / scales.frequencies[1])
+        longest = 0.4 / scales.frequencies[1]
+        # Where it can, an iteration is spread over two control steps or more, to keep each short.
+        wanted = min(max(_HORIZON * scales.period / _KNOTS, 2 * period), longest)
         stride = max(round(wanted / period), 1)
         dt = stride * period
+        knots = int(np.clip(np.ceil(_HORIZON * scales.period / dt), _KNOTS * 2 // 3, _KNOTS))
         regulators = {weights: weights.steady(scales, target, dt) for weights in _WEIGHTS}
         weights = min(regulators, key=lambda weights: regulators[weights].remainder)
         final = regulators[weights].cost
@@ -48,7 +52,7 @@ class SettlingProblem:
         eased = replace(
             model, friction=left * model.friction, friction_map=left[:, None] * model.friction_map
         )
-        return cls(model, target, eased.bodies_for(dt), costs, stride)
+        return cls(model, target, eased.bodies_for(dt), costs, stride, knots)
 
 
 class Settler:
@@ -91,6 +95,6 @@ class Settler:
         solver.search_line()
 
     def _fresh_solver(self) -> IterativeLQR:
-        problem, rows = self._problem, (_KNOTS + 1, 1)
+        problem, rows = self._problem, (self._problem.knots + 1, 1)
         states, efforts = np.tile(problem.target.state, rows), np.tile(problem.target.efforts, rows)
         return IterativeLQR(problem.bodies, problem.costs, states, efforts)

@@ -58,13 +58,19 @@ def reading_noise(task: Task, stretches: Sequence[Stretch]) -> Floats:
     return np.maximum(1.48 * np.array(medians), 2e-6 * task.travel)
 
 
+def unwrapped(angles: Floats) -> Floats:
+    """Only if they look wrapped: a wheel may really make half a turn between two rows."""
+    return np.unwrap(angles) if np.ptp(angles) < 2 * np.pi + 0.1 else angles
+
+
 def _stretches(task: Task, episode: Episode) -> Iterator[Stretch]:
     if len(episode) < _SHORTEST:
         return
     spacing = float(np.median(np.diff(episode.times)))
     stride = max(1, int(1.05 * STEP / spacing))
     positions = episode.states[:, ::2].copy()
-    positions[:, task.wraps] = np.unwrap(positions[:, task.wraps], axis=0)
+    for joint in np.flatnonzero(task.wraps):
+        positions[:, joint] = unwrapped(positions[:, joint])
     stamps, positions = episode.times[::stride], positions[::stride]
     sent = np.append(episode.times[0] - 1.0, episode.times[:-1])
     efforts = np.vstack([0 * episode.actions[:1], episode.actions])

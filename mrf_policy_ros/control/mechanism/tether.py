@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.rigid_body import states_at
 from mrf_policy_ros.control.mechanism.regulator import Regulation
 from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.task import states_at
 
 LAG = 0.06  # s, allowed for the unknown delay and for estimating speeds
 _WEIGHT_ERROR = 0.6  # by which the links may be heavier than the URDF says

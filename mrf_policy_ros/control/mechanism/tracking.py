@@ -20,6 +20,7 @@ from mrf_policy_ros.control.task import Task
 # trajectory outright, below which it does if a rehearsal succeeds, and above which it gives up.
 _NEAR, _PROMISING, _LOST = 0.1, 6.0, 30.0
 _PATIENCE = 2.0  # s of settling in which the first of those doubles, lest friction hold it off
+_CAUTION = 0.25  # on the second, after each attempt that the rehearsal got wrong
 _LOOK_EVERY = 0.035  # s, for a knot at which to join
 _REHEARSED_EFFORT = 0.85  # of the limit
 
@@ -41,8 +42,8 @@ class Tracker(Controller):
         self._limiter = Limiter(task, scales.model, max(0.03, 2 * task.control_period), trust=0.6)
         self._settler: Settler | None = None
         self._began = self._lost_at = math.nan  # s: the trajectory's time 0; when it was given up
-        self._looked_at = -math.inf
-        self._settling_trim = Trim(scales, settling.target)
+        self._looked_at, self._promising = -math.inf, _PROMISING
+        self._settling_trim, self._period = Trim(scales, settling.target), scales.period
         if trajectory:
             self._holding_trim = Trim(scales, scales.goal)
             self._rehearsal = Rehearsal(scales, trajectory, scales.period / 2, _REHEARSED_EFFORT)
@@ -67,6 +68,7 @@ class Tracker(Controller):
         if self._settler and self._may_join(time, state):
             self._settler = None
             self._holding_trim.reset()
+            self._promising *= _CAUTION  # until this attempt has succeeded
         if not self._settler:
             efforts = self._tracking(time - self._began, state)
             if efforts is not None:
@@ -87,6 +89,8 @@ class Tracker(Controller):
         efforts = feedforward + self._trajectory.gains[knot] @ deviation
         if elapsed > self._trajectory.arrival:
             efforts += self._holding_trim.efforts(state)
+        if elapsed > self._trajectory.duration + self._period:
+            self._promising = _PROMISING
         compensate(self._model.bodies, state, planned, COMPENSATION, efforts)
         return self._limiter(state, efforts, (planned, feedforward))
 
@@ -97,4 +101,4 @@ class Tracker(Controller):
         self._began, self._looked_at = time - knot * self._trajectory.dt, time
         if cost < _NEAR * 2 ** min((time - self._lost_at) / _PATIENCE, 6):
             return True
-        return cost < _PROMISING and self._rehearsal.succeeds(self._bodies, state, knot)
+        return cost < self._promising and self._rehearsal.succeeds(self._bodies, state, knot)

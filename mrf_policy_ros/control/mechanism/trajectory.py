@@ -8,11 +8,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.rigid_body import states_at
 from mrf_policy_ros.control.mechanism.regulator import Regulation
 from mrf_policy_ros.control.mechanism.scales import Scales
 from mrf_policy_ros.control.planners.ilqr import Path, finite_horizon_lqr
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.policies.archive import Archive
 
 

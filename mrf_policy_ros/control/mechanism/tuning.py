@@ -18,7 +18,9 @@ from mrf_policy_ros.control.mechanism.observer import Observer
 from mrf_policy_ros.control.mechanism.regulator import Regulation
 from mrf_policy_ros.control.mechanism.scales import Scales
 
-_WEIGHTS = (Regulation(0.15, 1.0, 0.1), Regulation(1.0, 1.0, 0.5), Regulation(8.0, 1.0, 0.5))
+_WEIGHTS = [
+    Regulation(effort, 1.0, speed) for effort, speed in ((0.15, 0.1), (0.15, 2), (1, 0.5), (8, 0.5))
+]
 _DISTURBANCES = (0.007, 0.03)  # that the observer expects in each STEP, of a joint's typical effort
 _CAUTION = 1.5  # a model does worse in new motions than in those that it was fitted to
 _CHATTER = 6.0  # the efforts' deviation, as a share of their limits, counts this many tolerances
@@ -31,6 +33,11 @@ class Tuning:
     noise: Floats  # (2, joints) for the observer
     rocking: float  # the greatest error while holding the goal, in tolerances
     chatter: float  # the efforts' deviation meanwhile, as a share of their limits
+
+    @property
+    def penalty(self) -> float:
+        """Near the tolerance, rocking is all that matters."""
+        return self.rocking + 2 * self.rocking**2 + _CHATTER * self.chatter
 
 
 def observer_noise(
@@ -48,7 +55,7 @@ def tune(scales: Scales, fitted_noise: Floats, plant: RigidBodyModel) -> Tuning:
     for weights, least in itertools.product(_WEIGHTS, _DISTURBANCES):
         noise = observer_noise(scales.model, fitted_noise, least)
         tunings.append(Tuning(weights, noise, *_hold(scales, plant, gains[weights], noise, dt)))
-    return min(tunings, key=lambda tuning: tuning.rocking + _CHATTER * tuning.chatter)
+    return min(tunings, key=lambda tuning: tuning.penalty)
 
 
 def _hold(
