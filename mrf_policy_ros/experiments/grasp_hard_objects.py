@@ -114,6 +114,113 @@ def _trinket(rng: Generator) -> Labelled:
     return moved(item, scale * np.eye(3)).solid, None
 
 
+def _scissors(rng: Generator) -> Labelled:
+    """Closed, and lying flat. The label runs round both of its rings."""
+    long, wide, blade, gauge = rng.uniform([0.018, 0.012, 0.08, 0.006], [0.036, 0.019, 0.14, 0.01])
+    angles = np.linspace(0, 2 * np.pi, 21)
+    ring = np.column_stack([long * np.cos(angles), wide * np.sin(angles) + wide + gauge / 2])
+    height = rng.uniform(0.007, 0.015)
+    rings = bar(ring, gauge, height, 3) + bar(ring * [1, -1], gauge, height, 3)
+    blades = bar(
+        [(long, 0), (long + blade / 3, 0), (long + blade, 0)], [0.024, 0.018, 0.004], 0.005, 6
+    )
+    return _flat(rings + blades, Handle(in_plane(np.vstack([ring, ring * [1, -1]])), gauge + 0.003))
+
+
+def _pliers(rng: Generator) -> Labelled:
+    """Pliers or a spring clamp, lying flat. The label runs along both levers."""
+    length, spread, gauge, height = rng.uniform(
+        [0.07, 0.02, 0.009, 0.009], [0.12, 0.05, 0.018, 0.028]
+    )
+    lever = spline([(-length, spread), (-length / 2, 0.8 * spread), (0, 0.006)], 11)
+    jaw = spline(
+        np.array([(0, 0.2), (0.5, rng.uniform(0.2, 0.7)), (1, 0.1)]) * rng.uniform(0.035, 0.06), 7
+    )
+    solid = bar([(-0.012, 0), (0.012, 0)], 0.026, height, 3)
+    for side in ([1, 1], [1, -1]):
+        solid += bar(lever * side, gauge, height, 3) + bar(jaw * side, gauge, 0.8 * height, 3)
+    line = np.vstack([lever[:-1], lever[-2::-1] * [1, -1]])
+    return _flat(solid, Handle(in_plane(line), max(gauge, height) / 2 + LABEL_MARGIN))
+
+
+def _cutlery(rng: Generator) -> Labelled:
+    """A spoon, a fork or a table knife."""
+    length, rise, head = rng.uniform([0.09, 0.004, 0.04], [0.13, 0.016, 0.09])
+    path = spline([(0, 0.003), (0.7 * length, rise), (length, 0.8 * rise)], 13)
+    grip, label = _labelled(rng, path, rng.uniform([0.003, 0.011], [0.012, 0.02]), 1)
+    tip = [
+        (length, 0.8 * rise),
+        (length + head / 3, 0.004),
+        (length + 0.8 * head, 0.005),
+        (length + head, rise),
+    ]
+    return grip + bar(
+        tip, 0.003, rng.uniform(0.018, 0.042) * np.array([0.3, 1, 0.9, 0.4]), 4
+    ), label
+
+
+def _book(rng: Generator) -> Labelled:
+    """A book, or a box that lies flat."""
+    x, y, height = rng.uniform([0.04, 0.03, 0.008], [0.13, 0.1, 0.05])
+    return block((-x, -y, 0), (x, y, height)), None
+
+
+def _marker(rng: Generator) -> Labelled:
+    """A pen or a tube, standing or lying."""
+    radius, height = rng.uniform([0.007, 0.1], [0.012, 0.145])
+    solid = turned([(radius, 0), (radius, 0.7 * height), (rng.uniform(0.7, 1.1) * radius, height)])
+    return (solid, None) if rng.random() < 0.4 else _flat(solid, None)
+
+
+def _leaning(rng: Generator) -> Labelled:
+    """A book or a box, tilted over another."""
+    books = (Item("book", *_book(rng)) for _ in range(2))
+    turns = (Rotation.from_euler("xz", rng.uniform(0, [tilt, 180]), True) for tilt in (0, 80))
+    under, over = (
+        moved(book, turn.as_matrix(), tuple(rng.normal(0, 0.03, 2)))
+        for book, turn in zip(books, turns, strict=True)
+    )
+    return under.solid + over.solid, None
+
+
+def _banana(rng: Generator) -> Labelled:
+    angles = np.linspace(-1, 1, 13) * rng.uniform(0.5, 1)
+    path = (
+        rng.uniform(0.075, 0.1) / angles[-1] * np.column_stack([np.sin(angles), np.cos(angles) - 1])
+    )
+    girth = rng.uniform(0.03, 0.04) * np.interp(
+        np.arange(13), [0, 1, 3, 9, 11, 12], [0.3, 0.4, 1, 1, 0.7, 0.3]
+    )
+    return _flat(bar(path, girth, girth), None)
+
+
+def _sprayer(rng: Generator) -> Labelled:
+    """A flat bottle with a waist, and a nozzle or a spray head."""
+    radius, height, neck = rng.uniform([0.04, 0.13, 0.012], [0.055, 0.22, 0.018])
+    body = turned(
+        outline(height, *radius * rng.uniform([0.9, 0.75, 0.7, 0.6, 0.3], [1, 1, 1, 0.95, 0.5]))
+    )
+    top = turned(
+        [
+            (neck, height - 0.01),
+            (neck, height + 0.02),
+            (0.005, height + 0.025),
+            (0.003, height + 0.04),
+        ]
+    )
+    if rng.random() < 0.4:
+        top += bar(
+            [(-0.03, height + 0.04), (0.045, height + 0.045)], [0.035, 0.018], [0.028, 0.018], 4
+        )
+    return body.transformed(np.diag([1, rng.uniform(0.5, 0.7), 1, 1])) + top, None
+
+
+def _flat(solid: Solid, handle: Handle | None) -> Labelled:
+    """Lays down something that was drawn in the upright plane."""
+    item = moved(Item("flat", solid, handle), Rotation.from_euler("x", np.pi / 2).as_matrix())
+    return item.solid, item.handle
+
+
 def _hoop(rng: Generator, radius: float) -> Solid:
     angles = np.linspace(0, 2 * np.pi, 49)
     path = radius * np.column_stack([np.cos(angles), np.sin(angles)])
@@ -146,4 +253,12 @@ _MAKERS = {
     "plate": _plate,
     "tray": _tray,
     "trinket": _trinket,
+    "scissors": _scissors,
+    "pliers": _pliers,
+    "cutlery": _cutlery,
+    "book": _book,
+    "marker": _marker,
+    "leaning": _leaning,
+    "banana": _banana,
+    "sprayer": _sprayer,
 }

@@ -42,10 +42,10 @@ def pose_facing_handle(item: Item, rng: Generator) -> Floats:
     return max(tried, key=lambda attempt: attempt[0])[1]
 
 
-def distorted(item: Item, rng: Generator, stretch: float) -> Item:
+def distorted(item: Item, rng: Generator, stretch: float, may_tip: bool = True) -> Item:
     """`item` with each axis scaled by up to exp(`stretch`), and now and then on its side."""
     scales = np.exp(rng.uniform(-stretch, stretch, 3))
-    tip = Rotation.from_euler("x", 90 * (rng.random() < _TIPPED_SHARE), degrees=True)
+    tip = Rotation.from_euler("x", 90 * (rng.random() < _TIPPED_SHARE * may_tip), degrees=True)
     return moved(item, tip.as_matrix() * scales)
 
 
@@ -59,6 +59,24 @@ def moved(item: Item, linear: Floats, place: tuple[float, float] = (0, 0)) -> It
         line = item.handle.centreline[item.handle.contains(item.handle.centreline)]
         handle = Handle(transform(matrix, line), item.handle.radius * np.linalg.norm(linear, 2))
     return Item(item.name, item.solid.transformed(matrix), handle)
+
+
+def crowded(items: Sequence[Item], gaps: tuple[float, float], rng: Generator) -> list[Item]:
+    """`items`, each turned at random and slid up to those before it, to a gap within `gaps`."""
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    directions = np.array([np.cos(angles), np.sin(angles)])
+    placed: list[Item] = []
+    for item in items:
+        turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
+        corners = (item.solid.vertices @ turn.T)[:, :2]
+        centre, way = corners.mean(axis=0), directions[:, rng.integers(len(angles))]
+        speeds, backs = way @ directions, ((corners - centre) @ directions).min(axis=0)
+        gap, ahead, distance = rng.uniform(*gaps), speeds > 0.01, 0.0
+        for other in placed:  # the first line that parts the two convex footprints
+            fronts = (other.solid.vertices[:, :2] @ directions).max(axis=0)
+            distance = max(distance, ((gap + fronts - backs)[ahead] / speeds[ahead]).min())
+        placed.append(moved(item, turn, tuple(distance * way - centre)))
+    return placed
 
 
 def is_correct(plan: GraspPlan, item: Item, view: View) -> bool:

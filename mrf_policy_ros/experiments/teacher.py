@@ -1,7 +1,6 @@
 """A scripted teacher, who knows where each procedural object's handle is.
 
-`python -m mrf_policy_ros.experiments.teacher FOLDER` records the packaged bags, and teaches the
-default model on them.
+`python -m mrf_policy_ros.experiments.teacher FOLDER` records bags like the packaged ones.
 """
 
 import argparse
@@ -23,15 +22,12 @@ from mrf_policy_ros.experiments.grasp_scenes import (
     view_of_handle,
 )
 from mrf_policy_ros.manipulation.demonstration import Demonstration
-from mrf_policy_ros.manipulation.model import GraspModel
-from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet, teach
+from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.perception.surface import unit
-from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.schemas import SECOND
-from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.tabletop.camera import (
     TABLE,
@@ -41,7 +37,6 @@ from mrf_policy_ros.sim.tabletop.camera import (
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import PLAIN_KINDS
 from mrf_policy_ros.sim.tabletop.shapes import transform
-from mrf_policy_ros.tasks.grasping.packaged import MODEL_NAME, demonstration_bags
 
 # Each bag's kinds of object, and how many of each it shows.
 _BAGS = {
@@ -134,12 +129,6 @@ def record_bags(folder: Path, seed: int = 0) -> None:
                     )
 
 
-def teach_on_bags(bags: list[Path]) -> GraspModel:
-    """What `mrf-policy teach` learns from `bags`."""
-    each = (usable_demonstrations(bag, DemonstrationSettings(), print) for bag in bags)
-    return teach(itertools.chain.from_iterable(each))[0]
-
-
 def _demonstrated_cloud(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
     """A cloud cut down to its objects, which keeps the bags small, and grasps that it supports.
 
@@ -151,8 +140,7 @@ def _demonstrated_cloud(kind: str, rng: Generator) -> tuple[Floats, list[Pose]]:
         if rng.random() < _DISTRACTOR_SHARE:
             solid += _beside(item, pose, rng).solid
         view = capture(solid + TABLE if rng.random() < _TABLE_SHARE else solid, pose, rng)
-        objects = read_scene(view.points, None, SceneSettings()).objects
-        points = np.vstack([np.empty((0, 3)), *objects]).astype(np.float32)
+        points = read_scene(view.points, None, SceneSettings()).points.astype(np.float32)
         grasps, training_set = handle_grasps(item, points, pose, _SPACING), TrainingSet()
         if grasps and not any(
             training_set.add(Demonstration(kind, points, each)) for each in grasps
@@ -181,16 +169,13 @@ def _beside(item: Item, camera_pose: Floats, rng: Generator) -> Item:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="receives the bags and the model")
-    parser.add_argument("--seed", type=int, default=0, help="0 gives the packaged ones")
+    parser.add_argument("folder", type=Path, help="receives the bags")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     try:
         record_bags(arguments.folder, arguments.seed)
     except InputError as error:
         parser.error(str(error))
-    model = teach_on_bags(demonstration_bags(arguments.folder))
-    model.save(arguments.folder / MODEL_NAME)
-    print(model.describe())
 
 
 if __name__ == "__main__":

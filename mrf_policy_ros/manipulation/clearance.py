@@ -1,25 +1,25 @@
 """The filters: from the policy's ranked grasps to those that a hand can carry out.
 
-The policy says which part to hold and how that part lies. It takes the surface normal as the
-approach, along which the hand often hits the table or the rest of the object. So each grasp is
-also tried rolled about its x axis and pitched a little, at every stand-off and preshape. Only the
-cloud, the table's plane and the hand's geometry are used; space that the camera missed counts as
-free.
+The policy says which part to hold and how that part lies. Along the preferred approach the hand
+often hits the table or the rest of the object, so each grasp is also tried from other directions,
+at every stand-off and preshape. The hand must clear the cloud, the table's plane and the sides that
+the camera could not see.
 """
 
 import dataclasses
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.manipulation import clearance_fit as fit
+from mrf_policy_ros.manipulation.approach import Approach
 from mrf_policy_ros.manipulation.finger_tables import finger_tables
 from mrf_policy_ros.manipulation.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Plane, Pose
+from mrf_policy_ros.perception.surface import unit
 
 _REASONS = {
     fit.DIRECTION: "every approach would come from below or from behind",
@@ -27,16 +27,13 @@ _REASONS = {
     fit.SCENE: "no approach clears both the table and the rest of the scene",
     fit.HOLD: "wherever the hand fits, its fingers would not close round the part",
 }
-_SPACING = 0.012  # m between the places tried
-_USUAL_PLACES, _MOST_PLACES = 12, 40  # tried when some fit, and when none does
+_USUAL_PLACES, _MOST_PLACES = 6, 16  # that fit, at which it stops; tried, unless none fits
 _SLICE, _GAP = 0.006, 0.011  # m: half a cross-section's thickness, and the gap that ends it
 _SLACK, _BEND = 0.005, 0.2  # how far a part strays from its section: in m, and per m along it
 _OFF_SURFACE, _MOST_SHIFT = 0.008, 0.03  # m from a turned grasp to the cloud, and to its candidate
-_FROM_BEHIND = -0.2  # least cosine between the approach and the line of sight
-_WEAKEST = 0.1  # merit
-_MOST_TURN = np.array([90, 24])  # degrees of roll about x, and of pitch about y
-_ROLLS_AND_PITCHES = np.array(list(itertools.product(range(-90, 91, 15), range(-24, 25, 12))))
-_WRIST_FLIP = np.array([-1, -1, 1])
+_WEAKEST = 0.1  # hold
+_HOLD_POWER = 0.15  # a firmer hold ranks the places on a part, but seldom outranks a better part
+_NO_POINTS = np.empty((0, 3))
 _NO_TABLE = np.array([0.0, 0.0, 0.0, 1e3])
 
 
@@ -47,19 +44,24 @@ def feasible_grasps(
     table: Plane | None,
     viewpoint: Floats,
     limit: int,
+    approach: Approach | None = None,
+    unseen: Floats = _NO_POINTS,
 ) -> tuple[list[Grasp], str | None]:
     """At most `limit` grasps near `candidates`, best first; or none, and the check that left none.
 
-    `points`, (n, 3), are the scene without the table, about 5 mm apart. A grasp's score is its
-    candidate's, lessened by how far it was turned and by how loosely it holds.
+    `points`, (n, 3), are the scene without the table, about 5 mm apart. The first candidates that
+    fit are kept. A grasp's score is its candidate's, lessened by how far it was turned from the
+    preferred approach and by how loosely it holds.
     """
     grasps: list[Grasp] = []
-    reached = fit.DIRECTION
-    for tried, candidate in enumerate(_spaced(candidates)):
-        if tried >= max(limit, _USUAL_PLACES if grasps else _MOST_PLACES):
+    reached, approach = fit.DIRECTION, approach or Approach()
+    for tried, candidate in enumerate(candidates):
+        if len(grasps) >= max(limit, _USUAL_PLACES) or (
+            grasps and tried >= max(limit, _MOST_PLACES)
+        ):
             break
-        part = _Part(candidate, hand, points)
-        grasp, check = part.fitted(*part.approaches(table, viewpoint), table)
+        part = _Part(candidate, hand, points, unseen)
+        grasp, check = part.fitted(*part.approaches(approach, table, viewpoint), table)
         grasps += [grasp] if grasp else []
         reached = max(reached, check)
     grasps.sort(key=lambda grasp: -grasp.score)
@@ -70,7 +72,31 @@ def fit_hand(pose: Pose, hand: Hand, points: Floats, table: Plane | None) -> Gra
     """The grasp at exactly `pose`, with the stand-off and preshape that suit it, else the usual."""
     usual = Grasp.for_hand(pose, 1.0, hand)
     frame = np.column_stack([pose.axes, pose.position])
-    return _Part(usual, hand, points).fitted(frame[None], np.ones(1), table)[0] or usual
+    return _Part(usual, hand, points, _NO_POINTS).fitted(frame[None], np.ones(1), table)[0] or usual
+
+
+def fitted_hand(
+    hand: Hand, points: Floats, wanted: Bools, frames: Floats, priors: Floats, table: Plane | None
+) -> tuple[Grasp | None, int]:
+    """The best grasp of the `wanted` points among `frames`, (m, 3, 4), and the last check reached.
+
+    `priors`, (m,), fall. The score is the frame's, lessened by how loosely the hand holds.
+    """
+    plane = _NO_TABLE if table is None else np.append(table.normal, table.offset).astype(float)
+    frames = np.ascontiguousarray(frames, dtype=float)
+    merit, index, standoff, preshape, check = fit.best_fit(
+        points, wanted, frames, priors, plane, _shape(hand), finger_tables(hand)
+    )
+    if not merit or merit < _WEAKEST * priors[index]:
+        return None, check
+    grasp = Grasp.for_hand(Pose.from_axes(frames[index, :, 3], frames[index, :, :3]), merit, hand)
+    return dataclasses.replace(grasp, standoff=standoff, preshape=preshape), check
+
+
+def within_reach(hand: Hand, points: Floats, position: Floats) -> Bools:
+    """Which of `points` the hand could touch, on its way to a grasp at `position`."""
+    offsets, behind = points - position, finger_tables(hand).standoffs[-1] + hand.approach_distance
+    return np.einsum("ij,ij->i", offsets, offsets) < behind**2 + hand.palm_radius**2
 
 
 def warm_up(hand: Hand) -> None:
@@ -78,84 +104,46 @@ def warm_up(hand: Hand) -> None:
     fit_hand(Pose.from_axes(np.zeros(3), np.eye(3)), hand, np.zeros((1, 3)), None)
 
 
-def _spaced(candidates: Sequence[Grasp]) -> Iterator[Grasp]:
-    places = np.array([candidate.position for candidate in candidates])
-    free = np.ones(len(places), dtype=bool)
-    for index, candidate in enumerate(candidates):
-        if free[index]:
-            free &= np.linalg.norm(places - places[index], axis=1) > _SPACING
-            yield candidate
-
-
 class _Part:
     """What a candidate asks the hand to hold: the cross-section through it, drawn out along x."""
 
-    def __init__(self, candidate: Grasp, hand: Hand, points: Floats) -> None:
+    def __init__(self, candidate: Grasp, hand: Hand, seen: Floats, unseen: Floats) -> None:
         self.candidate, self.hand, self.axes = candidate, hand, candidate.axes
-        self.finger = finger_tables(hand)
-        offsets = points - candidate.position
-        behind = self.finger.standoffs[-1] + hand.approach_distance
-        near = np.einsum("ij,ij->i", offsets, offsets) < behind**2 + hand.palm_radius**2
-        self.points = np.ascontiguousarray(points[near], dtype=float)
-        local = offsets[near] @ self.axes
-        self.section = _section(local, self.finger.extent)
-        self.centre = self.section.mean(axis=0)
-        radius = np.linalg.norm(self.section - self.centre, axis=1).max()
-        from_axis = np.linalg.norm(local[:, 1:] - self.centre, axis=1)
+        seen, unseen = (
+            each[within_reach(hand, each, candidate.position)] for each in (seen, unseen)
+        )
+        self.points = np.vstack([seen, unseen]).astype(float)
+        local, extent = (self.points - candidate.position) @ self.axes, finger_tables(hand).extent
+        self.section = _section(local[: len(seen)], extent)
+        whole = _section(local, extent) if len(unseen) else self.section
+        self.centre = (whole.min(axis=0) + whole.max(axis=0)) / 2
+        radius = np.linalg.norm(whole - self.centre, axis=1).max()
+        from_axis = np.hypot(*(local[:, 1:] - self.centre).T)
         self.wanted: Bools = from_axis <= radius + _SLACK + _BEND * np.abs(local[:, 0])
 
-    def approaches(self, table: Plane | None, viewpoint: Floats) -> tuple[Floats, Floats]:
+    def approaches(
+        self, approach: Approach, table: Plane | None, viewpoint: Floats
+    ) -> tuple[Floats, Floats]:
         """Frames aimed at the section's centre, (m, 3, 4), and their priors, (m,), falling."""
-        turns, fidelity = _turns(self.axes, table)
-        aims = turns[:, 1:, 2] / np.linalg.norm(turns[:, 1:, 2], axis=1, keepdims=True)
+        turns, priors = approach.turns(self.axes, table, unit(self.candidate.position - viewpoint))
+        if self.hand.is_symmetric:
+            turns, priors = turns[::2], priors[::2]
+        aims = unit(turns[:, 1:, 2])
         fronts = self.centre + aims * ((self.section - self.centre) @ aims.T).min(axis=0)[:, None]
         origins = self.candidate.position + fronts @ self.axes[:, 1:].T
-        axes = self.axes @ turns
-        sight = self.candidate.position - viewpoint
-        facing = axes[:, :, 2] @ sight / np.linalg.norm(sight)
-        allowed = (facing >= _FROM_BEHIND) & (np.linalg.norm(fronts, axis=1) <= _MOST_SHIFT)
+        allowed = np.linalg.norm(fronts, axis=1) <= _MOST_SHIFT
         allowed &= cdist(fronts, self.section).min(axis=1) <= _OFF_SURFACE
-        if table is not None:
-            allowed &= axes[:, :, 2] @ table.normal <= 0
-        priors = fidelity * (0.85 + 0.15 * facing)  # what the camera saw free is surely free
-        order = np.flatnonzero(allowed)[np.argsort(-priors[allowed], kind="stable")]
-        return np.dstack([axes, origins])[order], priors[order]
+        return np.dstack([self.axes @ turns, origins])[allowed], priors[allowed]
 
     def fitted(
         self, frames: Floats, priors: Floats, table: Plane | None
     ) -> tuple[Grasp | None, int]:
         """The best grasp among `frames`, if any holds, and the last check that one reached."""
-        plane = _NO_TABLE if table is None else np.append(table.normal, table.offset).astype(float)
-        frames = np.ascontiguousarray(frames, dtype=float)
-        merit, index, standoff, preshape, check = fit.best_fit(
-            self.points, self.wanted, frames, priors, plane, _shape(self.hand), self.finger
-        )
-        if merit < _WEAKEST:
+        grasp, check = fitted_hand(self.hand, self.points, self.wanted, frames, priors, table)
+        if grasp is None:
             return None, check
-        pose = Pose.from_axes(frames[index, :, 3], frames[index, :, :3])
-        grasp = Grasp.for_hand(pose, self.candidate.score * merit, self.hand)
-        return dataclasses.replace(
-            grasp, standoff=standoff, preshape=preshape, object=self.candidate.object
-        ), check
-
-
-def _turns(axes: Floats, table: Plane | None) -> tuple[Floats, Floats]:
-    """Rotations of a grasp frame, (m, 3, 3), and how faithful each is to it, (m,).
-
-    One comes straight down on the table, which lets all fingers reach equally close to it.
-    """
-    angles = _ROLLS_AND_PITCHES
-    if table is not None:
-        x, y, z = -table.normal @ axes
-        down = np.degrees([np.arctan2(-y, z), np.arctan2(x, np.hypot(y, z))])
-        angles = np.vstack([angles, np.clip(down, -_MOST_TURN, _MOST_TURN)])
-    # Roll, then pitch. This and the flood in `_section` run per candidate, where scipy is slow.
-    (cos_roll, cos), (sin_roll, sin) = np.cos(np.radians(angles.T)), np.sin(np.radians(angles.T))
-    x = np.column_stack([cos, sin_roll * sin, -cos_roll * sin])
-    z = np.column_stack([sin, -sin_roll * cos, cos_roll * cos])
-    turns = np.dstack([x, np.cross(z, x), z])
-    fidelity = np.prod(1 - 0.15 * (angles / _MOST_TURN) ** 2, axis=1)
-    return np.vstack([turns, turns * _WRIST_FLIP]), np.tile(fidelity, 2)
+        score = self.candidate.score * grasp.score**_HOLD_POWER
+        return dataclasses.replace(grasp, score=score, object=self.candidate.object), check
 
 
 def _section(local: Floats, extent: float) -> Floats:

@@ -81,3 +81,13 @@ class GraspPlan:
     objects: tuple[Floats, ...] = ()
     obstacles: Floats = field(default_factory=lambda: np.empty((0, 3)))
     advice: str | None = None
+
+    @property
+    def uncertainty(self) -> float:
+        """From 0 to 1: high where an object's best point is about as good as restarting.
+
+        A demonstration teaches most on the cloud where this is highest.
+        """
+        starts = np.cumsum([0, *map(len, self.objects)])[:-1]
+        bests = np.maximum.reduceat(self.scores, starts) if len(starts) else np.zeros(1)
+        return float(1 - np.abs(2 * bests - 1).min())

@@ -58,6 +58,12 @@ class Hand(Settings):
         if {len(self.joints_open), len(self.joints_closed)} - {0, len(self.joint_names)}:
             raise InputError("joints_open and joints_closed need a number for each of joint_names")
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether half a turn of the wrist changes nothing, as with a parallel jaw."""
+        fingers = set(zip(self.finger_offsets, self.finger_sides, strict=True))
+        return fingers == {(-offset, -side) for offset, side in fingers}
+
     def joint_positions(self, joint: float) -> dict[str, float]:
         """The real joints' positions by name, where the one joint of this model is at `joint`."""
         is_barrett = np.array_equal(self.finger_profile(1.0), Hand().finger_profile(1.0))

@@ -7,22 +7,17 @@ fingers. It may restart at t = 1 or 2, which forfeits all reward; so R1 + R2 is 
 import numpy as np
 from scipy import sparse
 
-from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.fields.graphs import grid_edges, knn_edges
+from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.fields.graphs import grid_edges
 from mrf_policy_ros.policies import Stage, plan_backwards
-from mrf_policy_ros.policies.likelihood import stage_loss_and_gradient
+from mrf_policy_ros.policies.likelihood import stage_loss_and_gradient, stage_marginals
 
 RESTART = -1
 
-_NEIGHBOURS = 6  # as in the paper
+_CERTAIN = 30.0  # log odds
 _SWEEPS = 2  # of sum-product: one each way
 _CLOSE = 1  # the other action at t = 2 is to restart
 _TURN_COST = 1e-6  # so that a robot which is going to restart does so at once
-
-
-def point_edges(points: Floats) -> Ints:
-    """(m, 2) the kernel over points: each is joined to its six nearest."""
-    return knn_edges(points, _NEIGHBOURS)
 
 
 def disagreement(orientation_count: int) -> Floats:
@@ -64,22 +59,30 @@ def likelihood(
         rewards: (n, o) for each point and orientation. Restarting earns 0.
         taken: (n, o + 1) how often the teacher took each orientation, and restarted.
     """
-    table = disagreement(rewards.shape[1])
-    stage = Stage(
-        np.pad(rewards, ((0, 0), (0, 1))), None, edges if edge_weight else (), edge_weight, table
-    )
+    stage = _choice(rewards, edges, edge_weight)
     loss, by_rewards, by_lambda = stage_loss_and_gradient(stage, taken, _SWEEPS)
     return loss, by_rewards[:, :-1], by_lambda
 
 
-def neighbourhood_mean(values: Floats, edges: Ints, rounds: int) -> Floats:
-    """`values`, (n, k), averaged `rounds` times over each point and its neighbours."""
-    links = sparse.coo_matrix((np.ones(len(edges)), edges.T), shape=(len(values),) * 2)
-    links = (links + links.T + sparse.identity(len(values))).tocsr()
-    sizes = np.diff(links.indptr)[:, None]
-    for _ in range(rounds):
-        values = links @ values / sizes
-    return values
+def marginals(rewards: Floats, edges: Ints, edge_weight: float) -> Floats:
+    """(n, o + 1) the probability of each orientation and of restarting, as `likelihood` has it."""
+    return stage_marginals(_choice(rewards, edges, edge_weight), _SWEEPS)
+
+
+def must_turn(rewards: Floats) -> Floats:
+    """`rewards`, (n, o), raised until restarting is out of the question."""
+    return rewards - rewards.max(axis=1, keepdims=True) + _CERTAIN
+
+
+def edges_among(edges: Ints, kept: Bools) -> Ints:
+    """The kernel over the `kept` points alone, which are numbered anew."""
+    return (np.cumsum(kept) - 1)[edges[kept[edges].all(axis=1)]]
+
+
+def _choice(rewards: Floats, edges: Ints, edge_weight: float) -> Stage:
+    """One step, in which a point takes an orientation or restarts."""
+    table, with_restart = disagreement(rewards.shape[1]), np.pad(rewards, ((0, 0), (0, 1)))
+    return Stage(with_restart, None, edges if edge_weight else (), edge_weight, table)
 
 
 def _turning(count: int, turns: int, edges: Ints, edge_weight: float) -> Stage:

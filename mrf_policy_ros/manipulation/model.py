@@ -1,26 +1,32 @@
 """A taught grasp model: it plans for whole clouds, and is saved as one file."""
 
-from dataclasses import dataclass, replace
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation import clearance, mdp
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.approach import Approach
+from mrf_policy_ros.manipulation.fallback import with_fallback
+from mrf_policy_ros.manipulation.field_policy import FieldPolicy
+from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.network import Network
 from mrf_policy_ros.manipulation.policy import METHOD_BY_NAME, Actions, Policy
+from mrf_policy_ros.manipulation.selection import taught_grasps
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
+from mrf_policy_ros.perception.appearance import ImageFeatures, image_features, scene_image
+from mrf_policy_ros.perception.backbone import Backbone, load_backbone
 from mrf_policy_ros.perception.colors import Colors
-from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.perception.scene import Scene, in_workspace, read_scene
+from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.surface import Surface
 from mrf_policy_ros.perception.voxels import EmptyScene, sensor_position
 from mrf_policy_ros.policies.archive import Archive, Saved
 
-_CANDIDATES = 60  # given to the filters
-_APART = 0.012  # m between two grasps that are offered
+_TAUGHT_BLIND = "the model was taught without image features. Teach it again, with colour"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +35,12 @@ class GraspModel(Saved):
 
     kind: ClassVar[str] = "grasp_model"
 
-    policy: Policy
+    policy: FieldPolicy | Policy
     hand: Hand
     settings: TeachSettings
     demonstration_count: int
     cloud_count: int
+    approach: Approach = field(default_factory=Approach)
 
     def plan(
         self,
@@ -50,7 +57,8 @@ class GraspModel(Saved):
             colors: Red, green and blue as uint8, in the shape of `points`.
 
         Raises:
-            InputError: if the cloud is too large, or is plainly not in metres.
+            InputError: if the cloud is too large, or is plainly not in metres; or if
+                `settings.appearance` is on, and image features cannot be had.
         """
         settings = settings or PlanSettings()
         try:
@@ -61,116 +69,114 @@ class GraspModel(Saved):
 
     def plan_scene(self, scene: Scene, settings: PlanSettings) -> GraspPlan:
         """`plan`, for a cloud that has been read already."""
-        if not scene.objects:
-            return GraspPlan(reason=scene.why_empty(), table=scene.table, viewpoint=scene.sensor)
-        sites = np.vstack(scene.objects)
-        actions = Actions.joined(
-            [self.policy.choose(Surface(each, scene.sensor)) for each in scene.objects]
-        )
-        grasps, reason = self._offer(sites, actions, scene, settings)
+        if not scene.clusters:
+            reason = scene.explained(scene.why_empty())
+            return GraspPlan(reason=reason, table=scene.table, viewpoint=scene.sensor)
+        looks, advice = self._looks(scene, settings)
+        actions = Actions.joined(list(map(self.policy.choose, scene.clusters, looks)))
+        grasps, reason = taught_grasps(actions, scene, self.hand, self.approach, settings)
+        if settings.fallback:
+            grasps = with_fallback(grasps, scene, self.hand, settings)
+            reason = f"{reason}; nor does the hand fit a stable grasp"
+        by_object = np.argsort(scene.labels, kind="stable")
         return GraspPlan(
             tuple(grasps),
-            reason,
-            sites,
-            actions.values,
+            None if grasps else scene.explained(str(reason)),
+            scene.points[by_object],
+            actions.values[by_object],
             scene.table,
             scene.sensor,
-            actions.scores,
+            actions.scores[by_object],
             scene.objects,
             scene.obstacles,
+            scene.viewpoint_fault if grasps and scene.viewpoint_fault else advice,
         )
 
     def with_hand(self, hand: Hand) -> "GraspModel":
         """A model that chooses the same parts, and fits its grasps to `hand`."""
         return replace(self, hand=hand)
 
-    def warm_up(self) -> None:
-        """Compiles every kernel, so that the first real cloud is answered at full speed."""
+    def warm_up(self, settings: PlanSettings | None = None) -> None:
+        """Compiles every kernel, so that the first real cloud is answered at full speed.
+
+        With `settings` that allow appearance, it also loads the image model, which takes seconds.
+        """
         bar = np.mgrid[0:0.1:0.003, 0:0.03:0.003, 0.5:0.51:1].reshape(3, -1).T
         table = np.mgrid[-0.2:0.2:0.01, -0.2:0.2:0.01, 0.55:0.56:1].reshape(3, -1).T
-        self.plan(np.vstack([bar, table]))
+        self.plan(np.vstack([bar, table]), None, PlanSettings(fallback=True))
         turns = len(METHOD_BY_NAME[self.policy.method].orientations)
         rewards = np.random.default_rng(0).normal(size=(len(bar), turns))
         for count in (8, len(bar)):  # a small field has a solver of its own
-            mdp.solve(rewards[:count], mdp.point_edges(bar[:count]), edge_weight=0.5)
+            edges = Surface(bar[:count], np.zeros(3)).edges
+            mdp.solve(rewards[:count], edges, edge_weight=0.5)
+            mdp.marginals(rewards[:count], edges, edge_weight=0.5)
         clearance.warm_up(self.hand)
+        if settings and settings.appearance != "off":
+            with contextlib.suppress(InputError):  # planning reports it
+                self._backbone(settings)
 
-    def _offer(
-        self, sites: Floats, actions: Actions, scene: Scene, settings: PlanSettings
-    ) -> tuple[list[Grasp], str | None]:
-        allowed = actions.closes & in_workspace(sites, settings)
-        if not allowed.any():
-            return [], self._why_declined(actions, scene)
-        count = (
-            settings.max_grasps if settings.unfiltered else max(settings.max_grasps, _CANDIDATES)
-        )
-        candidates: list[Grasp] = []
-        ends = np.cumsum([len(each) for each in scene.objects])
-        while allowed.any() and len(candidates) < count:
-            best = np.argmax(np.where(allowed, actions.scores, -1))
-            pose = Pose.from_axes(sites[best], actions.frames[best])
-            grasp = Grasp.for_hand(pose, float(actions.scores[best]), self.hand)
-            candidates.append(replace(grasp, object=int(np.searchsorted(ends, best, "right"))))
-            allowed &= ((sites - sites[best]) ** 2).sum(axis=1) > _APART**2
-        if settings.unfiltered:
-            return candidates, None
-        grasps, reason = clearance.feasible_grasps(
-            candidates, self.hand, scene.obstacles, scene.table, scene.sensor, settings.max_grasps
-        )
-        # The filters may shift a grasp along its part.
-        inside = [grasp for grasp in grasps if in_workspace(grasp.position[None], settings)[0]]
-        if grasps and not inside:
-            reason = "every grasp that the hand can carry out lies outside the workspace"
-        return inside, reason
+    def _looks(
+        self, scene: Scene, settings: PlanSettings
+    ) -> tuple[Sequence[ImageFeatures | None], str | None]:
+        """Each cluster's image features; or None for each, and what would give some."""
+        blind, insists = [None] * len(scene.clusters), settings.appearance == "on"
+        is_moot = self.policy.appearance is None and scene.cloud is None
+        if settings.appearance == "off" or (is_moot and not insists):
+            return blind, None
+        try:
+            image = scene_image(scene)
+            return image_features(scene, image, self._backbone(settings)), None
+        except InputError as cause:
+            if insists:
+                raise InputError(f"appearance is on, but {cause}") from cause
+            return blind, f"working from shape alone: {cause}"
 
-    def _why_declined(self, actions: Actions, scene: Scene) -> str:
-        if actions.closes.any():
-            return "every part that is like the demonstrated ones lies outside the workspace"
-        count = len(scene.objects)
-        objects = "the object" if count == 1 else f"the {count} objects"
-        return (
-            f"no part of {objects} is like the demonstrated ones: "
-            f"the policy restarts at all {len(actions.closes):,} points"
-        )
+    def _backbone(self, settings: PlanSettings) -> Backbone:
+        if (taught := self.policy.appearance) is None:
+            raise InputError(_TAUGHT_BLIND)
+        backbone = load_backbone(settings.backbone or taught.backbone)
+        if not np.isclose(backbone.checksum, taught.checksum, rtol=1e-3):
+            raise InputError(
+                f"the model was taught with the image model '{taught.backbone}', and "
+                f"'{backbone.name}' has other weights. Give that one as backbone, or teach again"
+            )
+        return backbone
 
     def describe(self) -> str:
-        widths = " -> ".join(str(len(layer)) for layer in self.policy.network.weights)
+        approach = "as it was shown" if len(self.approach.shown) else "along the normal"
         return (
             f"grasp model, method {self.policy.method}\n"
             f"taught by {self.demonstration_count} demonstrations on {self.cloud_count} clouds\n"
-            f"reward: {widths} -> 1; lambda {self.policy.edge_weight:.3g}; "
-            f"restarts below a probability of {self.policy.threshold:.2f}\n"
-            f"hand: {len(self.hand.finger_sides)} fingers, stand-off {self.hand.standoff:g} m"
+            f"{self.policy.describe()}\n"
+            f"hand: {len(self.hand.finger_sides)} fingers, stand-off {self.hand.standoff:g} m; "
+            f"approaches {approach}"
         )
 
     def to_archive(self) -> Archive:
+        own, arrays = self.policy.to_parts()
         meta = {
             "settings": self.settings.as_dict(),
             "hand": self.hand.as_dict(),
-            "taught_hand": self.policy.hand.as_dict(),
-            "layers": len(self.policy.network.weights),
-            "smoothness": self.policy.edge_weight,
-            "threshold": self.policy.threshold,
+            "approaches": self.approach.shown.tolist(),
             "demonstrations": self.demonstration_count,
             "clouds": self.cloud_count,
         }
-        return Archive(self.kind, meta, self.policy.network.arrays())
+        return Archive(self.kind, meta | own, arrays)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "GraspModel":
+        is_default = archive.meta["settings"]["method"] == FieldPolicy.method
+        return cls.around((FieldPolicy if is_default else Policy).from_archive(archive), archive)
+
+    @classmethod
+    def around(cls, policy: FieldPolicy | Policy, archive: Archive) -> "GraspModel":
+        """The model in `archive`, whose `policy` has been read."""
         meta = archive.meta
-        settings, hand = TeachSettings.pick(meta["settings"]), Hand.pick(meta["taught_hand"])
-        network = Network.from_archive(
-            archive, METHOD_BY_NAME[settings.method].feature_count(hand), int(meta["layers"])
-        )
-        edge_weight, threshold = float(meta["smoothness"]), float(meta["threshold"])
-        if not (0 <= edge_weight < np.inf and 0 < threshold < 1):
-            raise ValueError(f"its lambda is {edge_weight} and its threshold {threshold}")
-        policy = Policy(settings.method, network, edge_weight, threshold, hand)
         return cls(
             policy,
             Hand.pick(meta["hand"]),
-            settings,
+            TeachSettings.pick(meta["settings"]),
             int(meta["demonstrations"]),
             int(meta["clouds"]),
+            Approach(np.array(meta.get("approaches", []), float).reshape(-1, 3)),
         )

@@ -32,24 +32,33 @@ class Network:
         )
 
     @classmethod
-    def from_archive(cls, archive: Archive, input_count: int, layer_count: int) -> "Network":
+    def from_archive(
+        cls, archive: Archive, input_count: int, layer_count: int, prefix: str = ""
+    ) -> "Network":
         weights, biases, width = [], [], input_count
         depths = range(max(layer_count, 1))
         for depth in depths:
             outputs = 1 if depth == depths[-1] else None
-            weights.append(archive.array(f"weights_{depth}", width, outputs, dtype=np.float32))
+            weights.append(
+                archive.array(f"{prefix}weights_{depth}", width, outputs, dtype=np.float32)
+            )
             width = weights[-1].shape[1]
-            biases.append(archive.array(f"biases_{depth}", width, dtype=np.float32))
+            biases.append(archive.array(f"{prefix}biases_{depth}", width, dtype=np.float32))
         return cls(tuple(weights), tuple(biases))
 
     @property
     def parameters(self) -> tuple[Floats, ...]:
         return (*self.weights, *self.biases)
 
-    def arrays(self) -> dict[str, Floats]:
+    def describe(self) -> str:
+        return " -> ".join([*(str(len(layer)) for layer in self.weights), "1"])
+
+    def arrays(self, prefix: str = "") -> dict[str, Floats]:
         """The layers, by the names that they are saved under."""
-        weights = {f"weights_{depth}": layer for depth, layer in enumerate(self.weights)}
-        return weights | {f"biases_{depth}": layer for depth, layer in enumerate(self.biases)}
+        weights = {f"{prefix}weights_{depth}": layer for depth, layer in enumerate(self.weights)}
+        return weights | {
+            f"{prefix}biases_{depth}": layer for depth, layer in enumerate(self.biases)
+        }
 
     def for_raw_inputs(self, middles: Floats, spreads: Floats) -> "Network":
         """The same function of x, where this network takes (x - middles) / spreads."""

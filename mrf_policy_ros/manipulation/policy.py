@@ -1,20 +1,21 @@
-"""The methods, and what each learns: a reward and a field, applied to one object."""
+"""The methods' features, and the policy of the paper's methods, which Algorithm 2 solves."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.manipulation import mdp, paper_features
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.network import Network, action_probabilities
 from mrf_policy_ros.perception import shape_features
+from mrf_policy_ros.perception.appearance import ImageFeatures
 from mrf_policy_ros.perception.surface import Surface, rotated_about_z
+from mrf_policy_ros.policies.archive import Archive
 
-_AVERAGING_ROUNDS = 2
 _FLOOR = 1e-6  # of a probability
 
 
@@ -50,7 +51,7 @@ def _reach_and_close(points: Floats, sites: Floats, frames: Floats, hand: Hand) 
 
 
 def _shape(points: Floats, sites: Floats, frames: Floats, hand: Hand) -> shape_features.Bytes:
-    return shape_features.shape_features(points, sites, frames)
+    return shape_features.Surroundings(points).features(sites, frames)
 
 
 # A classifier of points has no say in the orientation, so it keeps an arbitrary one.
@@ -86,7 +87,7 @@ class Actions:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """All that teaching learns.
+    """A reward and a field, whose most probable actions are taken.
 
     Attributes:
         method: A name in `METHODS`.
@@ -96,36 +97,29 @@ class Policy:
         hand: The one that it was taught with, whose collisions are among the paper's features.
     """
 
+    appearance: ClassVar[None] = None
+
     method: str
     network: Network
     edge_weight: float
     threshold: float
     hand: Hand
 
-    def probabilities(self, surface: Surface) -> tuple[Floats, Floats, Ints]:
-        """(n, o) of grasping each point in each orientation; the frames; the kernel over points."""
-        points = surface.points
-        frames, edges = surface.frames(points), mdp.point_edges(points)
-        features = METHOD_BY_NAME[self.method].features(points, points, frames, self.hand)
-        rewards = self.network(features)
-        probabilities = action_probabilities(rewards.astype(float))
-        if self.method == "default":
-            probabilities = mdp.neighbourhood_mean(probabilities, edges, _AVERAGING_ROUNDS)
-        return probabilities, frames, edges
+    def probabilities(self, surface: Surface) -> Floats:
+        """(n, o) of grasping each point in each orientation."""
+        points, method = surface.points, METHOD_BY_NAME[self.method]
+        features = method.features(points, points, surface.own_frames, self.hand)
+        return action_probabilities(self.network(features).astype(float))
 
-    def choose(self, surface: Surface) -> Actions:
-        probabilities, frames, edges = self.probabilities(surface)
-        labels, values = mdp.solve(self.rewards(probabilities), edges, self.edge_weight)
-        closes = labels != mdp.RESTART
-        orientations = METHOD_BY_NAME[self.method].orientations
-        if self.method == "default":
-            # The mean over a half turn falls between the steps, and is short where they disagree.
-            mean = probabilities @ np.exp(2j * orientations)
-            angles, scores = np.angle(mean) / 2, np.abs(mean)
-        else:
-            angles = orientations[np.where(closes, labels, probabilities.argmax(axis=1))]
-            scores = np.where(closes, 1 / (1 + np.exp(-values)), 0.0)
-        return Actions(rotated_about_z(frames, angles), closes, values, scores)
+    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> Actions:
+        return self.solved(surface, self.probabilities(surface))
+
+    def solved(self, surface: Surface, probabilities: Floats) -> Actions:
+        labels, values = mdp.solve(self.rewards(probabilities), surface.edges, self.edge_weight)
+        closes, orientations = labels != mdp.RESTART, METHOD_BY_NAME[self.method].orientations
+        angles = orientations[np.where(closes, labels, probabilities.argmax(axis=1))]
+        scores = np.where(closes, 1 / (1 + np.exp(-values)), 0.0)
+        return Actions(rotated_about_z(surface.own_frames, angles), closes, values, scores)
 
     def rewards(self, probabilities: Floats) -> Floats:
         """(n, o) R1 + R2, shifted so that a point's best is its log odds less the threshold's.
@@ -136,3 +130,29 @@ class Policy:
         grasping = np.clip(probabilities.sum(axis=1, keepdims=True), _FLOOR, 1 - _FLOOR)
         margin = np.log(grasping / (1 - grasping) * (1 - self.threshold) / self.threshold)
         return margin + np.log(probabilities / probabilities.max(axis=1, keepdims=True))
+
+    def describe(self) -> str:
+        return (
+            f"reward: {self.network.describe()}; lambda {self.edge_weight:.3g}; "
+            f"restarts below a probability of {self.threshold:.2f}"
+        )
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        """Its share of an archive's meta and arrays."""
+        meta = {"smoothness": self.edge_weight, "threshold": self.threshold}
+        return {
+            **meta,
+            "layers": len(self.network.weights),
+            "taught_hand": self.hand.as_dict(),
+        }, self.network.arrays()
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "Policy":
+        meta = archive.meta
+        method, hand = meta["settings"]["method"], Hand.pick(meta["taught_hand"])
+        feature_count = METHOD_BY_NAME[method].feature_count(hand)
+        network = Network.from_archive(archive, feature_count, int(meta["layers"]))
+        edge_weight, threshold = float(meta["smoothness"]), float(meta["threshold"])
+        if not (0 <= edge_weight < np.inf and 0 < threshold < 1):
+            raise ValueError(f"its lambda is {edge_weight} and its threshold {threshold}")
+        return cls(method, network, edge_weight, threshold, hand)

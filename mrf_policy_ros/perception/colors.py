@@ -1,5 +1,7 @@
 """The colours of a cloud's points."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,15 @@ from mrf_policy_ros.errors import InputError
 
 Colors = NDArray[np.uint8]
 """Red, green and blue from 0 to 255, along the last axis."""
+
+
+@dataclass(frozen=True, eq=False)
+class ColoredCloud:
+    """Raw `points`, (..., 3), in units of `scale` metres, and `colors` of the same shape."""
+
+    points: Floats
+    colors: Colors
+    scale: float = 1.0
 
 
 def checked_colors(colors: Colors, points: Floats) -> Colors:

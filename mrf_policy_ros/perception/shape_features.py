@@ -4,6 +4,7 @@ Saved networks depend on every number here.
 """
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -23,57 +24,85 @@ _FINE = itertools.product(
     (-56, -32, -14, 0, 14, 32, 56), (-46, -30, -18, -9, 0, 9, 18, 30, 46), (0, 18)
 )
 _COARSE = itertools.product((-66, -28, 0, 28, 66), (-60, -26, 0, 26, 60), (-18, 44))
-_PROBES = np.array([*_FINE, *_COARSE]) / 1000  # m, in the grasp frame
+PROBES = np.array([*_FINE, *_COARSE]) / 1000  # m, in the grasp frame
 _RADII = (0.012, 0.022, 0.04, 0.07, 0.12)  # m
 _PER_BALL = 9
 
-FEATURE_COUNT = len(_PROBES) + _PER_BALL * len(_RADII)
+BALL_COUNT = _PER_BALL * len(_RADII)
+FEATURE_COUNT = len(PROBES) + BALL_COUNT
 
 
 def mirror_orders() -> Ints:
     """(4, FEATURE_COUNT) the order of the features when x, y, both or neither is reversed."""
-    place = {tuple(probe): index for index, probe in enumerate(_PROBES)}
-    balls = range(len(_PROBES), FEATURE_COUNT)
+    place = {tuple(probe): index for index, probe in enumerate(PROBES)}
+    balls = range(len(PROBES), FEATURE_COUNT)
     flips = itertools.product((1, -1), (1, -1), (1,))
-    return np.array([[*(place[tuple(p)] for p in _PROBES * flip), *balls] for flip in flips])
+    return np.array([[*(place[tuple(p)] for p in PROBES * flip), *balls] for flip in flips])
 
 
-def shape_features(points: Floats, sites: Floats, frames: Floats) -> Bytes:
-    """(k, 8, FEATURE_COUNT), from 0 to 255, for `sites` (k, 3) with `frames` (k, 3, 3).
+class Ball(NamedTuple):
+    """The surface's cover (k,), offset (k, 3) and scatter (k, 3, 3), in units of the radius."""
 
-    The first features are the nearness of the object's `points` to probes fixed in the grasp
-    frame. The others are the size, offset and spread of the surface in balls round the site.
-    """
-    features = np.empty((len(sites), len(ORIENTATIONS), FEATURE_COUNT), np.uint8)
-    corner = points.min(axis=0) - (_REACH + 2) * _CELL
-    cells = ((points - corner) / _CELL).astype(np.float32)
-    grid = _nearness(cells, tuple(cells.max(axis=0).astype(int) + _REACH + 3))
-    _probe(grid, (sites - corner) / _CELL, np.ascontiguousarray(frames), _TURNED_PROBES, features)
-    for index, radius in enumerate(_RADII):
-        first = len(_PROBES) + index * _PER_BALL
-        covers, offsets, scatters = _in_frames(points, sites, frames, radius)
-        _describe_balls(covers, offsets, scatters, features[:, :, first:])
-    return features
+    covers: Floats
+    offsets: Floats
+    scatters: Floats
 
 
-def _in_frames(
-    points: Floats, sites: Floats, frames: Floats, radius: float
-) -> tuple[Floats, Floats, Floats]:
-    """The cover (k,), offset (k, 3) and scatter (k, 3, 3) of each ball, in units of its radius."""
-    spacing = max(radius / 5, 1.3 * SPACING)
-    sparse = points if spacing < 2 * SPACING else cell_means(points, spacing)[0]
-    balls = ball_moments(sites, sparse, radius)
-    offsets = np.einsum("ni,nij->nj", balls.offsets, frames) / radius
-    scatters = frames.transpose(0, 2, 1) @ balls.scatters @ frames / radius**2
-    return balls.counts * spacing**2 / (np.pi * radius**2), offsets, scatters
+class Surroundings:
+    """An object's points, (n, 3), made ready to be described from many sites."""
+
+    def __init__(self, points: Floats) -> None:
+        self._corner = points.min(axis=0) - (_REACH + 2) * _CELL
+        cells = ((points - self._corner) / _CELL).astype(np.float32)
+        self._grid = _nearness(cells, tuple(cells.max(axis=0).astype(int) + _REACH + 3))
+        self._spacings = [max(radius / 5, 1.3 * SPACING) for radius in _RADII]
+        self._thinned = [
+            points if spacing < 2 * SPACING else cell_means(points, spacing)[0]
+            for spacing in self._spacings
+        ]
+
+    def features(self, sites: Floats, frames: Floats) -> Bytes:
+        """(k, 8, FEATURE_COUNT), from 0 to 255, for `sites` (k, 3) with `frames` (k, 3, 3).
+
+        The first features are the nearness of the object to probes fixed in the grasp frame. The
+        others are the size, offset and spread of the surface in balls round the site.
+        """
+        balls = described(self.balls(sites), frames, len(ORIENTATIONS))
+        return np.concatenate([self.nearness(sites, frames, _TURNED_PROBES), balls], axis=2)
+
+    def nearness(self, sites: Floats, frames: Floats, probes: Floats) -> Bytes:
+        """(k, t, p) at `probes`, (t, p, 3), which are fixed in the frames."""
+        out = np.empty((len(sites), *probes.shape[:2]), np.uint8)
+        in_cells = np.ascontiguousarray(probes.transpose(0, 2, 1) / _CELL, np.float32)
+        _probe(
+            self._grid, (sites - self._corner) / _CELL, np.ascontiguousarray(frames), in_cells, out
+        )
+        return out
+
+    def balls(self, sites: Floats) -> list[Ball]:
+        balls = []
+        for radius, spacing, points in zip(_RADII, self._spacings, self._thinned, strict=True):
+            each = ball_moments(sites, points, radius)
+            covers = each.counts * spacing**2 / (np.pi * radius**2)
+            balls.append(Ball(covers, each.offsets / radius, each.scatters / radius**2))
+        return balls
+
+
+def described(balls: list[Ball], frames: Floats, turns: int) -> Bytes:
+    """(k, turns, BALL_COUNT) as seen from `frames`, at the first so many `ORIENTATIONS`."""
+    out = np.empty((len(balls), len(frames), turns, _PER_BALL), np.uint8)
+    for ball, part in zip(balls, out, strict=True):
+        offsets = np.einsum("ni,nij->nj", ball.offsets, frames)
+        _describe_balls(
+            ball.covers, offsets, frames.transpose(0, 2, 1) @ ball.scatters @ frames, part
+        )
+    return np.concatenate(out, axis=2)
 
 
 def _turned_probes() -> Floats:
-    """(8, 3, probes) in cells."""
-    x, y, z = _PROBES.T / _CELL
+    x, y, z = PROBES.T
     cos, sin = np.cos(ORIENTATIONS)[:, None], np.sin(ORIENTATIONS)[:, None]
-    turned = np.broadcast_arrays(cos * x - sin * y, sin * x + cos * y, z)
-    return np.stack(turned, axis=1).astype(np.float32)
+    return np.stack(np.broadcast_arrays(cos * x - sin * y, sin * x + cos * y, z), axis=2)
 
 
 _TURNED_PROBES = _turned_probes()
@@ -122,7 +151,7 @@ def _probe(grid: Bytes, sites: Floats, frames: Floats, probes: Floats, out: Byte
 @njit(cache=True)
 def _describe_balls(covers: Floats, offsets: Floats, scatters: Floats, out: Bytes) -> None:
     """Nine numbers for each ball and orientation, none of which a mirror in x or y changes."""
-    for turn in range(len(ORIENTATIONS)):
+    for turn in range(out.shape[1]):
         c, s = np.cos(ORIENTATIONS[turn]), np.sin(ORIENTATIONS[turn])
         for n in range(len(covers)):
             m, xx, xy, yy = offsets[n], scatters[n, 0, 0], scatters[n, 0, 1], scatters[n, 1, 1]

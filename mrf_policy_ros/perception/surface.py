@@ -8,6 +8,8 @@ from numba import njit
 from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.fields.graphs import knn_edges
+from mrf_policy_ros.perception.geometry import Plane
 
 SPACING = 0.005  # m: the least distance between two points of a surface
 _NORMAL_RADIUS = 0.015  # m
@@ -52,10 +54,26 @@ def even_points(voxels: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The points, (n, 3), of one object, and where they were seen from."""
+    """The points, (n, 3), of one object or heap, where they were seen from, and their table."""
 
     points: Floats
     sensor: Floats
+    table: Plane | None = None
+
+    @property
+    def up(self) -> Floats:
+        """(3,) away from the table; with none, towards the sensor."""
+        return -self._view_axes[0] if self.table is None else self.table.normal
+
+    @cached_property
+    def own_frames(self) -> Floats:
+        """(n, 3, 3) `frames` at the surface's own points."""
+        return self.frames(self.points)
+
+    @cached_property
+    def edges(self) -> Ints:
+        """(m, 2) the kernel over points: each is joined to its six nearest, as in the paper."""
+        return knn_edges(self.points, 6)
 
     def frames(self, sites: Floats) -> Floats:
         """(k, 3, 3) grasp frames at orientation zero, with the axes as columns, at `sites` (k, 3).

@@ -61,6 +61,18 @@ def _nats(chances: Floats, counts: Floats) -> float:
     return -float(counts @ np.log(np.maximum(chances, _LEAST_PROBABILITY)))
 
 
+def _last_step(stage: Stage, sweeps: int) -> SoftStep:
+    field = stage.field
+    return _soft_step(
+        field.unary, Propagation(field.coupling) if len(field.edges) else None, sweeps
+    )
+
+
+def stage_marginals(stage: Stage, sweeps: int) -> Floats:
+    """(S, A) b, for a last step alone."""
+    return _last_step(stage, sweeps).probabilities
+
+
 def stage_loss_and_gradient(
     stage: Stage, taken: Floats, sweeps: int
 ) -> tuple[float, Floats, float]:
@@ -72,10 +84,7 @@ def stage_loss_and_gradient(
     Returns:
         -sum of log b, and its derivatives by the rewards (S, A) and by the edges' one lambda.
     """
-    field = stage.field
-    step = _soft_step(
-        field.unary, Propagation(field.coupling) if len(field.edges) else None, sweeps
-    )
+    step = _last_step(stage, sweeps)
     states, actions = map(np.ascontiguousarray, np.nonzero(taken))
     counts = taken[states, actions].astype(float)
     d_logs, _ = _through_values(*step[:3], np.zeros(len(taken)), states, actions, counts)

@@ -10,7 +10,7 @@ from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.network import Network, action_probabilities
 from mrf_policy_ros.manipulation.teaching import paper_training
 from mrf_policy_ros.manipulation.teaching.examples import Example
-from mrf_policy_ros.perception.shape_features import mirror_orders, shape_features
+from mrf_policy_ros.perception.shape_features import Surroundings, mirror_orders
 from mrf_policy_ros.perception.surface import Surface, rotated_about_z
 from support.grasp_clouds import sheet
 
@@ -46,9 +46,9 @@ def test_collision_bits_match_a_sweep_of_the_fingers(hand):
 
 def test_mirroring_the_frame_permutes_the_shape_features():
     points = SITE + np.random.default_rng(0).uniform(-0.05, 0.05, (100, 3))
-    plain = shape_features(points, SITE, FRAME)[0, 0].astype(int)
+    plain = Surroundings(points).features(SITE, FRAME)[0, 0].astype(int)
     for order, flip in zip(mirror_orders()[1:], [(1, -1, 1), (-1, 1, 1), (-1, -1, 1)], strict=True):
-        mirrored = shape_features(points, SITE, FRAME * flip)[0, 0]
+        mirrored = Surroundings(points).features(SITE, FRAME * flip)[0, 0]
         assert np.abs(mirrored - plain[order]).max() <= 1 < np.abs(mirrored - plain).max()
 
 
@@ -96,7 +96,7 @@ def test_the_field_drops_a_lone_point_and_aligns_a_stray_one():
     handle, lone, stray = points[:, 0] < -0.001, len(points) - 15, 20
     rewards = np.full((len(points), 8), -4.0)
     rewards[handle, 2], rewards[lone, 2], rewards[stray, 6] = 4.0, 0.5, 4.5
-    edges = mdp.point_edges(points)
+    edges = knn_edges(points, 6)
 
     labels, values = mdp.solve(rewards, edges, 0.0)
     assert (labels[lone], labels[stray]) == (2, 6)

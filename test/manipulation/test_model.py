@@ -143,7 +143,7 @@ def test_a_model_whose_layers_do_not_fit_is_refused():
 def test_a_version_1_file_gives_known_answers():
     paddle = np.vstack([sheet(0.15, 0.025), sheet(0.12, 0.12) + np.array([0.135, 0, 0])])
     model = load_policy(VERSION_1)
-    probabilities = model.policy.probabilities(Surface(paddle, np.zeros(3)))[0].sum(1)
+    probabilities = model.policy.probabilities(Surface(paddle, np.zeros(3))).sum(1)
     assert model.demonstration_count == 871
     assert probabilities[[37, 77, 400]] == pytest.approx([0.18, 0.26, 0.0], abs=0.02)
 

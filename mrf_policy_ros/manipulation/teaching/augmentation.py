@@ -9,12 +9,14 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.manipulation.teaching.examples import Example
+from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.surface import SPACING, Surface, ball_moments, even_points, unit
 
 _STRETCH = 0.8  # of each axis, as a share of the change in size
 _MILD = 0.25  # a spread that changes the spacing of the points too little to matter
 _SPARSE, _FEWEST_POINTS = 1.25 * SPACING, 20
 _BEND, _WAVELENGTH = 0.004, 0.12  # m
+_TABLELESS = 0.12  # the share of variants that lose their table, as a cropped cloud does
 _NOISE = 0.002  # m, at most
 _HOLES, _HOLE_RADII = 3, (0.005, 0.02)  # m
 _FLYING_SHARE, _FLYING_DEPTH = 0.03, 0.012  # mixed pixels, which stereo and ToF cameras both give
@@ -35,13 +37,21 @@ def augmented(example: Example, spread: float, rng: Generator) -> Example:
         moved = (points - centre) @ turn * scales
         return moved + bend * np.sin(moved @ waves + phases)
 
-    sensor = (example.surface.sensor - centre) @ turn / scales
+    sensor = (example.surface.sensor - centre) @ turn * scales
     kept = _outside_holes(example.surface.points, rng)
     points = _noisy(warped(example.surface.points[kept]), sensor, rng)
     unlabelled = None if example.unlabelled is None else example.unlabelled[kept]
     positions = warped(example.positions)
     axes = unit(warped(example.positions + 0.001 * example.axes) - positions)
-    variant = Example(Surface(points, sensor), positions, axes, unlabelled, warped(example.marks))
+    table = example.surface.table
+    if table is not None and rng.random() > _TABLELESS:
+        up = table.normal @ turn / scales
+        table = Plane(unit(up), float(table.height(centre) / np.linalg.norm(up)))
+    else:
+        table = None
+    variant = Example(
+        Surface(points, sensor, table), positions, axes, unlabelled, warped(example.marks)
+    )
     return _resampled(variant) if spread > _MILD else variant
 
 

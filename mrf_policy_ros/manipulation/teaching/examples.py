@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.perception.appearance import ImageFeatures
+from mrf_policy_ros.perception.shape_features import ORIENTATIONS
 from mrf_policy_ros.perception.surface import Surface, ball_moments
 from mrf_policy_ros.perception.voxels import connected_groups
 
@@ -14,8 +17,9 @@ Progress = Callable[[float], None]
 """Is told what share of the work is done, from 0 to 1."""
 
 _MARK_RADIUS = 0.015  # m round a negative mark: about a fingertip
-_RADII = (0.02, 0.035)  # m, of the balls whose scatter stands for the local shape
-_LINK = 0.012  # m between neighbours on one part
+_RADII = (0.02, 0.035)  # m, of the balls whose scatter stands for the local shape: a handle's girth
+_LINK = 0.012  # m between neighbours on one part: twice their spacing
+_SPREAD = np.radians(12)  # of a demonstrated orientation: half the step between two
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,7 @@ class Example:
         axes: (g, 3) their x axes.
         unlabelled: (n,) the points that the teacher might as well have grasped; None is none.
         marks: (k, 3) places that must not be grasped.
+        looks: The points' image features, as seen and then mirrored; empty without colour.
     """
 
     surface: Surface
@@ -34,6 +39,12 @@ class Example:
     axes: Floats
     unlabelled: Bools | None = None
     marks: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    looks: tuple[ImageFeatures, ...] = ()
+
+    @property
+    def anchors(self) -> Floats:
+        """(g + k, 3) every place that the teacher pointed at."""
+        return np.vstack([self.positions, self.marks])
 
     def with_grasps(self, positions: Floats, axes: Floats) -> "Example":
         return replace(
@@ -44,36 +55,33 @@ class Example:
 
     def split(self, near: float, far: float) -> tuple[Ints, Ints]:
         """The points within `near` of a grasp, and those beyond `far` from all, which restart."""
-        distances = cdist(self.surface.points, self.positions).min(axis=1, initial=np.inf)
+        distances, forbidden = self._distances(self.positions, far), self.forbidden()
         restarts = (
             distances > far if self.unlabelled is None else (distances > far) & ~self.unlabelled
         )
-        forbidden = self.forbidden()
         return np.flatnonzero((distances <= near) & ~forbidden), np.flatnonzero(
             restarts | forbidden
         )
 
     def forbidden(self) -> Bools:
         """(n,) the points at a negative mark, unless a grasp is nearer."""
-        points = self.surface.points
-        to_mark = cdist(points, self.marks).min(axis=1, initial=np.inf)
-        return to_mark < cdist(points, self.positions).min(axis=1, initial=_MARK_RADIUS)
-
-    @property
-    def anchors(self) -> Floats:
-        """(g + k, 3) every place that the teacher pointed at."""
-        return np.vstack([self.positions, self.marks])
+        if not len(self.marks):
+            return np.zeros(len(self.surface.points), bool)
+        return self._distances(self.marks, _MARK_RADIUS) < self._distances(
+            self.positions, _MARK_RADIUS
+        )
 
     def with_parts_unlabelled(self, tolerance: float) -> "Example":
-        """Leaves unlabelled whatever continues a grasped spot with its local shape, to `tolerance`.
+        """Unlabels whatever continues a grasped spot with its local shape, to `tolerance`.
 
         A teacher who takes a long handle, or a vessel's wall, at one place does not thereby
         reject the rest of it.
         """
+        if not (tolerance and len(self.positions)):
+            return self
         points, shapes = self.surface.points, _local_shapes(self.surface)
         seeds = cdist(self.positions, points).argmin(axis=1)
-        unlike = cdist(shapes, shapes[seeds]).min(axis=1, initial=np.inf)
-        alike = np.flatnonzero(unlike < tolerance)
+        alike = np.flatnonzero(cdist(shapes, shapes[seeds]).min(axis=1) < tolerance)
         unlabelled = np.zeros(len(points), bool)
         for group in connected_groups(points[alike], _LINK):
             unlabelled[alike[group]] = np.isin(seeds, alike[group]).any()
@@ -81,9 +89,21 @@ class Example:
 
     def angles(self, sites: Floats, frames: Floats) -> Floats:
         """(k,) the turn of each of `frames` that best aligns it with the nearest grasp."""
+        if not len(sites):
+            return np.empty(0)
         axes = self.axes[cdist(sites, self.positions).argmin(axis=1)]
         x, y, _ = np.einsum("ni,nij->jn", axes, frames)
         return np.arctan2(y, x)
+
+    def orientation_shares(self, sites: Floats, frames: Floats) -> Floats:
+        """(k, o) the nearest grasp, spread over the default method's orientations."""
+        errors = self.angles(sites, frames)[:, None] - ORIENTATIONS
+        closeness = np.exp(-0.5 * (np.sin(errors) / _SPREAD) ** 2)
+        return closeness / closeness.sum(axis=1, keepdims=True)
+
+    def _distances(self, places: Floats, limit: float) -> Floats:
+        """(n,) from each point to the nearest of `places`; infinite beyond `limit`."""
+        return cKDTree(places).query(self.surface.points, distance_upper_bound=limit)[0]
 
 
 def _local_shapes(surface: Surface) -> Floats:

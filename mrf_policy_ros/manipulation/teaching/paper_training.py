@@ -62,7 +62,7 @@ def _fit(
 def _labelled(example: Example, method: Method, hand: Hand) -> _Labelled:
     """A grasp labels its best-aligned orientation and the opposite one, half each."""
     points, turns = example.surface.points, len(method.orientations)
-    frames = example.surface.frames(points)
+    frames = example.surface.own_frames
     near, far = example.split(_NEAR, _FAR)
     taken = np.zeros((len(points), turns + 1))
     taken[far, -1] = 1
@@ -70,7 +70,7 @@ def _labelled(example: Example, method: Method, hand: Hand) -> _Labelled:
         best = np.round(example.angles(points[near], frames[near]) * turns / (2 * np.pi))
         for turn in (0, turns // 2):
             taken[near, (best.astype(int) + turn) % turns] += 0.5
-    return _Labelled(method.features(points, points, frames, hand), taken, mdp.point_edges(points))
+    return _Labelled(method.features(points, points, frames, hand), taken, example.surface.edges)
 
 
 def _standardise(views: Sequence[_Labelled]) -> tuple[Floats, Floats]:

@@ -1,100 +1,149 @@
-"""Fits the default method's network: maximum entropy over the orientations and restart."""
+"""Fits the default method's two networks by maximum entropy: where to close, and how to turn."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.network import Adam, Network
-from mrf_policy_ros.manipulation.policy import Policy
 from mrf_policy_ros.manipulation.teaching.augmentation import augmented
 from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
-from mrf_policy_ros.manipulation.teaching.threshold import calibrated
-from mrf_policy_ros.perception.shape_features import (
-    FEATURE_COUNT,
-    ORIENTATIONS,
-    Bytes,
-    mirror_orders,
-    shape_features,
-)
+from mrf_policy_ros.perception import place_features, shape_features
+from mrf_policy_ros.perception.shape_features import Bytes, Surroundings
 from mrf_policy_ros.perception.surface import ball_moments, rotated_about_z
 
-_NEAR, _FAR = 0.01, 0.025  # m from a grasp: nearer points share it, and farther ones restart
-_SPREAD = np.radians(12)  # of a demonstrated orientation
-_WIDTHS = (FEATURE_COUNT, 80, 32)
-_MIDDLE = 80.0  # features enter the network as (feature - _MIDDLE) / _MIDDLE
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 13
-_VARIANTS, _GRASPS, _RESTARTS = 128, 24, 160  # in a round; points of each kind from a variant
-# Each pair is for few and for many examples. A few must stand for shapes that they do not show.
-_FEW, _MANY = 20, 100
-_SIZE_SPREAD, _DROPOUT, _SAME_PART = (0.65, 0.2), (0.35, 0.05), (0.16, 0.0)
-_PASSES, _BATCH, _RATE, _DECAY = 2, 128, 0.004, 0.3
-_EDGE_WEIGHT = 0.5
+# Tuned on simulated objects that were not taught.
+_MIDDLE = 80.0  # features enter a network as (feature - _MIDDLE) / _MIDDLE
+_VARIANTS, _GRASPS, _RESTARTS = 64, 24, 160  # in a round; points of each kind from a variant
+_BATCH, _RATE = 128, 0.003
+_TURNING_WIDTHS = (48, 24)
+_FEW, _MANY = 20, 100  # examples
+
+Samples = tuple[Bytes, Floats]
+"""Features (k, actions, d), and the teacher's probability of each action (k, actions)."""
 
 
-def fit_default_policy(
-    examples: Sequence[Example], hand: Hand, rng: Generator, progress: Progress
-) -> Policy:
-    """A network from variants of the examples. Lambda is fixed, and small."""
-    return calibrated(
-        Policy("default", _fit_network(examples, rng, progress), _EDGE_WEIGHT, 0.5, hand), examples
-    )
+@dataclass(frozen=True)
+class Schedule:
+    """How a network is trained.
+
+    Attributes:
+        rounds: Each draws new variants of the examples, so memory does not grow with their number.
+        size_spread: A variant's size changes by a factor of up to its exponential.
+        same_part: How unlike a grasped spot the rest of its part may be, and be left unlabelled.
+        near, far: In m from a grasp: nearer points share it, and farther ones restart.
+        widths: Of the hidden layers of the network for closing.
+        remembered: How many rounds' samples each round draws on, its own included.
+    """
+
+    rounds: int
+    size_spread: float
+    dropout: float
+    same_part: float = 0.0
+    near: float = 0.01
+    far: float = 0.025
+    widths: tuple[int, ...] = (80, 32)
+    decay: float = 0.3
+    remembered: int = 2
+
+    @classmethod
+    def for_examples(cls, count: int) -> "Schedule":
+        """A few examples must stand for shapes that they do not show, so they are varied more."""
+        pairs = (0.65, 0.2), (0.35, 0.05), (0.16, 0.0)
+        spread, dropout, same_part = (
+            float(np.interp(count, (_FEW, _MANY), each)) for each in pairs
+        )
+        return cls(min(3 + count // 4, 24), spread, dropout, same_part)
+
+    def variant(self, example: Example, rng: Generator) -> Example:
+        return augmented(example, self.size_spread, rng)
 
 
-def _fit_network(examples: Sequence[Example], rng: Generator, progress: Progress) -> Network:
-    """Each round draws new variants, so memory does not grow with the number of examples."""
-    spread, dropout, tolerance = (
-        float(np.interp(len(examples), (_FEW, _MANY), pair))
-        for pair in (_SIZE_SPREAD, _DROPOUT, _SAME_PART)
-    )
-    examples = [example.with_parts_unlabelled(tolerance) for example in examples]
-    network = Network.random(_WIDTHS, rng)
-    optimiser, mirrors = Adam(network, _DECAY), mirror_orders()
-    rounds = min(_FEWEST_ROUNDS + len(examples) // 8, _MOST_ROUNDS)
-    queue = np.resize(rng.permutation(len(examples)), (rounds, _VARIANTS))
+def fit_networks(
+    examples: Sequence[Example], schedule: Schedule, rng: Generator, progress: Progress
+) -> tuple[Network, Network]:
+    """For closing, of the place features; and for turning, of the shape features."""
+    learners = [
+        _Learner(place_features.mirror_orders(), schedule.widths, schedule, rng),
+        _Learner(shape_features.mirror_orders(), _TURNING_WIDTHS, schedule, rng),
+    ]
+    queue = np.resize(rng.permutation(len(examples)), (schedule.rounds, _VARIANTS))
     for done, indices in enumerate(queue):
-        progress(done / rounds)
-        drawn = [_samples(augmented(examples[index], spread, rng), rng) for index in indices]
-        features, targets = map(np.concatenate, zip(*drawn, strict=True))
-        order = np.concatenate([rng.permutation(len(targets)) for _ in range(_PASSES)])
-        batches = np.array_split(order, 1 + len(order) // _BATCH)
+        progress(done / schedule.rounds)
+        drawn = [_samples(schedule.variant(examples[k], rng), schedule, rng) for k in indices]
+        for learner, samples in zip(learners, zip(*drawn, strict=True), strict=True):
+            learner.train(samples, done)
+    return learners[0].network(), learners[1].network()
+
+
+class _Learner:
+    """A network in training, and the samples of its latest rounds."""
+
+    def __init__(
+        self, mirrors: Ints, widths: tuple[int, ...], schedule: Schedule, rng: Generator
+    ) -> None:
+        self._mirrors, self._schedule, self._rng = mirrors, schedule, rng
+        self._network = Network.random((mirrors.shape[1], *widths), rng)
+        self._optimiser = Adam(self._network, schedule.decay)
+        self._rounds: list[Samples] = []
+
+    def train(self, samples: Sequence[Samples], rounds_done: int) -> None:
+        """Takes in a round's samples. Then it learns from them, and twice as many older ones."""
+        schedule, rng = self._schedule, self._rng
+        self._rounds = [_joined(samples), *self._rounds[: schedule.remembered - 1]]
+        chosen = [0, *rng.integers(len(self._rounds), size=2)]
+        features, targets = _joined([self._rounds[k] for k in chosen])
+        if not len(targets):
+            return
+        batches = np.array_split(rng.permutation(len(targets)), 1 + len(targets) // _BATCH)
         for step, batch in enumerate(batches):
-            mirrored = features[batch].take(mirrors[step % len(mirrors)], axis=2)
-            inputs = _inputs(mirrored, dropout, rng)
-            optimiser.step(
-                inputs, targets[batch], _RATE * (1 - (done + step / len(batches)) / rounds)
-            )
-    return network.for_raw_inputs(np.full(FEATURE_COUNT, _MIDDLE), np.full(FEATURE_COUNT, _MIDDLE))
+            mirrored = features[batch].take(self._mirrors[step % len(self._mirrors)], axis=2)
+            rate = _RATE * (1 - (rounds_done + step / len(batches)) / schedule.rounds)
+            self._optimiser.step(_inputs(mirrored, schedule.dropout, rng), targets[batch], rate)
+
+    def network(self) -> Network:
+        middles = np.full(self._mirrors.shape[1], _MIDDLE)
+        return self._network.for_raw_inputs(middles, middles)
+
+
+def _joined(samples: Sequence[Samples]) -> Samples:
+    features, targets = map(np.concatenate, zip(*samples, strict=True))
+    return features, targets
 
 
 def _inputs(features: Bytes, dropout: float, rng: Generator) -> Floats:
-    kept = rng.random((len(features), 1, FEATURE_COUNT), dtype=np.float32) >= dropout
+    kept = rng.integers(256, size=features[:, :1].shape, dtype=np.uint8) >= 256 * dropout
     inputs = features - np.float32(_MIDDLE)
     inputs *= kept * np.float32(1 / (_MIDDLE * (1 - dropout)))
     return inputs
 
 
-def _samples(example: Example, rng: Generator) -> tuple[Bytes, Floats]:
-    """Features (k, o, d) of some points, and the teacher's probability of each orientation."""
-    points = example.surface.points
-    near, far = example.split(_NEAR, _FAR)
-    near = rng.choice(near, _GRASPS) if len(near) else near
-    far = _hard_negatives(far, points, rng) if len(far) else far
-    if len(marked := np.flatnonzero(example.forbidden())):
-        far = np.concatenate([far, rng.choice(marked, _GRASPS)])
-    sites = points[np.concatenate([near, far])]
-    frames = rotated_about_z(example.surface.frames(sites), rng.uniform(0, 2 * np.pi, len(sites)))
-    targets = np.zeros((len(sites), len(ORIENTATIONS)), np.float32)
-    if len(near):
-        errors = example.angles(sites[: len(near)], frames[: len(near)])[:, None] - ORIENTATIONS
-        closeness = np.exp(-0.5 * (np.sin(errors) / _SPREAD) ** 2)
-        targets[: len(near)] = closeness / closeness.sum(axis=1, keepdims=True)
-    return shape_features(points, sites, frames), targets
+def _samples(example: Example, schedule: Schedule, rng: Generator) -> tuple[Samples, Samples]:
+    """Of closing, at some of the points; and of turning, at those of them that were grasped."""
+    surface, points = example.surface, example.surface.points
+    near, far = example.split(schedule.near, schedule.far)
+    marked = np.flatnonzero(example.forbidden())
+    near, marked = (rng.choice(each, _GRASPS) if len(each) else each for each in (near, marked))
+    far = _thin_places(far, points, _RESTARTS, rng) if len(far) else far
+    around, sites, grasped = (
+        Surroundings(points),
+        points[np.concatenate([near, marked, far])],
+        points[near],
+    )
+    closes = (np.arange(len(sites)) < len(near)).astype(np.float32)
+    frames = rotated_about_z(surface.frames(grasped), rng.uniform(0, 2 * np.pi, len(near)))
+    return (
+        (place_features.place_features(surface, around, sites)[:, None], closes[:, None]),
+        (
+            around.features(grasped, frames),
+            example.orientation_shares(grasped, frames).astype(np.float32),
+        ),
+    )
 
 
-def _hard_negatives(far: Ints, points: Floats, rng: Generator) -> Ints:
+def _thin_places(far: Ints, points: Floats, count: int, rng: Generator) -> Ints:
     """A sample of `far` that favours rims, spouts and edges over the many points of broad walls."""
     weights = ball_moments(points[far], points, 0.02).counts ** -2.0
-    return rng.choice(far, _RESTARTS, p=weights / weights.sum())
+    return rng.choice(far, count, p=weights / weights.sum())

@@ -11,19 +11,29 @@ from mrf_policy_ros.manipulation.teaching.examples import Example
 # Of the probability at the demonstrated points, by the number of examples. New objects look less
 # like a few examples than like many.
 _THRESHOLD_SHARE = (10, 100), (0.28, 0.58)
-_CALIBRATED_ON, _DEMONSTRATED = 24, 0.01  # examples; m from a grasp
+_CALIBRATED_ON = 24  # examples
+DEMONSTRATED = 0.01
+"""The distance from a grasp, in m, within which a point counts as demonstrated."""
 
 
-def calibrated(policy: Policy, examples: Sequence[Example]) -> Policy:
-    """`policy`, restarting well below the probability that it gives the teacher's own grasps.
+def threshold_share(example_count: int) -> float:
+    """A policy restarts below this share of the probability that it gives the teacher's grasps.
 
     No fixed threshold would do: a grasp on a vessel's body looks just like the rest of the body,
     where the teacher did not grasp, so its probability stays low.
     """
-    grasped = [example for example in examples if len(example.positions)]
-    taught = []
-    for example in grasped[:: 1 + len(grasped) // _CALIBRATED_ON]:
-        near, _ = example.split(_DEMONSTRATED, np.inf)
-        taught.append(policy.probabilities(example.surface)[0][near].sum(axis=1).mean())
-    share = np.interp(len(examples), *_THRESHOLD_SHARE)
-    return replace(policy, threshold=float(share * np.mean(taught)))
+    return float(np.interp(example_count, *_THRESHOLD_SHARE))
+
+
+def calibrating(examples: Sequence[Example]) -> list[Example]:
+    """Enough of the examples that were grasped."""
+    grasped = [example for example in examples if len(example.split(DEMONSTRATED, np.inf)[0])]
+    return grasped[:: 1 + len(grasped) // _CALIBRATED_ON]
+
+
+def calibrated(policy: Policy, examples: Sequence[Example]) -> Policy:
+    taught = [
+        policy.probabilities(each.surface)[each.split(DEMONSTRATED, np.inf)[0]].sum(axis=1).mean()
+        for each in calibrating(examples)
+    ]
+    return replace(policy, threshold=float(threshold_share(len(examples)) * np.mean(taught)))

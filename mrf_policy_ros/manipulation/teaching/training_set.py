@@ -8,17 +8,21 @@ from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.approach import Approach, approach_angles, part_axis
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.manipulation.field_policy import FieldPolicy
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.policy import Policy
 from mrf_policy_ros.manipulation.settings import MAX_CLOUDS, TeachSettings
+from mrf_policy_ros.manipulation.teaching.default_training import fit_default_policy
 from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
 from mrf_policy_ros.manipulation.teaching.paper_training import fit_paper_policy
 from mrf_policy_ros.manipulation.teaching.pooling import RegisteredExample, pooled
-from mrf_policy_ros.manipulation.teaching.shape_training import fit_default_policy
-from mrf_policy_ros.perception.geometry import Plane, Pose
-from mrf_policy_ros.perception.scene import read_scene
-from mrf_policy_ros.perception.surface import Surface
+from mrf_policy_ros.perception.appearance import image_features, scene_image
+from mrf_policy_ros.perception.backbone import Backbone, load_backbone
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.voxels import EmptyScene
 
 _OFF_SURFACE = 0.025  # m from a grasp to its object, at most
@@ -26,6 +30,8 @@ _ON_TABLE = 0.006  # m
 _DISTRACTORS = 2  # objects kept from a cloud although nobody grasped them
 _MOST_POINTS = 3000  # kept of one object; a large pan shows about as many
 _CAUSES_SHOWN = 5
+_MOST_PICTURES, _MIRRORED = 48, 2  # clouds that keep their image features; the first also mirrored
+_MOST_APPROACHES = 64
 
 
 def teach(
@@ -55,6 +61,9 @@ class TrainingSet:
         self._earlier: list[RegisteredExample] = []
         self._cloud: _Cloud | None = None
         self._demonstration_count = self._cloud_count = 0
+        self._approaches: list[Floats] = []
+        self._backbone: Backbone | None = None
+        self._picture_count = 0
         self.advice: str | None = None
 
     def __len__(self) -> int:
@@ -68,13 +77,16 @@ class TrainingSet:
                 if self._cloud_count >= MAX_CLOUDS:
                     raise InputError(f"a model is taught on at most {MAX_CLOUDS} clouds")
                 cloud = _Cloud.read(demonstration, self.settings)
-            cloud.add(demonstration.grasp, demonstration.negative)
+            angles = cloud.add(demonstration.grasp, demonstration.negative)
+            if cloud is not self._cloud:
+                self._look_at(cloud)
         except (InputError, EmptyScene) as cause:
             return Rejection(demonstration.name, str(cause))
         if cloud is not self._cloud:
             self._earlier, self._cloud = self._registered(), cloud
             self._cloud_count += 1
         self._demonstration_count += 1
+        self._approaches += [] if demonstration.negative else [angles]
         return None
 
     def fit(self, progress: Progress | None = None) -> GraspModel:
@@ -85,12 +97,40 @@ class TrainingSet:
         if not any(len(example.positions) for example in examples):
             raise InputError("every demonstration is negative; show at least one grasp")
         progress = progress or (lambda share: None)
-        if self.settings.method == "default":
-            policy = fit_default_policy(examples, self.hand, rng, progress)
+        policy: FieldPolicy | Policy
+        if self.settings.method == FieldPolicy.method:
+            policy = fit_default_policy(examples, self._backbone, rng, progress)
+            approach = Approach(
+                np.array(self._approaches[:: 1 + len(self._approaches) // _MOST_APPROACHES])
+            )
         else:
             policy = fit_paper_policy(examples, self.settings.method, self.hand, rng, progress)
+            approach = Approach()
         progress(1.0)
-        return GraspModel(policy, self.hand, self.settings, len(self), self._cloud_count)
+        return GraspModel(policy, self.hand, self.settings, len(self), self._cloud_count, approach)
+
+    def _look_at(self, cloud: "_Cloud") -> None:
+        """Gives its examples their image features, if there can be any."""
+        settings, scene = self.settings, cloud.scene
+        is_wanted = settings.appearance != "off" and settings.method == FieldPolicy.method
+        if not is_wanted or self._picture_count >= _MOST_PICTURES:
+            return
+        try:
+            image = scene_image(scene)
+            self._backbone = load_backbone(settings.backbone)
+        except InputError as cause:
+            if settings.appearance == "on":
+                raise InputError(f"appearance is on, but {cause}") from cause
+            self.advice = f"learning from shape alone: {cause}"
+            return
+        ways = (False, True) if self._picture_count < _MIRRORED else (False,)
+        looks = zip(
+            *(image_features(scene, image, self._backbone, way) for way in ways), strict=True
+        )
+        cloud.examples = [
+            replace(each, looks=own) for each, own in zip(cloud.examples, looks, strict=True)
+        ]
+        self._picture_count += 1
 
     def _registered(self) -> list[RegisteredExample]:
         return self._earlier + (self._cloud.registered() if self._cloud else [])
@@ -101,7 +141,7 @@ class _Cloud:
     """The latest cloud, which further grasps may be shown on."""
 
     first: Demonstration
-    table: Plane | None
+    scene: Scene
     examples: list[Example]
 
     @classmethod
@@ -112,11 +152,10 @@ class _Cloud:
         scene = read_scene(
             demonstration.points, demonstration.viewpoint, settings, demonstration.colors
         )
-        if not scene.objects:
-            raise EmptyScene(scene.why_empty())
+        if not scene.clusters:
+            raise EmptyScene(scene.explained(scene.why_empty()))
         none = np.empty((0, 3))
-        examples = [Example(Surface(each, scene.sensor), none, none) for each in scene.objects]
-        return cls(demonstration, scene.table, examples)
+        return cls(demonstration, scene, [Example(each, none, none) for each in scene.clusters])
 
     def is_shown_by(self, demonstration: Demonstration) -> bool:
         first, points = self.first, demonstration.points
@@ -124,15 +163,16 @@ class _Cloud:
             points is first.points or np.array_equal(points, first.points, equal_nan=True)
         )
 
-    def add(self, grasp: Pose, negative: bool) -> None:
-        """Marks the nearest point of any object as grasped, or as not to be."""
+    def add(self, grasp: Pose, negative: bool) -> Floats:
+        """Marks the nearest point as grasped, or as not to be. Returns the approach's angles."""
         if not (
             np.isfinite(grasp.position).all() and 0 < np.linalg.norm(grasp.orientation) < np.inf
         ):
             raise InputError("its pose holds NaN or infinity, or its quaternion is zero")
         gaps, places = zip(*(_nearest(each, grasp.position) for each in self.examples), strict=True)
         index = int(np.argmin(gaps))
-        on_table = self.table is not None and abs(self.table.height(grasp.position)) < _ON_TABLE
+        table = self.scene.table
+        on_table = table is not None and abs(table.height(grasp.position)) < _ON_TABLE
         if on_table and gaps[index] > 2 * _ON_TABLE:
             raise InputError(f"it lies on the table, {gaps[index]:.3f} m from any object's surface")
         if gaps[index] > _OFF_SURFACE:
@@ -141,10 +181,12 @@ class _Cloud:
                 f"{_OFF_SURFACE:g} m is allowed. Check the pose's frame, units and tool offset"
             )
         example = self.examples[index]
+        normal = example.surface.frames(places[index][None])[0, :, 2]
         if negative:
             self.examples[index] = replace(example, marks=np.vstack([example.marks, places[index]]))
         else:
-            self.examples[index] = example.with_grasps(places[index], grasp.axes[:, 0])
+            self.examples[index] = example.with_grasps(places[index], part_axis(grasp.axes, normal))
+        return approach_angles(grasp.axes, normal, table)
 
     def registered(self) -> list[RegisteredExample]:
         """The objects that were grasped, and the nearest of those that were not."""
@@ -162,8 +204,9 @@ class _Cloud:
 def _trimmed(example: Example, anchors: Floats) -> Example:
     """Of a heap of touching objects, only the points nearest to `anchors`, (k, 3)."""
     points = example.surface.points
-    nearest = np.argsort(cKDTree(anchors).query(points)[0])[:_MOST_POINTS]
-    return replace(example, surface=replace(example.surface, points=points[np.sort(nearest)]))
+    kept = np.sort(np.argsort(cKDTree(anchors).query(points)[0])[:_MOST_POINTS])
+    looks = tuple(each.of(kept) for each in example.looks)
+    return replace(example, surface=replace(example.surface, points=points[kept]), looks=looks)
 
 
 def _nearest(example: Example, position: Floats) -> tuple[float, Floats]:

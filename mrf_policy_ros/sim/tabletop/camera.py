@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 from numpy.random import Generator
+from scipy import ndimage
 
 from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS, DepthSensor
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.shapes import Solid, block, transform
 
 WIDTH, HEIGHT, FOCAL_LENGTH = 640, 480, 525.0  # pixels
 TABLE = block((-0.6, -0.6, -0.04), (0.6, 0.6, 0.0))
 
-_WHITE_NOISE, _SMOOTH_NOISE = 0.0015, 0.001  # m
-_SMOOTH_PIXELS = 8  # how far the smooth noise is correlated
 _GRAZING = float(np.cos(np.radians(80)))  # a surface seen more obliquely gives no return
 _DISTANCES, _ELEVATIONS = (0.6, 0.8), np.radians([20, 60])
-_RAYS = np.stack(
+RAYS = np.stack(
     np.broadcast_arrays(
         (np.arange(WIDTH) - (WIDTH - 1) / 2) / FOCAL_LENGTH,
         (np.arange(HEIGHT)[:, None] - (HEIGHT - 1) / 2) / FOCAL_LENGTH,
@@ -43,10 +43,12 @@ class View:
         return self.image[np.isfinite(self.image[..., 2])]
 
 
-def random_view(item: Item, rng: Generator, *, table: bool = True) -> View:
+def random_view(
+    item: Item, rng: Generator, *, table: bool = True, sensor: DepthSensor = SENSORS["plain"]
+) -> View:
     """A picture of `item` from any side, which may hide its handle."""
     pose = random_camera_pose(item.solid.bounds.mean(axis=0), rng)
-    return capture(item.solid + TABLE if table else item.solid, pose, rng)
+    return capture(item.solid + TABLE if table else item.solid, pose, rng, sensor)
 
 
 def random_camera_pose(centre: Floats, rng: Generator) -> Floats:
@@ -66,20 +68,14 @@ def look_at(eye: Floats, target: Floats) -> Floats:
     return pose
 
 
-def capture(scene: Solid, camera_pose: Floats, rng: Generator) -> View:
+def capture(
+    scene: Solid, camera_pose: Floats, rng: Generator, sensor: DepthSensor = SENSORS["plain"]
+) -> View:
     """A noisy picture of any scene, such as `mug.solid + TABLE`."""
     depth = _depth(scene, camera_pose)
-    depth += _WHITE_NOISE * rng.standard_normal(depth.shape, dtype=np.float32)
-    rows, columns = _blend(HEIGHT), _blend(WIDTH)
-    knots = rng.standard_normal((rows.shape[1], columns.shape[1]), dtype=np.float32)
-    depth += rows @ (_SMOOTH_NOISE * knots) @ columns.T
-    return View(depth[..., None] * _RAYS, camera_pose)
-
-
-def _blend(pixels: int) -> Floats:
-    """Weights, (pixels, knots), that interpolate between independent knots at unit variance."""
-    offsets = np.arange(pixels)[:, None] / _SMOOTH_PIXELS - np.arange(pixels // _SMOOTH_PIXELS + 1)
-    return np.sqrt(np.maximum(1 - np.abs(offsets), 0)).astype(np.float32)
+    for window in ndimage.find_objects(np.isfinite(depth).astype(np.uint8)):
+        depth[window] = sensor.measure(depth[window], rng)
+    return View(depth[..., None] * RAYS, camera_pose)
 
 
 def share_of_handle_shown(item: Item, camera_pose: Floats) -> float:

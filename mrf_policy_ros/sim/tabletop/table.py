@@ -12,6 +12,7 @@ from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import Barrett
 from mrf_policy_ros.sim.tabletop.camera import TABLE
 from mrf_policy_ros.sim.tabletop.convex import add_body
+from mrf_policy_ros.sim.tabletop.jaw import Jaw
 from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, rigid
 from mrf_policy_ros.sim.world import GRAVITY, connect
 
@@ -43,10 +44,11 @@ DECLINED = Outcome(lifted=False, rise=0.0, touched_table=False, note="the policy
 class Tabletop:
     """`place` an object, run through `attempt`, then read `outcome`. Poses are the world's."""
 
-    def __init__(self, gui: bool = False) -> None:
+    def __init__(self, gui: bool = False, gripper: type[Barrett | Jaw] = Barrett) -> None:
+        self._gripper = gripper
         self.client = connect(gui)
         self.client.resetDebugVisualizerCamera(0.7, 40, -25, (0, 0, 0.1))
-        self.hand: Barrett | None = None
+        self.hand: Barrett | Jaw | None = None
 
     def close(self) -> None:
         if self.is_open():
@@ -85,7 +87,7 @@ class Tabletop:
 
     def attempt(self, grasp: Grasp) -> Iterator[None]:
         """Approaches from the pregrasp, closes, lifts and holds. Yields after each TICK."""
-        hand = self.hand = Barrett(self.client, grasp.pregrasp, grasp.preshape)
+        hand = self.hand = self._gripper(self.client, grasp.pregrasp, grasp.preshape)
         for link in range(-1, len(hand.joints)):
             self.client.changeDynamics(hand.body, link, lateralFriction=_FRICTION)
         # The hand appears at the pregrasp, which no arm could do inside the table or the object.

@@ -13,7 +13,7 @@ MODEL_NAME = "default_model.npz"
 
 
 def demonstration_bags(folder: Path = DATA) -> list[Path]:
-    """The packaged bags, in the order in which they teach the default model."""
+    """The packaged bags of a scripted teacher's demonstrations."""
     return sorted(metadata.parent for metadata in folder.glob("*/metadata.yaml"))
 
 

@@ -1,0 +1,95 @@
+"""Teaches the default method: the shape's network, the field, the image weights, the threshold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, logit
+
+from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.manipulation.field_policy import FieldPolicy, Reward
+from mrf_policy_ros.manipulation.teaching.appearance_training import (
+    fit_image_weights,
+    labelled_looks,
+)
+from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
+from mrf_policy_ros.manipulation.teaching.field_training import fit_field
+from mrf_policy_ros.manipulation.teaching.shape_training import Schedule, fit_networks
+from mrf_policy_ros.manipulation.teaching.threshold import (
+    DEMONSTRATED,
+    calibrating,
+    threshold_share,
+)
+from mrf_policy_ros.perception.backbone import Backbone
+from mrf_policy_ros.perception.shape_features import Surroundings
+
+_UNSEEN = 16  # variants that lambda is fitted on
+# Compared by teaching one grasp of a real mug, and taking the mugs of other sources.
+_NEAR, _FAR = 0.012, 0.035  # m from a grasp. A token is coarser than the shape's points
+_DECAY = 0.01  # for one picture of a grasp; it falls with their number
+_CONTRAST = 8.0  # log odds between the grasped points and the boundary that the image weights draw
+_LENIENCE = 1.5  # log odds: other objects look less like the demonstrated one than it does itself
+# The network's weight beside the image's, by the number of objects that were grasped. From a few,
+# it is sure of what it has never seen.
+_SHAPE_WEIGHT = (1, 10, 100), (0.03, 0.15, 0.6)
+_FOUND = 0.5  # the least log odds of a demonstrated place
+_MOST_BIAS = 6.0  # a demonstration that needs more contradicts the others
+
+_Shown = list[tuple[Floats, Ints, Ints]]
+"""For each example: the rewards for closing, the kernel, and the points that were demonstrated."""
+
+
+def fit_default_policy(
+    examples: Sequence[Example], backbone: Backbone | None, rng: Generator, progress: Progress
+) -> FieldPolicy:
+    """With a `backbone`, it also learns from the examples that have its features."""
+    schedule = Schedule.for_examples(len(examples))
+    examples = [example.with_parts_unlabelled(schedule.same_part) for example in examples]
+    networks = fit_networks(examples, schedule, rng, lambda share: progress(0.85 * share))
+    chosen = np.resize(rng.permutation(len(examples)), _UNSEEN)
+    unseen = [schedule.variant(examples[index], rng) for index in chosen]
+    policy = fit_field(*networks, unseen, schedule.near, schedule.far)
+    policy = replace(policy, shape=_shape_reward(policy, examples))
+    colored = [example for example in examples if example.looks]
+    if backbone is None or not calibrating(colored):
+        return policy
+    return replace(policy, appearance=_appearance_reward(policy, colored, backbone, rng))
+
+
+def _shape_reward(policy: FieldPolicy, examples: Sequence[Example]) -> Reward:
+    """It closes above a share of the probability that it gives the demonstrations."""
+    shown = _demonstrated(policy, examples, in_color=False)
+    probability = np.mean([expit(rewards[near]).mean() for rewards, _, near in shown])
+    bias = -float(logit(threshold_share(len(examples)) * probability))
+    return replace(policy.shape, bias=_finding_all(policy, shown, bias))
+
+
+def _appearance_reward(
+    policy: FieldPolicy, examples: Sequence[Example], backbone: Backbone, rng: Generator
+) -> Reward:
+    count = sum(len(example.positions) > 0 for example in examples)
+    grasped, others = labelled_looks(examples, _NEAR, _FAR, rng)
+    weights, bias = fit_image_weights(grasped, others, _DECAY / count)
+    gain = _CONTRAST / max(np.mean(grasped @ weights) + bias, 0.1)
+    shape_weight = float(np.interp(count, *_SHAPE_WEIGHT))
+    reward = Reward(shape_weight, gain * bias, gain * weights, backbone.name, backbone.checksum)
+    shown = _demonstrated(replace(policy, appearance=reward), examples, in_color=True)
+    return replace(reward, bias=reward.bias + _finding_all(policy, shown, _LENIENCE))
+
+
+def _demonstrated(policy: FieldPolicy, examples: Sequence[Example], in_color: bool) -> _Shown:
+    shown = []
+    for example in calibrating(examples):
+        surface, looks = example.surface, example.looks[0] if in_color else None
+        rewards = policy.rewards(surface, Surroundings(surface.points), looks)
+        shown.append((rewards, surface.edges, example.split(DEMONSTRATED, np.inf)[0]))
+    return shown
+
+
+def _finding_all(policy: FieldPolicy, shown: _Shown, bias: float) -> float:
+    """`bias`, raised if that is needed to close on each demonstrated object again."""
+    for rewards, edges, near in shown:
+        while policy.log_odds(rewards + bias, edges)[near].max() < _FOUND and bias < _MOST_BIAS:
+            bias += _FOUND / 2
+    return bias
