@@ -16,6 +16,9 @@ NODES = [
     "arm_executor",
     "arm_sim",
     "recorder",
+    "control_viewer",
+    "grasp_viewer",
+    "arm_viewer",
 ]
 ROS_WHEELS = [
     "ros-rclpy[fastrtps]",

@@ -22,7 +22,8 @@ from mrf_policy_ros.policies.archive import MAX_BYTES, Archive
 
 RELEASED = Path(__file__).parent / "formats/v1"
 KINDS = {path: Archive.read(path).kind for path in sorted(RELEASED.glob("*.npz"))}
-POLICIES = [path for path, kind in KINDS.items() if not kind.endswith(("episode", "demonstration"))]
+RECORDS = "episode", "demonstration", "attempt"
+POLICIES = [path for path, kind in KINDS.items() if not kind.endswith(RECORDS)]
 ACTIONS = json.loads((RELEASED / "actions.json").read_text())
 each_policy = pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from mrf_policy_ros.bringup.description import NodeSpec, Values
+from mrf_policy_ros.bringup.description import NodeSpec, Values, viewer
 from mrf_policy_ros.nodes.control.parameters import (
     ControllerParameters,
     LearnerParameters,
+    RunParameters,
     SimParameters,
 )
 from mrf_policy_ros.recordings.settings import RecorderSettings
@@ -27,6 +28,7 @@ def control_nodes(
         NodeSpec("policy_controller", (ControllerParameters, *controller), derived=derived),
         NodeSpec("policy_learner", (LearnerParameters, *learner), derived=derived),
         NodeSpec(f"{name}_sim", (SimParameters, *simulator), lambda values: values["sim"], derived),
+        viewer("control_viewer", RunParameters, *controller, derived=derived),
         NodeSpec("recorder", (RecorderSettings,), lambda values: values["record"], _recorded),
     )
 

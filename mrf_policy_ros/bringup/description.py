@@ -14,6 +14,7 @@ from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.claims import Claim
 from mrf_policy_ros.nodes.signals import launcher_environment
 from mrf_policy_ros.settings import Settings, checked, setting
+from mrf_policy_ros.viewer.settings import PageSettings, require_viser
 
 Values = dict[str, Any]
 
@@ -24,6 +25,7 @@ class CommonArguments(Settings):
     params_file: str = setting("", "a ROS parameter file; arguments override it")
     use_sim_time: bool = setting(False, "the nodes' ROS clocks follow /clock")
     record: bool = setting(False, "write a rosbag of the run into `out`")
+    view: bool = setting(False, "serve a live page of the run, and print its address")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class NodeSpec:
 
     def fields(self) -> dict[str, "dataclasses.Field[Any]"]:
         return {field.name: field for kind in self.settings for field in dataclasses.fields(kind)}
+
+
+def viewer(
+    executable: str, *settings: type[Settings], derived: Callable[[Values], Values] = lambda _: {}
+) -> NodeSpec:
+    """The node that serves a demo's page, with `view:=true`."""
+    return NodeSpec(executable, (PageSettings, *settings), lambda values: values["view"], derived)
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,8 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     namespace = "/" + _ros_name("namespace", common.namespace).strip("/")
     given = _from_file(demo, common.params_file, namespace) | typed
     demo.check(given)
+    if common.view:
+        require_viser()
     for name in given:
         if name.endswith("_topic"):
             _ros_name(name, given[name])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
+from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, viewer
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
@@ -10,6 +10,7 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     PACKAGED_MODEL,
     ApprenticeParameters,
     CameraParameters,
+    GraspViewerParameters,
     PlannerParameters,
     PlayerParameters,
 )
@@ -87,6 +88,7 @@ DEMO = Demo(
             derived=_teaching,
         ),
         NodeSpec("grasp_planner", (PlannerParameters, PlanSettings), derived=_planning),
+        viewer("grasp_viewer", GraspViewerParameters, PlanSettings),
         NodeSpec(
             "recorder",
             (RecorderSettings,),

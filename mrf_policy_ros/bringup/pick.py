@@ -3,12 +3,16 @@
 from dataclasses import replace
 
 from mrf_policy_ros.bringup import grasp
-from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
+from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, viewer
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice, ExecutorParameters
-from mrf_policy_ros.nodes.grasping.grasp_parameters import PACKAGED_MODEL, CameraParameters
+from mrf_policy_ros.nodes.grasping.grasp_parameters import (
+    PACKAGED_MODEL,
+    CameraParameters,
+    GraspViewerParameters,
+)
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.tasks.arms import arm_path
@@ -50,6 +54,7 @@ DEMO = Demo(
         NodeSpec("arm_sim", (ArmSimSettings, ArmChoice), wanted=lambda values: values["sim"]),
         _teaching("demonstration_player"),
         _teaching("apprentice"),
+        viewer("arm_viewer", GraspViewerParameters, ArmChoice, PlanSettings),
         NodeSpec(
             "recorder",
             (RecorderSettings,),

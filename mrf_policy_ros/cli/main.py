@@ -17,6 +17,7 @@ COMMANDS = {
     "grasp": "rank grasps for point clouds or depth images, in files or bags",
     "learn": "learn a Gymnasium task",
     "experiment": "run one of the paper's comparisons",
+    "view": "teach grasps by clicking, or replay a run, in a browser",
     "show": "describe a saved policy or model",
 }
 

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     for path in arguments.paths:  # a slip of the keyboard must not give a model that lacks a bag
         if not Path(path).expanduser().exists():
             raise InputError(f"{path} does not exist")
-    out = _checked_destination(arguments.out)
+    out = checked_destination(arguments.out)
     where = settings_from(arguments, DemonstrationSettings)
     training_set = TrainingSet(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
     with Progress("teaching") as progress:
@@ -62,7 +62,7 @@ def _add_bag(training_set: TrainingSet, path: str, where: DemonstrationSettings)
             tqdm.write(f"found {demonstration.name}", sys.stderr)
 
 
-def _checked_destination(out: str) -> Path:
+def checked_destination(out: str) -> Path:
     path = Path(out).expanduser()
     if path.is_dir():
         raise InputError(f"--out {out} is a folder, but must name a file such as model.npz")

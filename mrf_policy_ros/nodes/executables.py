@@ -1,10 +1,12 @@
 """The nodes' entry points. Each takes over Ctrl-C first, then imports its node, which is slow."""
 
+import contextlib
 import importlib
 import os
 from functools import partial
 
-from mrf_policy_ros.nodes.signals import on_stop_signal
+from mrf_policy_ros.nodes.signals import has_launcher, on_stop_signal
+from mrf_policy_ros.progress import Progress
 
 _MODULES = {
     "cartpole_sim": "control.cartpole_sim",
@@ -19,6 +21,9 @@ _MODULES = {
     "arm_executor": "grasping.arm_executor",
     "arm_sim": "grasping.arm_sim",
     "recorder": "recorder",
+    "control_viewer": "viewers.control_viewer",
+    "grasp_viewer": "viewers.grasp_viewer",
+    "arm_viewer": "viewers.arm_viewer",
 }
 _WITH_IMAGE_MODEL = ("apprentice", "grasp_planner")
 
@@ -28,7 +33,10 @@ def execute(name: str) -> int:
     # Idle BLAS threads spin, on the core that control needs. Only the image model gains from more.
     for library in ("OPENBLAS",) if name in _WITH_IMAGE_MODEL else ("OMP", "OPENBLAS"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    return int(importlib.import_module(f"mrf_policy_ros.nodes.{_MODULES[name]}").main())
+    starting = Progress(f"starting {name}", partial(print, flush=True), interval=2.8)
+    with starting if has_launcher() else contextlib.nullcontext():
+        module = importlib.import_module(f"mrf_policy_ros.nodes.{_MODULES[name]}")
+    return int(module.main())
 
 
 cartpole_sim = partial(execute, "cartpole_sim")
@@ -43,3 +51,6 @@ hand_sim = partial(execute, "hand_sim")
 arm_executor = partial(execute, "arm_executor")
 arm_sim = partial(execute, "arm_sim")
 recorder = partial(execute, "recorder")
+control_viewer = partial(execute, "control_viewer")
+grasp_viewer = partial(execute, "grasp_viewer")
+arm_viewer = partial(execute, "arm_viewer")

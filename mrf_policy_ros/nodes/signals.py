@@ -49,6 +49,10 @@ def launcher_environment() -> dict[str, str]:
     return {_LAUNCHER_VARIABLE: str(os.getpid())}
 
 
+def has_launcher() -> bool:
+    return _LAUNCHER_VARIABLE in os.environ
+
+
 def stop_with_launcher() -> None:
     """Sends this process SIGTERM once its launcher has gone, so that no rig is left driven.
 

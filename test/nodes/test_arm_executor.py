@@ -4,6 +4,7 @@ from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.recordings.arm_file import read_arm
+from mrf_policy_ros.recordings.attempts import Attempt, attempt_files
 from support.arms import CAMERA, ArmPlayer, arm_file, cloud_of, hammer, mount
 
 
@@ -62,4 +63,7 @@ def test_the_demo_picks_and_films_it(ros, tmp_path):
     assert demo.wait() == 0, demo.output
     assert "The hammer has been put down at `place`" in demo.output and not demo.warnings
     assert (tmp_path / "attempts.csv").read_text().splitlines()[1:] == ["1,1,1,"]
+    (attempt,) = map(Attempt.load, attempt_files(tmp_path))
+    grasp = attempt.to_world[:3] @ np.append(attempt.plan.grasps[0].hand_pose.position, 1)
+    assert np.linalg.norm(attempt.path - grasp, axis=1).min() < 0.01
     assert Image.open(tmp_path / "pick.gif").n_frames > 10

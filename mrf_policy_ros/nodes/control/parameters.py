@@ -55,8 +55,12 @@ class ControllerParameters(_Paced):
 
 
 @dataclass(frozen=True)
-class LearnerParameters(_Shared):
+class RunParameters(_Shared):
     out: str = setting("", "results folder; one that holds a run is resumed; default under runs/")
+
+
+@dataclass(frozen=True)
+class LearnerParameters(RunParameters):
     policy: str = setting("", "a saved policy to start from")
     learn: bool = setting(True, "false: only run the policy")
     bag: str = setting("", "recorded joint states and commands to learn from first")

@@ -53,7 +53,7 @@ class ArmExecutor(BaseNode):
             self._planner = ArmPlanner(read_arm(options.arm), motion)
             self._planner.warm_up()
         arm = self._planner.arm
-        self._results = PickResults(Path(options.out or new_run_path("pick")).expanduser())
+        self._results = PickResults(Path(options.out or new_run_path("pick")).expanduser(), arm)
         self._armed, self._is_picking = options.autostart, False
         self._job: Iterator[None] | None = None
         self._answer: Future | None = None
@@ -112,6 +112,8 @@ class ArmExecutor(BaseNode):
         try:
             if self._is_picking and (why := self._link.why_silent()):
                 raise Fault(why)
+            if self._is_picking:
+                self._results.follow(self._link.time, self._link.positions, self._link.fingers)
             next(self._job)
         except StopIteration:
             self._job = None
@@ -205,9 +207,12 @@ class ArmExecutor(BaseNode):
         )
         assert model is not None
         state = {"positions": self._link.positions, "fingers": self._link.fingers}
-        return self._planner.look(
+        sight = self._planner.look(
             model, cloud.points, None, self._settings, cloud.colors, frame=cloud.frame, **state
         )
+        self._results.begin(cloud.points * self._settings.scale, sight.plan, sight.to_root)
+        self._results.follow(self._link.time, **state)
+        return sight
 
     def _await_cloud(self) -> Generator[None, None, CameraFrame]:
         """One that was taken since the arm came to rest."""
@@ -225,6 +230,7 @@ class ArmExecutor(BaseNode):
         return self._frame
 
     def _show(self, chosen: ArmPlan) -> None:
+        self._results.choose(chosen.plan)
         self._output.publish(self._header, chosen.plan, self._planner.arm.hand)
         self.advise(None if self._options.sim else chosen.plan.advice)
 

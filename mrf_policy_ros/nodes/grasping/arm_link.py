@@ -20,7 +20,7 @@ from mrf_policy_ros.nodes.topics import MatchedSubscription, to_nanoseconds
 
 _GRIPPER_TIMEOUT = 2.0  # s; a gripper's driver often reports slowly
 _CLOCK_SLACK = 1.0  # s. A stamp that is this much older than the last has jumped.
-_ONLOOKERS = ("recorder", "grasp_viewer", "rosbag2_recorder")
+_ONLOOKERS = ("recorder", "arm_viewer", "rosbag2_recorder")
 
 
 class ArmLink:

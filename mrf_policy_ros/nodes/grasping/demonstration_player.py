@@ -20,6 +20,7 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
 from mrf_policy_ros.nodes.topics import PATIENCE, to_stamp
 from mrf_policy_ros.perception.settings import SceneSettings
+from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstrations import (
     RecordedDemonstration,
     usable_demonstrations,
@@ -82,7 +83,8 @@ class DemonstrationPlayer(BaseNode):
         )
         for path in bags or demonstration_bags():
             self.report(f"playing {path}")
-            yield from usable_demonstrations(path, where, self._warn, self._scene, live)
+            with Progress(f"playing {path}", self.announce):
+                yield from usable_demonstrations(path, where, self._warn, self._scene, live)
 
     def _warn(self, message: str) -> None:
         """What is a flag of `mrf-policy teach` is a parameter here."""

@@ -78,6 +78,11 @@ class ApprenticeParameters(ListenerParameters):
 
 
 @dataclass(frozen=True)
+class GraspViewerParameters(ListenerParameters):
+    out: str = setting("", "the folder for results; empty is a new one under runs/")
+
+
+@dataclass(frozen=True)
 class PlannerParameters(ListenerParameters):
     sim: bool = setting(True, "false: your camera provides the clouds, and each answer is printed")
     model: str = setting("", f"a saved model, or '{PACKAGED_MODEL}'; it skips teaching")

@@ -13,6 +13,7 @@ from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.plots.output import save_animation, save_figure
+from mrf_policy_ros.recordings.attempts import KEPT, Attempt
 from mrf_policy_ros.sim.tabletop.table import TICK, Outcome
 
 TICKS_PER_FRAME = 3
@@ -30,6 +31,7 @@ class HandResults:
         self._rows: list[Sequence[object]] = [*filter(None, csv.reader(io.StringIO(held)))]
         del self._rows[:1]  # the header
         self._plans: deque[tuple[str, GraspPlan]] = deque(maxlen=_PICTURED)
+        self._unsaved: deque[tuple[int, Attempt]] = deque(maxlen=KEPT)
         self._films: deque[list[Image]] = deque(maxlen=_PICTURED)
 
     def __len__(self) -> int:
@@ -44,12 +46,20 @@ class HandResults:
         self._plans.append((f"{len(self)}. {name}: {outcome.verdict}", plan))
         self._films.append(film)
 
+    def add_replay(self, attempt: Attempt) -> None:
+        """That of the row which was added last."""
+        self._unsaved.append((len(self), attempt))
+
     def save(self, pictures: bool) -> None:
         if not self._plans:
             return
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([_COLUMNS, *self._rows])
         write_atomically(self._table, text.getvalue().encode(errors="replace"))
+        while self._unsaved:
+            number, attempt = self._unsaved[0]
+            attempt.keep(self.folder, number)
+            self._unsaved.popleft()
         if pictures:
             save_figure(plot_plans(list(self._plans), Hand()), self.folder / "grasp.png")
             frames = [frame for film in self._films for frame in film]

@@ -6,14 +6,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from PIL.Image import Image
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.hand_markers import tabletop_markers
@@ -22,6 +25,8 @@ from mrf_policy_ros.nodes.grasping.hand_results import TICKS_PER_FRAME, HandResu
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import to_stamp
+from mrf_policy_ros.progress import Progress
+from mrf_policy_ros.recordings.attempts import HAND_COLUMNS, Attempt
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES
 from mrf_policy_ros.sim.tabletop.film import picture, side_view
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
@@ -38,7 +43,7 @@ class HandSim(BaseNode):
     def __init__(self) -> None:
         super().__init__("hand_sim")
         settings = self._settings = self.declare(HandSimSettings)
-        with abandonable():
+        with abandonable(), Progress("splitting the mesh into convex parts", self.announce):
             self._trials = GraspTrials(settings)
         self._world = self._trials.world
         self._results = HandResults(Path(settings.out or new_run_path("grasp")).expanduser())
@@ -100,28 +105,40 @@ class HandSim(BaseNode):
         assert self._plan is not None
         trials, film, outcome = self._trials, [], DECLINED
         name, camera = trials.item.name, trials.view.camera_pose
+        motion = []
         for grasp in self._plan.grasps:
             camera = side_view(self._world.solid, trials.in_world(grasp).hand_pose.position)
             for tick, _ in enumerate(trials.attempt(grasp)):
-                if tick % TICKS_PER_FRAME == 0:
+                if tick % TICKS_PER_FRAME == 0 and self._world.hand:
+                    motion.append(self._world.hand.configuration)
                     film.append(picture(self._world.pieces(), camera, name))
                 yield
             outcome = self._world.outcome()
         last = picture(self._world.pieces(), camera, f"{name}: {outcome.verdict}")
-        self._conclude(self._plan, outcome, film + [last] * STILL_FRAMES)
+        self._conclude(self._plan, outcome, film + [last] * STILL_FRAMES, motion)
 
-    def _conclude(self, plan: GraspPlan, outcome: Outcome, film: list[Image]) -> None:
+    def _conclude(
+        self, plan: GraspPlan, outcome: Outcome, film: list[Image], motion: list[Floats]
+    ) -> None:
         name = self._trials.item.name
         self._shown += 1
         self._lifts += outcome.lifted
         plan = dataclasses.replace(plan, table=self._trials.table)
         self._results.add(name, plan, outcome, film)
+        why = f" ({outcome.note})" if outcome.note else ""
+        verdict = f"Object {len(self._results)}, {name}: {outcome.verdict}{why}"
+        self._results.add_replay(self._replay(verdict, plan, motion))
         is_last = self._shown == self._settings.episodes  # then `stop` draws
         self._save(pictures=not is_last and time.monotonic() > self._pictured_at + PICTURE_PERIOD)
         self._lifted.publish(Bool(data=outcome.lifted))
-        why = f" ({outcome.note})" if outcome.note else ""
-        tally = f"{self._lifts} of {self._shown} so far"
-        self.announce(f"Object {len(self._results)}, {name}: {outcome.verdict}{why}; {tally}")
+        self.announce(f"{verdict}; {self._lifts} of {self._shown} so far")
+
+    def _replay(self, verdict: str, plan: GraspPlan, motion: list[Floats]) -> Attempt:
+        view, rows = self._trials.view, np.reshape(motion, (-1, HAND_COLUMNS))
+        times = TICKS_PER_FRAME * TICK * np.arange(len(rows))
+        return Attempt(
+            verdict, view.image, plan, Hand(), view.camera_pose, times, rows, rows[:, :3]
+        )
 
     def _save(self, pictures: bool) -> None:
         if pictures:

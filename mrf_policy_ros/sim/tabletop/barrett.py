@@ -60,6 +60,13 @@ class Barrett:
         """(8,) in rad, in the order of JOINT_NAMES."""
         return np.array([state[0] for state in self._client.getJointStates(self.body, range(8))])
 
+    @property
+    def configuration(self) -> Floats:
+        """(8,) the base's position and quaternion, and then the fingers' mean joint."""
+        position, orientation = self._client.getBasePositionAndOrientation(self.body)
+        base = rigid(position, orientation) @ rigid(-self._centre_of_mass)
+        return np.array([*base[:3, 3], *orientation, self.joints[_INNER].mean()])
+
     def pieces(self) -> list[Piece]:
         """The URDF's primitives, where they are now."""
         base = rigid(*self._client.getBasePositionAndOrientation(self.body))

@@ -1,0 +1,1 @@
+"""The nodes that serve the live page. They listen, and their one call is `enable` false."""

@@ -1,0 +1,157 @@
+"""What both viewers share: the server, the other nodes' states, and Stop."""
+
+import contextlib
+import os
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.callback_groups import CallbackGroup
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_srvs.srv import SetBool
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.viewer.server import FRAME_PERIOD, PageServer
+from mrf_policy_ros.viewer.settings import PageSettings
+from mrf_policy_ros.viewer.status import StatusPanel
+
+_STOP_PATIENCE = 1.0  # s before Stop is sent again
+_BEST_EFFORT = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class _NeverExecuted(CallbackGroup):
+    """Its subscriptions do not wake the executor, which at 1 kHz would take a third of a core."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+    def beginning_execution(self, entity: Any) -> bool:
+        return False
+
+    def ending_execution(self, entity: Any) -> None:
+        pass
+
+
+class Viewer(BaseNode):
+    """A subclass taps its topics and draws. Nothing that goes wrong there ends the run."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._taps: list[Any] = []
+        self._untimely = _NeverExecuted()
+
+    def serve(self, title: str, can_stop: bool) -> None:
+        self.server = PageServer(self.declare(PageSettings), title, self.get_logger().warning)
+        self.status = StatusPanel(self.server.gui, _Stop(self).press if can_stop else None)
+        self.tap(DiagnosticArray, "/diagnostics", self._on_diagnostics)
+        self.every(FRAME_PERIOD, self.guarded(self._on_frame))
+        self.every(1.0, self.status.refresh)
+        self._greeting = self.every(0.01, self._greet)  # once the subclass has built its page
+
+    def tap(self, kind: type, topic: str, callback: Any, qos: QoSProfile = _BEST_EFFORT) -> None:
+        """Subscribes, by default best effort, which fits any publisher and never holds one up.
+
+        The messages of all taps are delivered before each frame, in their order of arrival.
+        """
+        group = self._untimely
+        self._taps.append(
+            self.create_subscription(kind, topic, callback, qos, callback_group=group)
+        )
+
+    def guarded(self, action: Callable[..., None]) -> Callable[..., None]:
+        def act(*arguments: Any) -> None:
+            try:
+                action(*arguments)
+            except Exception as error:
+                if not isinstance(error, InputError):
+                    self.get_logger().error(traceback.format_exc(), once=True)
+                self.status.report("page", f"cannot show it all: {error}", is_fault=True)
+
+        return act
+
+    def draw(self) -> None:
+        """Called for each frame, while a browser has the page open."""
+
+    def on_status(self, node: str, status: DiagnosticStatus) -> None:
+        """Called with each state of a node of this run."""
+
+    def stop(self) -> None:
+        self.server.stop()
+
+    def _greet(self) -> None:
+        self._greeting.cancel()
+        self.announce(f"The page is at {self.server.address}")
+        self.report("serving the page", address=self.server.address)
+
+    def _on_frame(self) -> None:
+        arrivals = [arrival for each in self._taps for arrival in _arrivals(each)]
+        for _, callback, message in sorted(arrivals, key=lambda arrival: arrival[0]):
+            callback(message)
+        if self.server.get_clients():
+            self.draw()
+
+    def _on_diagnostics(self, array: DiagnosticArray) -> None:
+        for status in array.status:
+            namespace, slash, node = status.name.rpartition("/")
+            if slash and (namespace or "/") == self.get_namespace() and node != self.get_name():
+                self.status.report(node, status.message, status.level != DiagnosticStatus.OK)
+                self.on_status(node, status)
+
+
+class _Stop:
+    """Calls `enable` with false, from the page's thread, and again until it is answered."""
+
+    def __init__(self, node: Viewer) -> None:
+        self._node = node
+        self._client: Any = node.create_client(SetBool, "enable")
+        self._lock = threading.Lock()
+        self._call: Any = None
+        self._sent_at = 0.0
+        node.every(0.1, self._check)
+
+    def press(self) -> None:
+        with self._lock:
+            self._send()
+            self._node.status.answer("Stopping...")
+
+    def _send(self) -> None:
+        if self._call is not None:
+            self._call.cancel()
+        self._call = self._client.call_async(SetBool.Request(data=False))
+        self._sent_at = time.monotonic()
+
+    def _check(self) -> None:
+        with self._lock:
+            service, tell = self._node.resolve_service_name("enable"), self._node.status.answer
+            if self._call is None:
+                return
+            if self._call.done():
+                answer, self._call = self._call.result(), None
+                if answer.success:
+                    tell(f"Stopped. To go on, call {service} with true.")
+                else:
+                    tell(f"NOT stopped: {answer.message}", is_fault=True)
+            elif time.monotonic() > self._sent_at + _STOP_PATIENCE:
+                self._send()
+                tell(f"NOT stopped yet: {service} does not answer. Trying again", is_fault=True)
+
+
+def _arrivals(subscription: Any) -> list[tuple[int, Any, Any]]:
+    found = []
+    for _ in range(subscription.qos_profile.depth):
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, False)
+        if taken is None:
+            break
+        found.append((taken[1]["received_timestamp"], subscription.callback, taken[0]))
+    return found
+
+
+def yield_to_the_run() -> None:
+    """Before any thread starts, since each has a priority of its own on Linux."""
+    with contextlib.suppress(OSError):
+        os.nice(10)

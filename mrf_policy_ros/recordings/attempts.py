@@ -1,0 +1,109 @@
+"""What a grasping run keeps of each attempt, so that it can be replayed."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.policies.archive import Archive, Saved
+from mrf_policy_ros.robots.robot import Robot
+
+KEPT = 200
+"""The newest attempts that a run's folder holds, at under 1 MB each."""
+_NEAR_POINTS, _FAR_POINTS = 25_000, 10_000
+HAND_COLUMNS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt(Saved):
+    """The cloud and the plan are in the camera's frame, in metres.
+
+    Attributes:
+        to_world: (4, 4) from that frame to the arm's root, or to a frame with z up.
+        motion: A row for each of `times`: the positions of `robot.movable`. With no robot, the
+            hand's base in the world as x, y, z, qx, qy, qz, qw, and then its fingers' joint.
+        path: (k, 3) where the hand's base went, in the world.
+    """
+
+    kind: ClassVar[str] = "grasp_attempt"
+
+    verdict: str
+    points: Floats
+    plan: GraspPlan
+    hand: Hand
+    to_world: Floats
+    times: Floats
+    motion: Floats
+    path: Floats
+    robot: Robot | None = None
+
+    def keep(self, folder: Path, number: int) -> None:
+        """Saves it in a run's folder, and deletes the one that is no longer among the newest."""
+        self.save(_file(folder, number))
+        _file(folder, number - KEPT).unlink(missing_ok=True)
+
+    def describe(self) -> str:
+        return f"Grasp attempt: {self.verdict}"
+
+    def to_archive(self) -> Archive:
+        grasps = [dataclasses.asdict(grasp) for grasp in self.plan.grasps]
+        meta = {
+            "verdict": self.verdict,
+            "reason": self.plan.reason,
+            "grasps": [{k: np.asarray(v).tolist() for k, v in each.items()} for each in grasps],
+            "hand": self.hand.as_dict(),
+            "robot": self.robot and self.robot.as_dict(),
+        }
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS}
+        clouds = {"points": self._thinned(), "sites": self.plan.points, "values": self.plan.values}
+        arrays["viewpoint"] = self.plan.viewpoint
+        return Archive(self.kind, meta, arrays | {k: v.astype("f4") for k, v in clouds.items()})
+
+    def _thinned(self) -> Floats:
+        """The points nearest to the objects, and a sample of the others."""
+        points = (self.points[::2, ::2] if self.points.ndim == 3 else self.points).reshape(-1, 3)
+        points = points[np.isfinite(points).all(axis=1)]
+        if len(self.plan.points):
+            points = points[np.argsort(cKDTree(self.plan.points[::10]).query(points)[0])]
+        far = np.random.default_rng(0).permutation(points[_NEAR_POINTS:])[:_FAR_POINTS]
+        return np.vstack([points[:_NEAR_POINTS], far])
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "Attempt":
+        meta, times = archive.meta, archive.array("times", None)
+        robot = Robot.from_dict(meta["robot"]) if meta["robot"] else None
+        grasps = [_grasp(**each) for each in meta["grasps"]]
+        sites = archive.array("sites", None, 3)
+        values, viewpoint = archive.array("values", len(sites)), archive.array("viewpoint", 3)
+        return cls(
+            str(meta["verdict"]),
+            archive.array("points", None, 3),
+            GraspPlan(tuple(grasps), meta["reason"], sites, values, viewpoint=viewpoint),
+            Hand.pick(meta["hand"]),
+            archive.array("to_world", 4, 4),
+            times,
+            archive.array("motion", len(times), len(robot.movable) if robot else HAND_COLUMNS),
+            archive.array("path", None, 3),
+            robot,
+        )
+
+
+_ARRAYS = "to_world", "times", "motion", "path"
+
+
+def _grasp(position: Any, orientation: Any, **others: Any) -> Grasp:
+    return Grasp(np.reshape(position, 3), np.reshape(orientation, 4), **others)
+
+
+def attempt_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("attempts/attempt_*.npz"))
+
+
+def _file(folder: Path, number: int) -> Path:
+    return folder / f"attempts/attempt_{number:06d}.npz"

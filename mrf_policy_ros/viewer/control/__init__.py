@@ -1,0 +1,1 @@
+"""The pages for a plant that moves: a run as it happens, and its replay."""

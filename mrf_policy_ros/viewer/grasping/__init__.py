@@ -1,0 +1,1 @@
+"""The pages for grasping: a run as it happens, and teaching with a click."""
