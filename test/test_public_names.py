@@ -10,6 +10,8 @@ import pytest
 from mrf_policy_ros.bringup import cartpole, grasp, mechanism, pick
 from mrf_policy_ros.bringup.description import NodeSpec
 from mrf_policy_ros.cli.main import COMMANDS, _parser
+from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
+from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.nodes.control.parameters import WatchdogParameters
@@ -20,6 +22,7 @@ from mrf_policy_ros.tasks.gym.settings import LearnSettings
 PINNED = Path(__file__).with_name("public_names.txt").read_text().splitlines()
 DEMOS = (cartpole.DEMO, mechanism.DEMO, grasp.DEMO, pick.DEMO)
 MODULES = [
+    "control",
     "errors",
     "fields",
     "loading",
@@ -31,6 +34,7 @@ MODULES = [
 SAVED = ["describe", "save", "to_bytes"]
 # The members that the manual describes. Constructors and dataclass fields count too.
 MEMBERS = {
+    "Task": ["load"],
     "PairwiseField": ["energy", "potts", "weighted"],
     "BayesianNetwork": ["factors", "independent", "query", "to_field"],
     "TabularMDP": ["evaluate", "from_experience", "plan", "rewards", "rollout"],
@@ -39,6 +43,8 @@ MEMBERS = {
     "Pose": ["from_axes"],
 }
 RETURNED = {
+    MechanismPolicy: ["controller", "homing", "parameters", "simulate", *SAVED],
+    Controller: ["step"],
     CartPolePolicy: ["act", *SAVED],
     GymPolicy: ["act", *SAVED],
     GraspModel: ["plan", *SAVED],

@@ -3,12 +3,15 @@
 import argparse
 import dataclasses
 import re
+from pathlib import Path
 from typing import Any, TypeVar
 
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 
+_PRECIOUS = (".bag", ".db3", ".mcap", ".zstd", ".yaml", ".csv", ".urdf", ".xacro")
 _STARTS_A_NUMBER = re.compile(r"-\.?\d")
 _NUMBERS = re.compile(r"[-+\d.eE,\s\[\]]*")
 
@@ -28,6 +31,16 @@ def add_flags(parser: argparse.ArgumentParser, title: str, kind: type[Settings])
         elif field.default != "":
             options["help"] += f" (default: {field.default})"
         group.add_argument(f"--{field.name.replace('_', '-')}", default=field.default, **options)
+
+
+def checked_destination(out: str) -> Path:
+    """Of `--out`, which must not cost the user a recording or a description."""
+    path = Path(out).expanduser()
+    if path.is_dir():
+        raise InputError(f"--out {out} is a folder, but must name a file such as model.npz")
+    if path.exists() and path.suffix in _PRECIOUS:
+        raise InputError(f"--out {out} would overwrite a recording; name a file such as model.npz")
+    return path
 
 
 def settings_from(arguments: argparse.Namespace, kind: type[S]) -> S:

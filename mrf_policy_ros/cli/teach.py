@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mrf_policy_ros.cli.flags import add_flags, settings_from
+from mrf_policy_ros.cli.flags import add_flags, checked_destination, settings_from
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
@@ -60,15 +60,6 @@ def _add_bag(training_set: TrainingSet, path: str, where: DemonstrationSettings)
             _warn(f"left out {rejection}")
         elif where.is_teleoperated:
             tqdm.write(f"found {demonstration.name}", sys.stderr)
-
-
-def checked_destination(out: str) -> Path:
-    path = Path(out).expanduser()
-    if path.is_dir():
-        raise InputError(f"--out {out} is a folder, but must name a file such as model.npz")
-    if path.exists() and path.suffix in (".bag", ".db3", ".mcap", ".zstd", ".yaml"):
-        raise InputError(f"--out {out} would overwrite a recording; name a file such as model.npz")
-    return path
 
 
 def _warn(message: str) -> None:

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mrf_policy_ros.cli.flags import add_flags, settings_from
+from mrf_policy_ros.cli.flags import add_flags, checked_destination, settings_from
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
-from mrf_policy_ros.cli.teach import checked_destination
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.progress import Progress

@@ -12,13 +12,20 @@ MAX_SECONDS = 120.0
 
 
 def read_experience(
-    path: Path, states_topic: str, command_topic: str, task: Task
+    path: Path,
+    states_topic: str,
+    command_topic: str,
+    task: Task,
+    options: tuple[str, ...] = ("joint_states_topic:=", "command_topic:="),
 ) -> tuple[list[Episode], list[str]]:
-    """The bag's first MAX_SECONDS or so of driving, and what could not be read, in words."""
+    """The bag's first MAX_SECONDS or so of driving, and what could not be read, in words.
+
+    `options` are how the user chooses each of the two topics.
+    """
     replay, counted, seconds = Replay(task), 0, 0.0
     with Bag(path) as bag:
-        states = bag.choose_topic(JOINT_STATE, states_topic, option="joint_states_topic:=")
-        commands = bag.choose_topic(FLOAT_ARRAY, command_topic, option="command_topic:=")
+        states = bag.choose_topic(JOINT_STATE, states_topic, option=options[0])
+        commands = bag.choose_topic(FLOAT_ARRAY, command_topic, option=options[1])
         for topic, received, message in bag.messages([states, commands]):
             if topic == commands:
                 replay.add_command(message.data)

@@ -118,3 +118,16 @@ def holds(task, times, positions):
     """Whether it is at the goal for as long as the end of an episode asks."""
     late = times >= times[-1] - (task.episode_duration - task.hold_from)
     return bool(task.at_goal(positions[late]).all())
+
+
+def cogging(positions, _):
+    """For the Furuta pendulum: 8% of its motor's limit, twelve times a turn."""
+    return np.array([0.0024 * np.sin(12 * positions[0]), 0.0])
+
+
+def friction_zone(positions, velocities):
+    """For the Furuta pendulum: 15% of its motor's limit, where the arm rubs."""
+    return np.array([-0.0045 * (0.2 < positions[0] < 0.7) * np.tanh(velocities[0] / 0.1), 0.0])
+
+
+FLAWS = {"cogging": cogging, "friction zone": friction_zone}

@@ -10,19 +10,20 @@ from mrf_policy_ros.control.mechanism.planner import Plan
 from mrf_policy_ros.control.mechanism.report import effort_unit
 from mrf_policy_ros.control.mechanism.scales import Scales
 
+_ROCKING = 1.0  # tolerances, in the simulation by which the feedback was tuned
 _PRESSED = 0.15  # the share of a motion spent against a limit, from which that limit is named
 
 
-def obstacle(cost: MotionCost, best: Plan | None) -> str:
+def obstacle(cost: MotionCost, best: Plan | None, rocking: float) -> str:
     """What keeps the best plan that was found from the goal."""
     scales = cost.scales
     causes = [*_unbalanced(scales), *_out_of_reach(scales)]
     if best is not None and not causes:
-        causes = [*_pressed_limits(cost, best), *_friction(scales)]
+        causes = [*_pressed_limits(cost, best), *_friction(scales, rocking)]
     return "; ".join(causes) or "every motion that was found fails if the model is slightly wrong"
 
 
-def reservations(scales: Scales, plan: Plan) -> Iterator[str]:
+def reservations(scales: Scales, plan: Plan, rocking: float) -> Iterator[str]:
     """What may keep a plan that does reach the goal from counting as balanced."""
     task, arrival = scales.task, plan.trajectory.arrival
     if arrival > task.hold_from:
@@ -31,7 +32,7 @@ def reservations(scales: Scales, plan: Plan) -> Iterator[str]:
             f"the plan reaches the goal after {arrival:.1f} s, but it must be held from "
             f"{task.hold_from:.1f} s: set episode_duration to {needed:g} or more"
         )
-    yield from _friction(scales)
+    yield from _friction(scales, rocking)
 
 
 def _unbalanced(scales: Scales) -> Iterator[str]:
@@ -78,15 +79,17 @@ def _pressed_limits(cost: MotionCost, plan: Plan) -> Iterator[str]:
             yield f"the limits of {name}, [{low:g}, {high:g}], leave too little room"
 
 
-def _friction(scales: Scales) -> Iterator[str]:
+def _friction(scales: Scales, rocking: float) -> Iterator[str]:
     """A passive joint's friction hides a lean, which the driven joints must swing to undo."""
     task, model = scales.task, scales.model
     stiffness = scales.stiffness(scales.goal.positions)
-    for joint in np.flatnonzero(task.passive):
-        lever = np.abs(stiffness[joint]) @ task.tolerance
-        if lever > 0 and model.friction[joint] > 0.03 * lever and stiffness[joint, joint] < 0:
-            friction = f"{model.friction[joint]:.2g} {effort_unit(task, joint)}"
-            yield (
-                f"{task.joints[joint]} has {friction} of dry friction, which may keep it rocking "
-                "about the goal: a passive joint needs a good bearing"
-            )
+    balanced = task.passive & (np.diag(stiffness) < 0)
+    if rocking > _ROCKING and balanced.any():
+        shares = balanced * model.friction / (np.abs(stiffness) @ task.tolerance + 1e-12)
+        joint = int(shares.argmax())
+        yield (
+            "by the fitted model it will rock about the goal, by the tolerance or more: "
+            f"{task.joints[joint]} has {model.friction[joint]:.2g} {effort_unit(task, joint)} of "
+            f"dry friction, and the delay is {1000 * model.delay:.0f} ms. A passive joint needs a "
+            "good bearing and a fine encoder"
+        )

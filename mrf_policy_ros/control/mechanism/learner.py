@@ -47,14 +47,15 @@ class MechanismLearner:
         fitted = replace(fitted, noise=tuning.noise)
         plan = TrajectoryPlanner(tuning.weights, plants, rng).plan(fitted.model, cost, warm_start)
         if plan is None or plan.success < _WORTH_TRYING:
-            warning = f"no plan reaches the goal, so it goes on exploring: {obstacle(cost, plan)}"
+            cause = obstacle(cost, plan, tuning.rocking)
+            warning = f"no plan reaches the goal, so it goes on exploring: {cause}"
             return MechanismPolicy(task=task, fitted=fitted, seed=seed, warnings=(warning,))
         return MechanismPolicy(
             task=task,
             fitted=fitted,
             trajectory=plan.trajectory,
             seed=seed,
-            warnings=tuple(reservations(cost.scales, plan)),
+            warnings=tuple(reservations(cost.scales, plan, tuning.rocking)),
         )
 
     def warm_up(self) -> None:

@@ -12,11 +12,12 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import working_space
 from mrf_policy_ros.control.dynamics.newton_euler import MAP_CELLS
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, states_at
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.mechanism.kalman import differentiate_filter, run_filter
 from mrf_policy_ros.control.mechanism.maps import JointMap
 from mrf_policy_ros.control.mechanism.stretches import Stretch
 from mrf_policy_ros.control.mechanism.unknowns import Unknowns
+from mrf_policy_ros.control.task import states_at
 
 HORIZON = 0.3  # s over which `prediction_error` is measured
 

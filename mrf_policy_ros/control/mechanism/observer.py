@@ -6,8 +6,9 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import follow, working_space
-from mrf_policy_ros.control.dynamics.rigid_body import STEP, RigidBodyModel, states_at
+from mrf_policy_ros.control.dynamics.rigid_body import STEP, RigidBodyModel
 from mrf_policy_ros.control.mechanism.kalman import run_filter
+from mrf_policy_ros.control.task import states_at
 
 _LONGEST_GAP = 0.25  # s without a reading, after which the estimate starts afresh
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.newton_euler import MAX_JOINTS
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, map_start, states_at
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, map_start
 from mrf_policy_ros.control.mechanism.cost import MotionCost
 from mrf_policy_ros.control.mechanism.exploration import Explorer
 from mrf_policy_ros.control.mechanism.identification import Identification
@@ -20,7 +20,7 @@ from mrf_policy_ros.control.mechanism.settling import SettlingProblem
 from mrf_policy_ros.control.mechanism.tracking import Tracker
 from mrf_policy_ros.control.mechanism.trajectory import Trajectory
 from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.policies.archive import Archive
 
 

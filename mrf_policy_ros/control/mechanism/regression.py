@@ -12,9 +12,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import inverse_dynamics
-from mrf_policy_ros.control.dynamics.rigid_body import MAX_DELAY, RigidBodyModel, states_at
+from mrf_policy_ros.control.dynamics.rigid_body import MAX_DELAY, RigidBodyModel
 from mrf_policy_ros.control.mechanism.stretches import Stretch
 from mrf_policy_ros.control.mechanism.unknowns import Unknowns
+from mrf_policy_ros.control.task import states_at
 
 _DELAYS = np.arange(0, MAX_DELAY, 0.005)
 _BLUR = 2.0  # rows

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, sample_poses, states_at
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, sample_poses
+from mrf_policy_ros.control.task import Task, states_at
 
 PLANNED_EFFORT = 0.75  # of the limit, which leaves room for feedback
 _MAX_KNOTS = 400

@@ -10,11 +10,12 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.dynamics.integration import compensate
 from mrf_policy_ros.control.dynamics.newton_euler import Bodies
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, states_at
+from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.mechanism.cost import COMPENSATION
 from mrf_policy_ros.control.mechanism.regulator import Regulation
 from mrf_policy_ros.control.mechanism.scales import Equilibrium, Scales
 from mrf_policy_ros.control.planners.ilqr import IterativeLQR
+from mrf_policy_ros.control.task import states_at
 
 _KNOTS, _HORIZON = 24, 0.6  # at most; in periods of the slowest swing
 # A swing dies soonest when the passive joints weigh neither too much nor too little.

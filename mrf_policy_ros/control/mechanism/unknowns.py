@@ -81,7 +81,7 @@ class Unknowns:
         along, others, cells = self._split(vector)
         values = np.maximum(self._means + self.spreads * others, 0.0)
         fields: dict[str, Any] = dict(zip(_PER_JOINT, values[:-1].reshape(3, -1), strict=True))
-        fields |= dict.fromkeys(("load_map", "friction_map"), 0 * self.guess.load_map)
+        fields["load_map"], fields["friction_map"] = np.zeros((2, *self.guess.load_map.shape))
         for each, row in zip(self.maps, cells, strict=True):
             fields[each.name][each.joint] = each.scale * row
         inertials = self.guess.inertials + np.tensordot(along, self.directions, 1)

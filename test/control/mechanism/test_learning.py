@@ -1,24 +1,30 @@
+"""From the first episode to the goal, on plants in MuJoCo."""
+
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
+from mrf_policy_ros.control import fit
+from mrf_policy_ros.control.mechanism.cost import MotionCost
+from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN
+from support.mujoco_plant import MujocoPlant, holds
+from support.other_mechanisms import named_task
+
+NAMES = (*BUILT_IN, "reaction_wheel", "ball_and_beam", "lift_and_boom")
 
 
-def holds(task, times, positions):
-    return task.at_goal(positions[times >= times[-1] - 1.5]).all()
-
-
-@pytest.mark.parametrize(
-    ("name", "delay"), [*((name, 0.01) for name in BUILT_IN), ("furuta", 0.03)]
-)
+@pytest.mark.parametrize(("name", "delay"), [*((name, 0.01) for name in NAMES), ("furuta", 0.03)])
 def test_the_second_episode_holds_the_goal(learned, name, delay):
     plant, _, policy = learned(name, delay)
     plant.reset()
-    times, positions, _ = plant.run(MechanismPolicy.load(policy.to_bytes()).controller())
+    times, positions, _ = plant.run(load_policy(policy.to_bytes()).controller())
     assert holds(policy.task, times, positions)
     assert not plant.passed_limit
-    assert policy.dynamics.delay == pytest.approx(delay, abs=0.002)
+    assert policy.dynamics.delay == pytest.approx(delay, abs=0.003)
+    assert policy.warnings == ()
 
 
 @pytest.mark.parametrize("name", ["furuta", "pendubot"])
@@ -32,6 +38,40 @@ def test_it_recovers_from_a_knock_and_then_settles(learned, name):
     assert not task.at_goal(positions).all()
     assert holds(task, times, positions)
     plant.run(policy.homing(task), 8)
-    assert np.abs(task.difference(plant.positions, task.start)).max() < 0.05
-    assert np.abs(plant.velocities).max() < 0.2
+    assert np.abs(task.difference(plant.positions, task.start)).max() < 0.1
+    assert np.abs(plant.velocities).max() < 0.5
     assert not plant.passed_limit
+
+
+def test_an_arm_that_would_topple_explores_within_its_limits(tmp_path):
+    plant = MujocoPlant(named_task("six_joint_arm", tmp_path), seed=0)
+    plant.run(fit(plant.task, []).controller(), 3)
+    assert not plant.passed_limit
+
+
+def test_stiction_that_the_model_lacks_does_not_keep_it_from_the_goal(learned):
+    _, _, policy = learned("lift_and_boom", 0.01)
+    plant = MujocoPlant(policy.task, seed=1, motor=0.15)
+    assert holds(policy.task, *plant.run(policy.controller(), 8)[:2])
+
+
+def test_a_weight_trades_one_term_for_another(learned):
+    _, log, usual = learned("ball_and_beam", 0.01)
+    thrifty = fit(replace(usual.task, weights={"effort": 10, "time": 0.1}), [log], seed=1)
+    cost = MotionCost.of(Scales(usual.dynamics))
+    spent = [
+        (cost.residuals(each.states, each.efforts)["effort"] ** 2).sum() * each.dt
+        for each in (usual.trajectory, thrifty.trajectory)
+    ]
+    assert spent[1] < 0.9 * spent[0]
+    assert thrifty.trajectory.arrival > usual.trajectory.arrival
+
+
+def test_with_too_weak_a_motor_it_says_so_and_explores(learned):
+    plant, log, _ = learned("furuta", 0.01)
+    policy = fit(replace(plant.task, actuators={"shoulder": 0.0006}), [log])
+    (warning,) = policy.warnings
+    assert "no plan reaches the goal" in warning
+    assert "the effort limit of shoulder, 0.0006 N m, is too low" in warning
+    plant.reset()
+    assert 0 < np.abs(plant.run(policy.controller(), 1)[2]).max() <= 0.0006

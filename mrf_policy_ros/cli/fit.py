@@ -1,0 +1,61 @@
+"""`mrf-policy fit TASK LOG... --out POLICY`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from mrf_policy_ros.cli.flags import checked_destination
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.mechanism.learner import fit_episodes
+from mrf_policy_ros.control.mechanism.log import check_informative
+from mrf_policy_ros.control.mechanism.log_file import read_log
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.progress import Progress
+from mrf_policy_ros.recordings.experience import read_experience
+from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
+
+_BAG_SUFFIXES = (".bag", ".db3", ".mcap", ".zstd", ".yaml")
+_TOPICS = {"--joint-states-topic": "joint_states", "--command-topic": "effort_controller/commands"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK", help=f"a task file, or: {', '.join(BUILT_IN)}")
+    parser.add_argument("logs", nargs="+", metavar="LOG", help="a CSV file or a bag, oldest first")
+    parser.add_argument("--out", required=True, metavar="POLICY", help="the .npz file to write")
+    parser.add_argument("--seed", type=int, default=0, help="of the search for a plan")
+    for flag, topic in _TOPICS.items():
+        parser.add_argument(flag, default=topic, metavar="TOPIC", help=f"in a bag; or {topic}")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    task, out = Task.load(task_path(arguments.task)), checked_destination(arguments.out)
+    paths = [Path(log).expanduser() for log in arguments.logs]
+    if out.exists() and any(path.exists() and path.samefile(out) for path in paths):
+        raise InputError(f"--out {out} would overwrite a log; name a file such as policy.npz")
+    with Progress("reading") as progress:
+        episodes = [episode for path in paths for episode in _read(path, task, arguments)]
+        progress.doing = "fitting and planning; the very first run compiles, for half a minute"
+        policy = fit_episodes(task, episodes, arguments.seed)
+    try:
+        policy.save(out)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    print(f"{policy.describe()}\nSaved the policy as {out}")
+    return 0
+
+
+def _read(path: Path, task: Task, arguments: argparse.Namespace) -> list[Episode]:
+    pieces = None
+    if path.is_dir() or path.suffix in _BAG_SUFFIXES:
+        topics = arguments.joint_states_topic, arguments.command_topic
+        pieces, losses = read_experience(path, *topics, task, options=tuple(_TOPICS))
+        for loss in losses:
+            print(f"mrf-policy: {loss}", file=sys.stderr)
+    try:
+        if pieces is None:
+            return [read_log(path, task).episode(task)]
+        check_informative(task, pieces)
+        return pieces
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from mrf_policy_ros.control import Log, Task, fit
+from mrf_policy_ros.control.mechanism.log_file import read_log
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.tasks.mechanisms import task_path
+from support.other_mechanisms import named_task
+
+TASK = Task.load(task_path("furuta"))
+TIMES = np.arange(100) / 100
+POSITIONS = np.column_stack([np.sin(5 * TIMES), -2 * np.sin(7 * TIMES)])
+EFFORTS = 0.01 * np.cos(5 * TIMES)[:, None]
+CLEAN = """time,shoulder_position,pendulum_position,note,shoulder_effort
+0,0.5,-1.25,a,0.01
+0.01,0.25,-1.5,b,-0.02
+"""
+VARIANTS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "  "),
+    "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n"),
+    "notes above": "sep=,\nRun 4, cold motor\n" + CLEAN,
+    "numpy's header": "# " + CLEAN,
+    "capitals": CLEAN.upper(),
+    "a note of two lines": CLEAN.replace(",a,", ',"one,\ntwo",'),
+    "minus signs": CLEAN.replace("-", "\N{MINUS SIGN}"),
+}
+
+
+def read(folder, text):
+    (folder / "log.csv").write_bytes(text.encode())
+    return read_log(folder / "log.csv", TASK)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, variant):
+    log = read(tmp_path, VARIANTS[variant])
+    table = np.column_stack([log.times, log.positions, log.efforts])
+    assert table.tolist() == [[0, 0.5, -1.25, 0.01], [0.01, 0.25, -1.5, -0.02]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no columns named 'time'"),
+        (CLEAN.splitlines()[0], "no rows of numbers"),
+        (CLEAN.replace("shoulder_effort", "torque"), "named 'shoulder_effort'.*It has: .*torque"),
+        (CLEAN.replace("note", "time"), "2 columns named 'time'"),
+        (CLEAN.replace("0.25", "nan"), "line 3 has 'nan' for shoulder_position"),
+        (CLEAN.replace(".", ","), "decimal commas"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        (Log(TIMES, np.degrees(POSITIONS), EFFORTS), "shoulder .* degrees"),
+        (Log(TIMES, POSITIONS * [1, 57.3], EFFORTS), "pendulum .* degrees"),
+        (Log(1000 * TIMES, POSITIONS, EFFORTS), "milliseconds"),
+        (Log(np.roll(TIMES, 9), POSITIONS, EFFORTS), "time runs backwards, from 0.99 to 0"),
+        (Log(TIMES, 0 * POSITIONS, EFFORTS), "nothing moves"),
+        (Log(TIMES, POSITIONS, 0 * EFFORTS), "every effort in the log is 0"),
+        (Log(TIMES, POSITIONS.T, EFFORTS), "a column for each of: shoulder, pendulum"),
+        (Log(TIMES[:5], POSITIONS[:5], EFFORTS[:5]), "12 rows or more"),
+    ],
+)
+def test_a_log_that_cannot_be_right_is_refused(log, message):
+    with pytest.raises(InputError, match=message):
+        fit(TASK, [log])
+
+
+def test_an_encoder_that_wraps_is_unwrapped():
+    turning = POSITIONS * [1, 3]
+    episode = Log(TIMES, (turning + np.pi) % (2 * np.pi) - np.pi, EFFORTS).episode(TASK)
+    assert episode.states[:, ::2] == pytest.approx(turning)
+
+
+def test_a_fast_wheel_is_neither_in_degrees_nor_wrapped(tmp_path):
+    spinning = POSITIONS * [1, 30]  # up to 420 rad/s
+    episode = Log(TIMES, spinning, EFFORTS).episode(named_task("slow_reaction_wheel", tmp_path))
+    assert episode.states[:, ::2] == pytest.approx(spinning)
