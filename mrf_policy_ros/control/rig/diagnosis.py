@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from mrf_policy_ros.arrays import Bools
 from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.rig.calibration import calibration_fault
 from mrf_policy_ros.control.rig.fault import Cause, Fault
@@ -14,6 +15,7 @@ from mrf_policy_ros.control.rig.trace import Trace
 from mrf_policy_ros.control.task import Task
 
 FOLLOWS = 0.5  # the correlation with a pushed mass from which a joint counts as answering
+_SWINGING = 0.04  # of a joint's travel, in one pulse and before any nudge
 
 
 def diagnose(
@@ -27,7 +29,9 @@ def diagnose(
         unrest = excursions(trace, response.pulse, trace.times[0], rested_at)
         moved = response.excursions > 2 * unrest + 2 * trace.resolution
         if fault := _unanswered(task, response, moved, lag):
-            return fault
+            swung = (unrest > np.maximum(_SWINGING * task.travel, 4 * trace.resolution)).any()
+            restless = Cause("it was not at rest: let it hang still, and enable it again")
+            return replace(fault, causes=(restless,) * int(swung) + fault.causes)
     return calibration_fault(model, trace, rested_at, responses) or _velocities(task, responses)
 
 
@@ -46,13 +50,13 @@ def _swapped(task: Task, responses: Sequence[Response]) -> Fault | None:
     return Fault(", and ".join(wrong), causes)
 
 
-def _unanswered(task: Task, response: Response, moved: np.ndarray, lag: float) -> Fault | None:
+def _unanswered(task: Task, response: Response, moved: Bools, lag: float) -> Fault | None:
     joint = task.driven[response.actuator]
     name = task.joints[joint]
     old = Cause(
         f"the states are really {lag:.1f} s old, as their stamps say: find what queues them"
     )
-    if moved[joint] and response.fit[joint] > FOLLOWS:
+    if response.fit[joint] > FOLLOWS:
         late = response.delays[joint] >= OLD
         return Fault(f"'{name}' answers its motor {lag:.1f} s late", (old,)) if late else None
     if moved[joint]:

@@ -233,8 +233,9 @@ class PolicyController(BaseNode):
     def _may_hold_zero(self) -> bool:
         """Not while the plant resets itself, nor while it may be somebody else's."""
         plant, idle = self._plant, self._motion is None and not self._resetter.is_waiting
-        ours = plant.has_spoken and plant.rivals.is_sure and not plant.rivals.fault()
-        return self._armed and idle and ours and not plant.foreign_publishers()
+        if not (self._armed and idle and plant.has_spoken):
+            return False
+        return plant.rivals.is_sure and not (plant.rivals.fault() or plant.foreign_publishers())
 
     def _hold_zero(self) -> None:
         if self._may_hold_zero():

@@ -25,6 +25,12 @@ def test_a_sound_rig_passes(name):
     assert SOUND[name](1).check() is None
 
 
+def test_a_pendulum_that_still_swings_widely_is_no_fault():
+    bench = furuta()
+    bench.plant.plant.data.qpos[1] = 2.2
+    assert bench.check() is None
+
+
 def test_a_clock_that_merely_differs_passes():
     assert cart(clock_lag=15.0).check() is None
 
