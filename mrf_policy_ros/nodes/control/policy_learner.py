@@ -126,6 +126,7 @@ class PolicyLearner(BaseNode):
                     self._reward.publish(Float64(data=episode.outcome().reward_per_step))
                 del self._unsaved[0]
             if training.is_behind:
+                self.report("learning")
                 with Progress("learning", self.announce):
                     episode = training.catch_up()
                 self._publish_policy()
