@@ -72,7 +72,7 @@ class TrajectoryPlanner:
     def _search(self, cost: MotionCost, horizons: Floats) -> list[IterativeLQR]:
         # Only a swing has many local optima.
         count = len(horizons) if cost.scales.needs_no_swing else _ROUNDS[0][0]
-        tries = [self._random_try(cost, horizon) for horizon in np.resize(horizons, count)]
+        tries = [self._random_try(cost, each) for each in np.resize(horizons, count).tolist()]
         for count, weight, iterations in _ROUNDS:
             for each in tries[:count]:
                 _solve(each, cost.scales, weight, iterations)
