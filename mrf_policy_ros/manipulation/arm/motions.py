@@ -1,5 +1,6 @@
 """From one grasp to the paths that carry it out. Everything is in the frame of the arm's root."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -43,19 +44,24 @@ _YAWS = np.radians([0, 45, -45, 90, -90, 180])
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
-    """Paths, each (k, joints). `carry`, `retreat` and `back` are those to and from `place`.
+class Placing:
+    """The path to `place`, how far the gripper opens there, the line out, and the path home."""
 
-    `carrying` is the scene as it is after the lift.
-    """
+    carry: Floats
+    fingers: Floats
+    retreat: Floats
+    back: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """Paths, each (k, joints). `carrying` is the scene as it is after the lift."""
 
     approach: Floats
     lift: Floats
     carrying: Checker
     reach: Floats | None = None
-    carry: Floats | None = None
-    retreat: Floats | None = None
-    back: Floats | None = None
+    placing: Placing | None = None
 
 
 class MotionSearch:
@@ -106,19 +112,29 @@ class MotionSearch:
     def _with_place(self, motion: Motion) -> Motion | None:
         """The hand keeps its tilt, so that the object is let go as it stood."""
         arm, carrying, lifted = self._arm, motion.carrying, motion.lift[-1]
-        empty, retreat_length = replace(carrying, held=None), arm.hand.approach_distance
         for goals in self._releases(motion):
-            free = [q for _, q in postures(arm, goals, lifted, self._rng) if carrying.is_free(q)]
-            for posture in free[:_POSTURES]:
-                away = -arm.hand_pose(posture)[:3, 2]
-                retreat = straight_line(arm, posture, away, retreat_length)
-                if len(retreat) <= steps_in(retreat_length) or not empty.is_path_free(retreat):
+            found = (posture for _, posture in postures(arm, goals, lifted, self._rng))
+            for posture in itertools.islice(filter(carrying.is_free, found), _POSTURES):
+                if (way_out := self._retreat(carrying, posture)) is None:
                     continue
+                retreat, empty = way_out
                 carry = find_path(carrying, lifted, posture)
                 back = None if carry is None else find_path(empty, retreat[-1], arm.home)
-                if back is not None:
-                    return replace(motion, carry=carry, retreat=retreat, back=back)
+                if carry is not None and back is not None:
+                    return replace(motion, placing=Placing(carry, empty.fingers, retreat, back))
         return None
+
+    def _retreat(self, carrying: Checker, posture: Floats) -> tuple[Floats, Checker] | None:
+        """With the hand as wide open as there is room for, or a handle may stay on a finger."""
+        arm, length = self._arm, self._arm.hand.approach_distance
+        line = straight_line(arm, posture, -arm.hand_pose(posture)[:3, 2], length)
+        widest = None
+        for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _CLOSING_STEPS):
+            empty = replace(carrying, held=None, fingers=fingers)
+            if len(line) <= steps_in(length) or not empty.is_path_free(line):
+                break
+            widest = line, empty
+        return widest
 
     def _pass(self, check: int) -> None:
         self.reached = max(self.reached, check + 1)

@@ -133,15 +133,14 @@ class Picker:
         self._on_step("lifting")
         yield from self._go_out(motion.lift, is_gentle=True)
         yield from follower.wait(_HOLD)
-        if motion.carry is None:
+        if (placing := motion.placing) is None:
             return self._check_hold(motion)
         # An empty gripper goes on too: that path is free, and the object may hang from a finger.
         slipped = follower.is_empty
         self._on_step("carrying")
-        yield from self._go_out(motion.carry)
+        yield from self._go_out(placing.carry)
         dropped = follower.is_empty
-        assert motion.retreat is not None and motion.back is not None
-        self._way_home = [_Leg(motion.back), _Leg(motion.retreat, True, preshape)]
+        self._way_home = [_Leg(placing.back), _Leg(placing.retreat, True, placing.fingers)]
         self._has_placed |= not dropped
         if slipped or dropped:
             return f"the object slipped out {'of the gripper' if slipped else 'on the way'}"
