@@ -1,8 +1,8 @@
 """An arm picks in the simulator: what `arm_executor` and `arm_sim` run, without ROS.
 
 Objects stand anywhere in reach, at any turn. One counts as lifted when the simulator has seen it
-raised by the hand and let go at `place`. A table of n objects gets 2 n attempts, and declining is
-a miss. "By the handle" is judged from the label, which nothing else reads. Times are CPU time.
+raised by the hand and let go at `place`. A table of n objects gets 2 n attempts, and a decline
+or a fault ends it. "By the handle" is judged from the label, which nothing else reads. Times are CPU time.
 """
 
 import argparse
@@ -31,16 +31,20 @@ class Bench:
         arm = read_arm(name)
         self.planner = ArmPlanner(arm, MotionSettings(speed_scale=1))
         self.planner.warm_up()
-        self.world = ArmTable(arm, ArmSimSettings.pick(vars(arguments)))
-        self.settings, self.verbose = PlanSettings(fallback=arguments.fallback), arguments.verbose
-        self.picker = Picker(
-            self.planner, self.world.drives, MonitorSettings(), self.look, self.aim
-        )
+        self.layout, self.verbose = ArmSimSettings.pick(vars(arguments)), arguments.verbose
+        self.settings = PlanSettings(fallback=arguments.fallback)
+        self.set_up()
         body = self.planner.body
         self.hand = {
             part.name for part, role in zip(body.parts, body.roles, strict=True) if role >= PALM
         }
         self.counts, self.faults, self.seconds = defaultdict(Counter), Counter(), []
+
+    def set_up(self) -> None:
+        self.world, self.is_stopped = ArmTable(self.planner.arm, self.layout), False
+        self.picker = Picker(
+            self.planner, self.world.drives, MonitorSettings(), self.look, self.aim
+        )
 
     def look(self):
         yield
@@ -79,8 +83,11 @@ class Bench:
             if self.verbose:
                 names = [self.target] if outcome.attempted else self.world.objects
                 print(number, *(each.item.name for each in names), outcome, flush=True)
-            if not outcome.attempted:
+            if self.is_stopped or not outcome.attempted:
                 break
+        if self.is_stopped:
+            self.world.close()
+            self.set_up()
 
     def attempt(self) -> Outcome:
         arm, drives, steps = self.world.arm, self.world.drives, self.picker.pick()
@@ -97,7 +104,7 @@ class Bench:
         except StopIteration as end:
             return end.value
         except Fault as fault:
-            self.picker.follower.halt()
+            self.is_stopped = True
             self.faults["stopped by a fault"] += 1
             return Outcome(True, False, str(fault))
 

@@ -29,6 +29,7 @@ class Checker:
         target: The object to take. The fingers may enter the space behind it.
         is_gripped: The target is no obstacle any more.
         held: What the hand carries, in the hand's frame.
+        upright: (3,) a direction in the hand's frame, which stays within `most_tilt` of up, in rad.
         excused: Names of what `held` touched already where it stood.
     """
 
@@ -40,6 +41,8 @@ class Checker:
     target: int | None = None
     is_gripped: bool = False
     held: Part | None = None
+    upright: Floats | None = None
+    most_tilt: float = np.radians(30)  # more would spill a carried object, or swing it round
     excused: frozenset[str] = frozenset()
 
     def is_free(self, positions: Floats) -> bool:
@@ -53,7 +56,7 @@ class Checker:
             np.linspace(start, end, 2 + int(np.abs(end - start) @ self.body.levers / (2 * step)))
             for start, end in pairwise(waypoints)
         ]
-        return self.is_free(np.vstack(rows))
+        return self._stays_upright(np.vstack(rows)) and self.is_free(np.vstack(rows))
 
     def contacts(self, positions: Floats, all_: bool = False) -> list[tuple[str, str]]:
         """The names of the first pair that is too close at `positions`, or of all such pairs."""
@@ -73,6 +76,12 @@ class Checker:
         assert self.held is not None
         pairs = [{*pair} for pair in self.contacts(positions, all_=True) if self.held.name in pair]
         return replace(self, excused=frozenset().union(*pairs))
+
+    def _stays_upright(self, positions: Floats) -> bool:
+        if self.upright is None:
+            return True
+        ups = self.body.arm.hand_pose(positions[::5])[:, :3, :3] @ self.upright
+        return bool((ups @ self.obstacles.table.normal > np.cos(self.most_tilt)).all())
 
     def _contacts(
         self, poses: Floats, pairs: Ints, margins: Floats, all_: bool
@@ -128,7 +137,7 @@ class Checker:
         held, margin = len(self.body.parts), 0.0 if self.is_close else _SWING
         rows = [(held + 1, held, margin)]
         rows += [(held, other, margin) for other, _, _ in self._things(held + 1)]
-        rows += [(held, int(link), 0.0) for link in np.flatnonzero(self.body.roles < PALM)]
+        rows += [(held, int(link), margin) for link in np.flatnonzero(self.body.roles < PALM)]
         for a, b, margin in rows:
             if not {self._parts[a].name, self._parts[b].name} <= self.excused:
                 yield a, b, margin

@@ -50,6 +50,11 @@ class Gripper:
             )
         return cls(hand, tuple(joints), *np.transpose(ends))
 
+    @property
+    def curls(self) -> bool:
+        """Whether the fingers go on past their meeting. They can then shut round a thin handle."""
+        return self.hand.sweep_end < self.hand.joint_limit and self.hand.inner_coupling != 0
+
     def positions(self, joint: float) -> Floats:
         """Those of `joints`, where the hand model's joint is at `joint`, such as a preshape."""
         return self.opened + (self.shut - self.opened) * joint / self.hand.joint_limit

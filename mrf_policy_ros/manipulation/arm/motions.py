@@ -1,12 +1,10 @@
 """From one grasp to the paths that carry it out. Everything is in the frame of the arm's root."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
@@ -17,8 +15,9 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     steps_in,
     straight_line,
 )
-from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
+from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
+from mrf_policy_ros.manipulation.arm.placing import Placing, find_placing
 from mrf_policy_ros.manipulation.grasp import Grasp
 
 # The checks, in order. Where no grasp passes them all, the last that one reached is the reason.
@@ -38,19 +37,6 @@ _LEAST_HOLD = 0.005  # m that the fingertips reach past the grasp point
 _POSTURES = 4  # tried for one grasp
 _LONGER_APPROACH, _HIGHER_LIFT = 0.08, 0.2  # m, at most, until the hand is in the clear
 _CLOSING_STEPS = 4
-_OVER_TABLE = 0.025  # m under an object that is let go
-_RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
-_YAWS = np.radians([0, 45, -45, 90, -90, 180])
-
-
-@dataclass(frozen=True, eq=False)
-class Placing:
-    """The path to `place`, how far the gripper opens there, the line out, and the path home."""
-
-    carry: Floats
-    fingers: Floats
-    retreat: Floats
-    back: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,35 +92,8 @@ class MotionSearch:
         if (reach := find_path(scene, self._start, motion.approach[0])) is None:
             return None
         self._pass(PATH)
-        motion = replace(motion, reach=reach)
-        return self._with_place(motion) if to_place else motion
-
-    def _with_place(self, motion: Motion) -> Motion | None:
-        """The hand keeps its tilt, so that the object is let go as it stood."""
-        arm, carrying, lifted = self._arm, motion.carrying, motion.lift[-1]
-        for goals in self._releases(motion):
-            found = (posture for _, posture in postures(arm, goals, lifted, self._rng))
-            for posture in itertools.islice(filter(carrying.is_free, found), _POSTURES):
-                if (way_out := self._retreat(carrying, posture)) is None:
-                    continue
-                retreat, empty = way_out
-                carry = find_path(carrying, lifted, posture)
-                back = None if carry is None else find_path(empty, retreat[-1], arm.home)
-                if carry is not None and back is not None:
-                    return replace(motion, placing=Placing(carry, empty.fingers, retreat, back))
-        return None
-
-    def _retreat(self, carrying: Checker, posture: Floats) -> tuple[Floats, Checker] | None:
-        """With the hand as wide open as there is room for, or a handle may stay on a finger."""
-        arm, length = self._arm, self._arm.hand.approach_distance
-        line = straight_line(arm, posture, -arm.hand_pose(posture)[:3, 2], length)
-        widest = None
-        for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _CLOSING_STEPS):
-            empty = replace(carrying, held=None, fingers=fingers)
-            if len(line) <= steps_in(length) or not empty.is_path_free(line):
-                break
-            widest = line, empty
-        return widest
+        placing = find_placing(motion.carrying, motion.lift[-1], self._rng) if to_place else None
+        return None if to_place and not placing else replace(motion, reach=reach, placing=placing)
 
     def _pass(self, check: int) -> None:
         self.reached = max(self.reached, check + 1)
@@ -167,8 +126,8 @@ class MotionSearch:
         points = moved(np.linalg.inv(pose), near.obstacles.filled(grasp.object))
         held = Part.hull_of("the held object", points)
         lifting = replace(near, is_gripped=True, held=held)
-        carrying = replace(lifting, is_close=False)
         up = near.obstacles.table.normal
+        carrying = replace(lifting, is_close=False, upright=up @ pose[:3, :3])
         lift = self._line(lifting.excusing(posture), carrying, posture, up, self._lift_height)
         return None if lift is None else Motion(way_in[::-1], lift, carrying)
 
@@ -182,22 +141,3 @@ class MotionSearch:
             if far.is_free(line[end]):
                 return line[: end + 1] if near.is_path_free(line[: end + 1]) else None
         return None
-
-    def _releases(self, motion: Motion) -> Iterator[Floats]:
-        """Hand poses, (g, 4, 4), that put the object's middle at `place`, then ever higher."""
-        arm, held, table = self._arm, motion.carrying.held, self._scene.obstacles.table
-        assert arm.place is not None and held is not None
-        pose = arm.hand_pose(motion.lift[-1])
-        middle = moved(pose, held.bound[:3])
-        underside = ((middle - moved(pose, held.points)) @ table.normal).max()
-        lowest = arm.place + max(underside + _OVER_TABLE - table.height(arm.place), 0) * UP
-        (x0, y0, _), (x1, y1, _) = middle - arm.base, arm.place - arm.base
-        yaws = np.arctan2(y1, x1) - np.arctan2(y0, x0) + _YAWS
-        turns = Rotation.from_rotvec(yaws[:, None] * table.normal).as_matrix()
-        goals = np.tile(np.eye(4), (len(yaws), 1, 1))
-        goals[:, :3, :3] = turns @ pose[:3, :3]
-        for height in _RAISES:
-            goals[:, :3, 3] = lowest + height * UP - goals[:, :3, :3] @ held.bound[:3]
-            fitting = [goal for goal in goals if motion.carrying.admits_hand(goal[None])]
-            if fitting:
-                yield np.array(fitting)

@@ -10,7 +10,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.trajectory import rounded
 
-_MOST_EDGES = 400  # of one search. A count, so that a busy computer finds the same paths.
+_MOST_EDGES = 250  # of one search. A count, so that a busy computer finds the same paths.
 _LONGEST_EDGE = 1.5  # rad
 _KNOT_SPACINGS = (1.0, 0.3, 0.08, 0.02)  # rad: ever tighter roundings of a path's corners
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Driver, Fault, Follower
 from mrf_policy_ros.manipulation.arm.motions import Motion
 from mrf_policy_ros.manipulation.arm.obstacles import moved
@@ -81,11 +82,34 @@ class Picker:
         if chosen.motion is None:
             return Outcome(attempted=False, lifted=False, note=str(chosen.plan.reason))
         note = yield from self._carry_out(chosen.motion)
+        grasp = chosen.plan.grasps[0]
         if note:
-            self._failed.append(sight.in_root(chosen.plan.grasps[0]))
+            self._failed.append(sight.in_root(grasp))
         if note or self._arm.place is not None:
             yield from self._retrace()
+        if note and self._may_cage:
+            self._on_step("looking whether the object has gone")
+            lost = self._surface(sight) - self._surface((yield from self._look()))
+            note = "" if lost > len(sight.plan.objects[grasp.object]) / 2 else note
+        self._has_placed |= not note
         return Outcome(attempted=True, lifted=not note, note=note)
+
+    @property
+    def _may_cage(self) -> bool:
+        """Such a hand can shut all the way round a handle, so only the camera knows it was empty."""
+        return self._arm.gripper.curls and self._arm.place is not None
+
+    def _surface(self, sight: Sight) -> int:
+        """How many points the objects have, but for those at `place`."""
+        return sum(
+            len(each.points)
+            for each in sight.scene.obstacles.seen[:-1]
+            if not self._is_placed(each)
+        )
+
+    def _is_placed(self, thing: Part) -> bool:
+        place = self._arm.place
+        return place is not None and bool(np.linalg.norm((thing.bound[:3] - place)[:2]) < _AT_PLACE)
 
     def _choose(self, sight: Sight) -> ArmPlan:
         plan = sight.plan
@@ -106,10 +130,8 @@ class Picker:
         )
 
     def _is_fresh(self, grasp: Grasp, sight: Sight) -> bool:
-        if self._has_placed and self._arm.place is not None:
-            middle = sight.scene.obstacles.seen[grasp.object].bound
-            if np.linalg.norm(middle[:2] - self._arm.place[:2]) < _AT_PLACE:
-                return False
+        if self._has_placed and self._is_placed(sight.scene.obstacles.seen[grasp.object]):
+            return False
         frame = sight.in_root(grasp)
         nearby = self._failures_near(frame, _SAME_PLACE)
         return all(failed[:3, 2] @ frame[:3, 2] < _SAME_APPROACH for failed in nearby)
@@ -128,8 +150,9 @@ class Picker:
         yield from self._go_out(motion.approach, is_gentle=True, fingers=preshape)
         self._on_step("closing the gripper")
         yield from follower.close()
-        if follower.is_empty:
-            return "the gripper closed on nothing, and is empty"
+        note = "the gripper closed on nothing, and is empty" if follower.is_empty else ""
+        if note and not self._may_cage:
+            return note
         self._on_step("lifting")
         yield from self._go_out(motion.lift, is_gentle=True)
         yield from follower.wait(_HOLD)
@@ -141,16 +164,16 @@ class Picker:
         yield from self._go_out(placing.carry)
         dropped = follower.is_empty
         self._way_home = [_Leg(placing.back), _Leg(placing.retreat, True, placing.fingers)]
-        self._has_placed |= not dropped
-        if slipped or dropped:
-            return f"the object slipped out {'of the gripper' if slipped else 'on the way'}"
+        if dropped:
+            return note or f"the object slipped out {'of the gripper' if slipped else 'on the way'}"
         return ""
 
     def _check_hold(self, motion: Motion) -> str:
         """With no `place` the arm stays up. An empty hand must not come down on what it dropped."""
         if not self.follower.is_empty:
             return ""
-        if (back := find_path(motion.carrying, motion.lift[-1], self._arm.home)) is not None:
+        scene = replace(motion.carrying, upright=None)
+        if (back := find_path(scene, motion.lift[-1], self._arm.home)) is not None:
             self._way_home = [_Leg(back)]
         return "the object slipped out of the gripper"
 

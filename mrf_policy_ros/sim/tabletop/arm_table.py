@@ -27,7 +27,7 @@ TABLE = "the table"
 _RING = (0.4, 0.75)  # of the arm's length: objects stand where the hand can come down on them
 _APART, _FROM_PLACE = 0.03, 0.3  # m between two objects, and from an object's middle to `place`
 _TRIES, _SETTLE = 3000, 15  # places drawn for one object; ticks
-_AT_PLACE, _RAISED = 0.25, 0.01  # m
+_AT_PLACE, _RAISED = 0.3, 0.01  # m
 _MOST_FACES = 3000  # of a link
 _WHITE, _GREY = (0.93, 0.93, 0.95), (0.35, 0.37, 0.42)
 
@@ -166,6 +166,8 @@ class ArmTable:
             if _is_in_view(transform(to_camera, points)) and self._is_vacant(points, others):
                 solid = item.solid.transformed(pose)
                 body = add_object(self.client, solid, self._settings.object_mass, self._height)
+                sleeps = self.client.ACTIVATION_STATE_ENABLE_SLEEPING  # until it is touched
+                self.client.changeDynamics(body, -1, activationState=sleeps)
                 origin = rigid(-solid.centre_of_mass)
                 self.objects.append(Standing(item, solid.transformed(origin), body, origin @ pose))
                 return

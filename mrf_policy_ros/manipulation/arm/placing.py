@@ -1,0 +1,104 @@
+"""From the top of the lift to `place`, and home again."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.arm.collisions import Checker
+from mrf_policy_ros.manipulation.arm.inverse_kinematics import postures, steps_in, straight_line
+from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
+from mrf_policy_ros.manipulation.arm.paths import find_path
+from mrf_policy_ros.perception.surface import unit
+
+_OVER_TABLE = 0.05  # m under an object that is let go, which may have sagged in the hand
+_RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
+_YAWS = np.radians([0, 45, -45, 90, -90, 180])
+_POSTURES, _MOST_SEARCHES = 6, 2  # at one height; for a path
+_OPENINGS = 4  # from the preshape to wide open
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    """The path to `place`, how far the gripper opens there, the line out, and the path home."""
+
+    carry: Floats
+    fingers: Floats
+    retreat: Floats
+    back: Floats
+
+
+def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing | None:
+    """`lifted` is the posture at the top of the lift."""
+    arm = carrying.body.arm
+    pose = arm.hand_pose(lifted)
+    carrying, axes = (
+        _pointing_down(carrying, pose) if arm.gripper.curls else (carrying, pose[:3, :3])
+    )
+    ends = _ends(carrying, lifted, _releases(carrying, pose, axes), rng)
+    for retreat, empty in itertools.islice(ends, _MOST_SEARCHES):
+        carry = find_path(carrying, lifted, retreat[0])
+        if carry is not None and (back := find_path(empty, retreat[-1], arm.home)) is not None:
+            return Placing(carry, empty.fingers, retreat, back)
+    return None
+
+
+def _pointing_down(carrying: Checker, pose: Floats) -> tuple[Checker, Floats]:
+    """Room for the hand to turn straight down on its way, and its axes then.
+
+    A finger that curls may have passed through a handle, which slides off no other way.
+    """
+    up, axes = carrying.obstacles.table.normal, pose[:3, :3]
+    angle = np.arccos(np.clip(-up @ axes[:, 2], -1, 1))
+    half = Rotation.from_rotvec(angle / 2 * unit(np.cross(up, axes[:, 2]))).as_matrix()
+    turning = replace(carrying, upright=up @ half @ axes, most_tilt=carrying.most_tilt + angle / 2)
+    return turning, half @ half @ axes
+
+
+def _releases(carrying: Checker, lifted: Floats, axes: Floats) -> Iterator[Floats]:
+    """Hand poses, (g, 4, 4), that put the object's middle at `place`, then ever higher.
+
+    Each has `axes`, (3, 3), turned about the vertical.
+    """
+    arm, held, table = carrying.body.arm, carrying.held, carrying.obstacles.table
+    assert arm.place is not None and held is not None
+    middle = held.bound[:3]
+    underside = ((middle - held.points) @ axes.T @ table.normal).max()
+    lowest = arm.place + max(underside + _OVER_TABLE - table.height(arm.place), 0) * UP
+    (x0, y0, _), (x1, y1, _) = moved(lifted, middle) - arm.base, arm.place - arm.base
+    yaws = np.arctan2(y1, x1) - np.arctan2(y0, x0) + _YAWS
+    goals = np.tile(np.eye(4), (len(yaws), 1, 1))
+    goals[:, :3, :3] = Rotation.from_rotvec(yaws[:, None] * table.normal).as_matrix() @ axes
+    for height in _RAISES:
+        goals[:, :3, 3] = lowest + height * UP - goals[:, :3, :3] @ middle
+        if fitting := [goal for goal in goals if carrying.admits_hand(goal[None])]:
+            yield np.array(fitting)
+
+
+def _ends(
+    carrying: Checker, lifted: Floats, releases: Iterator[Floats], rng: Generator
+) -> Iterator[tuple[Floats, Checker]]:
+    """Lines out from each release, and the empty hand's scene. Those in direct reach are first."""
+    for goals in releases:
+        found = (posture for _, posture in postures(carrying.body.arm, goals, lifted, rng))
+        free = list(itertools.islice(filter(carrying.is_free, found), _POSTURES))
+        free.sort(key=lambda posture: not carrying.is_path_free(np.array([lifted, posture])))
+        yield from filter(None, (_retreat(carrying, posture) for posture in free))
+
+
+def _retreat(carrying: Checker, posture: Floats) -> tuple[Floats, Checker] | None:
+    """With the hand as wide open as there is room for."""
+    arm, widest = carrying.body.arm, None
+    line = straight_line(arm, posture, -arm.hand_pose(posture)[:3, 2], arm.hand.approach_distance)
+    if len(line) <= steps_in(arm.hand.approach_distance):
+        return None
+    for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _OPENINGS):
+        empty = replace(carrying, held=None, upright=None, fingers=fingers)
+        if not empty.is_path_free(line):
+            break
+        widest = line, empty
+    return widest
