@@ -1,8 +1,9 @@
 """An arm picks in the simulator: what `arm_executor` and `arm_sim` run, without ROS.
 
 Objects stand anywhere in reach, at any turn. One counts as lifted when the simulator has seen it
-raised by the hand and let go at `place`. A table of n objects gets 2 n attempts, and a decline
-or a fault ends it. "By the handle" is judged from the label, which nothing else reads. Times are CPU time.
+raised by the hand and let go at `place`. A table of n objects gets 2 n attempts, and a decline or
+a fault ends it. "By the handle" is judged from the label, which nothing else reads. Times are CPU
+time.
 """
 
 import argparse

@@ -85,8 +85,7 @@ class Follower:
     def open_to(self, fingers: Floats) -> Iterator[None]:
         gripper = self._arm.gripper
         yield from self._grip(fingers)
-        wanted, reached = (gripper.gap(at, gripper.shut) for at in (fingers, self._driver.fingers))
-        if reached < wanted - _GRIP_SHORT:
+        if (gripper.closure(self._driver.fingers) - gripper.closure(fingers)).max() > _GRIP_SHORT:
             raise Fault("the gripper did not open")
 
     def close(self) -> Iterator[None]:

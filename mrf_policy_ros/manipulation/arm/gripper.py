@@ -59,10 +59,14 @@ class Gripper:
         """Those of `joints`, where the hand model's joint is at `joint`, such as a preshape."""
         return self.opened + (self.shut - self.opened) * joint / self.hand.joint_limit
 
+    def closure(self, positions: Floats) -> Floats:
+        """From 0, open, to 1, shut, for each joint that takes part in closing."""
+        travel = self.shut - self.opened
+        return (positions - self.opened)[travel != 0] / travel[travel != 0]
+
     def gap(self, positions: Floats, wanted: Floats) -> float:
         """The largest difference between two sets of positions, as a share of the travel."""
-        travel = np.abs(self.shut - self.opened)
-        return float((np.abs(positions - wanted)[travel > 0] / travel[travel > 0]).max())
+        return float(np.abs(self.closure(positions) - self.closure(wanted)).max())
 
 
 def _closing_span(robot: Robot, motor: Joint, tool_link: str, tool_offset: Floats) -> Floats:

@@ -96,7 +96,7 @@ class Picker:
 
     @property
     def _may_cage(self) -> bool:
-        """Such a hand can shut all the way round a handle, so only the camera knows it was empty."""
+        """Such a hand can shut all the way round a handle, so the camera must judge."""
         return self._arm.gripper.curls and self._arm.place is not None
 
     def _surface(self, sight: Sight) -> int:
