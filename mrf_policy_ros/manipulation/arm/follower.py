@@ -20,6 +20,7 @@ _SETTLING = 2.0  # s in which a joint must arrive, after its trajectory has ende
 _BRAKING, _SHORTEST_STOP = 10.0, 0.1  # rad/s^2 and s
 _GRIP_DELAY, _GRIP_STILL, _GRIP_TIMEOUT = 1.0, 0.3, 10.0  # s: to start, at rest, and in all
 _GRIP_MOVING, _GRIP_SHORT = 0.01, 0.15  # shares of the gripper's travel
+_OPENINGS = 3
 
 
 class Fault(Exception):
@@ -83,10 +84,16 @@ class Follower:
         self._running = None
 
     def open_to(self, fingers: Floats) -> Iterator[None]:
+        """Fingers that have jammed in a handle give way, and try again."""
         gripper = self._arm.gripper
-        yield from self._grip(fingers)
-        if (gripper.closure(self._driver.fingers) - gripper.closure(fingers)).max() > _GRIP_SHORT:
-            raise Fault("the gripper did not open")
+        for attempt in range(_OPENINGS if gripper.curls else 1):
+            if attempt:
+                yield from self._grip(gripper.shut)
+            yield from self._grip(fingers)
+            excess = gripper.closure(self._driver.fingers) - gripper.closure(fingers)
+            if excess.max() < _GRIP_SHORT:
+                return
+        raise Fault("the gripper did not open")
 
     def close(self) -> Iterator[None]:
         gripper = self._arm.gripper

@@ -45,6 +45,7 @@ def solve(arm: Arm, goals: Floats, seeds: Floats) -> tuple[Floats, Bools]:
 def postures(arm: Arm, goals: Floats, near: Floats, rng: Generator) -> list[tuple[int, Floats]]:
     """Distinct postures for any of `goals`, (g, 4, 4), each with its goal. The nearest is first."""
     seeds = near + _SPREAD * rng.standard_normal((len(goals), _SEEDS, len(near)))
+    seeds[..., -1] = near[-1] + rng.uniform(-np.pi, np.pi, seeds.shape[:2])  # any roll of the hand
     seeds[:, 0] = near
     found, reached = solve(arm, goals.repeat(_SEEDS, axis=0), seeds.reshape(-1, len(near)))
     for column, joint in enumerate(arm.chain.movable):

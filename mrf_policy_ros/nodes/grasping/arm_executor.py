@@ -69,7 +69,8 @@ class ArmExecutor(BaseNode):
         self._lifted = self.create_publisher(Bool, "grasp/lifted", 100)
         self._camera = CameraInput(self, options, self._hold, options.reliability, not options.sim)
         self._reset: Any = self.create_client(Trigger, "reset") if options.sim else None
-        self._models = ModelInput(self, options.model, arm.hand, lambda: None)
+        with_color = self._settings if options.color_topic else None
+        self._models = ModelInput(self, options.model, arm.hand, lambda: None, with_color)
         self.create_service(SetBool, "enable", self._on_enable)
         self.create_service(Trigger, "pick", self._on_pick, callback_group=ReentrantCallbackGroup())
         self._report_idle()
@@ -110,7 +111,7 @@ class ArmExecutor(BaseNode):
         if self._job is None:
             return
         try:
-            if self._is_picking and (why := self._link.why_silent()):
+            if self._is_picking and (why := self._link.why_blind()):
                 raise Fault(why)
             if self._is_picking:
                 self._results.follow(self._link.time, self._link.positions, self._link.fingers)
@@ -128,7 +129,7 @@ class ArmExecutor(BaseNode):
     def _disarm(self, cause: str) -> None:
         self._halt(cause)
         self._armed = False
-        self.warn(f"{cause}. The arm is stopped, until enable is called")
+        self.error(f"{cause}. The arm is stopped, until enable is called")
 
     def _halt(self, cause: str) -> None:
         self._picker.follower.halt(self._link.silence)

@@ -15,8 +15,9 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.rivals import Rivals
 from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters
-from mrf_policy_ros.nodes.topics import MatchedSubscription, to_nanoseconds
+from mrf_policy_ros.nodes.topics import MatchedSubscription, publish_last, to_nanoseconds
 
 _GRIPPER_TIMEOUT = 2.0  # s; a gripper's driver often reports slowly
 _CLOCK_SLACK = 1.0  # s. A stamp that is this much older than the last has jumped.
@@ -42,6 +43,7 @@ class ArmLink:
             reliability=options.reliability,
             awaited=not options.sim,
         )
+        self._rivals = Rivals(node, self._states, (*arm.joints, *arm.gripper.joints))
 
     @property
     def positions(self) -> Floats:
@@ -67,19 +69,24 @@ class ArmLink:
         """The stamp is zero, which starts it on arrival, whatever the controller's clock says."""
         rows = zip(trajectory.times, trajectory.positions, trajectory.velocities, strict=True)
         points = [_point(*row) for row in rows]
-        self._trajectories.publish(JointTrajectory(joint_names=self._arm.joints, points=points))
+        message = JointTrajectory(joint_names=self._arm.joints, points=points)
+        if len(points) > 1:
+            self._trajectories.publish(message)
+        else:  # a stop must not be lost
+            publish_last(self._node, self._trajectories, message)
 
     def grip(self, fingers: Floats) -> None:
         self._grips.publish(Float64MultiArray(data=array.array("d", fingers)))
 
     def flush(self) -> None:
-        """Gives the last commands time to arrive before the process ends."""
-        for publisher in (self._trajectories, self._grips):
-            self._node.deliver(publisher, 1.0)
+        """Gives the gripper's last command time to arrive before the process ends."""
+        self._node.deliver(self._grips, 1.0)
 
-    def why_silent(self) -> str | None:
-        """Reads what has arrived, since it may be this process that stalled, and not the arm."""
-        self._states.catch_up()
+    def why_blind(self) -> str | None:
+        """Why the joints' positions are not known, if they are not."""
+        self._states.catch_up()  # it may be this process that stalled, and not the arm
+        if fault := self._rivals.fault():
+            return fault.message()
         timeout, gripper = self._options.state_timeout, self._arm.gripper.joints
         missing = [name for name in self._arm.joints if self._age(name) > timeout]
         if not missing and min(map(self._age, gripper)) > max(timeout, _GRIPPER_TIMEOUT):
@@ -105,15 +112,17 @@ class ArmLink:
             controllers = [each for each in listeners if each.node_name not in _ONLOOKERS]
             if not (controllers and publisher.get_subscription_count()):
                 return f"no controller listens on {publisher.topic_name}"
-        return self.why_silent()
+        if not self._rivals.is_sure:
+            return f"listening to the publishers of {self._states.topic}"
+        return self.why_blind()
 
     def _strangers(self) -> list[str]:
         if not self._options.sim:
             return []
-        names = [(found.node_namespace, found.node_name) for found in self._states.publishers()]
-        if (ours := (self._node.get_namespace(), "arm_sim")) in names:
+        names = self._states.publisher_names()
+        if (ours := f"{self._node.get_namespace().rstrip('/')}/arm_sim") in names:
             names.remove(ours)
-        return [f"{namespace.rstrip('/')}/{name}" for namespace, name in names]
+        return names
 
     def _age(self, joint: str) -> float:
         return time.monotonic() - self._heard_at.get(joint, -math.inf)

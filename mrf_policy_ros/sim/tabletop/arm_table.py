@@ -6,7 +6,6 @@ from functools import cached_property, reduce
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
@@ -14,8 +13,9 @@ from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.robots.meshes import triangles
 from mrf_policy_ros.robots.robot import Shape
 from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
+from mrf_policy_ros.sim.tabletop.arm_layout import Layout
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
-from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, HEIGHT, WIDTH, View, capture, look_at
+from mrf_policy_ros.sim.tabletop.camera import View, capture, look_at
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, block, coarsened, rigid, transform
 from mrf_policy_ros.sim.tabletop.supply import Supply
@@ -24,9 +24,7 @@ from mrf_policy_ros.sim.world import connect
 
 TABLE = "the table"
 
-_RING = (0.4, 0.75)  # of the arm's length: objects stand where the hand can come down on them
-_APART, _FROM_PLACE = 0.03, 0.3  # m between two objects, and from an object's middle to `place`
-_TRIES, _SETTLE = 3000, 15  # places drawn for one object; ticks
+_SETTLE = 15  # ticks
 _AT_PLACE, _RAISED = 0.3, 0.01  # m
 _MOST_FACES = 3000  # of a link
 _WHITE, _GREY = (0.93, 0.93, 0.95), (0.35, 0.37, 0.42)
@@ -55,10 +53,8 @@ class ArmTable:
         self.arm, self._settings, self._supply = arm, settings, Supply(settings)
         self.client = connect(settings.gui)
         self.client.resetDebugVisualizerCamera(1.5, 60, -30, (0.3, 0, 0.2))
-        self._height = arm.base[2] + arm.table_height
-        offsets = [joint.origin[:3, 3] for joint in arm.chain.joints]
-        shoulder = arm.chain.joints.index(arm.chain.movable[min(1, len(arm.joints) - 1)])
-        self._length = float(np.linalg.norm(offsets[shoulder + 1 :], axis=1).sum())
+        self._layout = Layout(arm)
+        self._height, self._length = self._layout.height, self._layout.length
         top, side = np.append(arm.base[:2], self._height), 1.3 * self._length
         self._top = block(top - (side, side, 0.04), top + np.array([side, side, 0]))
         self._table = lay_table(self.client, self._top)
@@ -154,54 +150,15 @@ class ArmTable:
         return bool(np.linalg.norm(self.pose(standing)[:2, 3] - self.arm.place[:2]) < _AT_PLACE)
 
     def _add(self, item: Item, rng: Generator) -> None:
-        """At any turn, anywhere in reach where the camera sees all of it. No label has a say."""
-        low, high = item.solid.bounds
-        centred = rigid([*-(low + high)[:2] / 2, -low[2]])
-        to_camera = np.linalg.inv(self.arm.cloud_pose("", self.arm.home))
-        taken = [transform(self.pose(each), each.solid.vertices) for each in self.objects]
-        others = cKDTree(np.vstack([np.empty((0, 2)), *map(_footprint, taken)]))
-        for _ in range(_TRIES):
-            pose = self._random_pose(rng) @ centred
-            points = transform(pose, item.solid.vertices)
-            if _is_in_view(transform(to_camera, points)) and self._is_vacant(points, others):
-                solid = item.solid.transformed(pose)
-                body = add_object(self.client, solid, self._settings.object_mass, self._height)
-                sleeps = self.client.ACTIVATION_STATE_ENABLE_SLEEPING  # until it is touched
-                self.client.changeDynamics(body, -1, activationState=sleeps)
-                origin = rigid(-solid.centre_of_mass)
-                self.objects.append(Standing(item, solid.transformed(origin), body, origin @ pose))
-                return
-        if not self.objects:
-            raise InputError(
-                "the arm file's camera sees no part of the table that the arm can reach. Check "
-                "its pose: the cloud's frame has z forward, x to the right and y down"
-            )
-
-    def _random_pose(self, rng: Generator) -> Floats:
-        radius = self._length * np.sqrt(rng.uniform(*np.square(_RING)))
-        bearing, yaw = rng.uniform(0, 2 * np.pi, 2)
-        x, y = self.arm.base[:2] + radius * np.array([np.cos(bearing), np.sin(bearing)])
-        return rigid((x, y, self._height), (0, 0, np.sin(yaw / 2), np.cos(yaw / 2)))
-
-    def _is_vacant(self, points: Floats, others: cKDTree) -> bool:
-        flat, place = points[:, :2], self.arm.place
-        if place is not None and np.linalg.norm(flat.mean(axis=0) - place[:2]) < _FROM_PLACE:
-            return False
-        return bool(
-            np.isinf(others.query(_footprint(points), distance_upper_bound=_APART)[0]).all()
-        )
-
-
-def _footprint(points: Floats) -> Floats:
-    """(n, 2) all over the outline, so that nothing is put inside a pan."""
-    flat = points[:, :2]
-    middle = flat.mean(axis=0)
-    return (middle + np.linspace(0, 1, 6)[:, None, None] * (flat - middle)).reshape(-1, 2)
-
-
-def _is_in_view(points: Floats) -> bool:
-    limits = np.array([WIDTH, HEIGHT]) / 2 / FOCAL_LENGTH
-    return bool((np.abs(points[:, :2]) < limits * points[:, 2:]).all())
+        others = [transform(self.pose(each), each.solid.vertices) for each in self.objects]
+        if (pose := self._layout.vacancy(item.solid, others, rng)) is None:
+            return
+        solid = item.solid.transformed(pose)
+        body = add_object(self.client, solid, self._settings.object_mass, self._height)
+        sleeps = self.client.ACTIVATION_STATE_ENABLE_SLEEPING  # until it is touched
+        self.client.changeDynamics(body, -1, activationState=sleeps)
+        origin = rigid(-solid.centre_of_mass)
+        self.objects.append(Standing(item, solid.transformed(origin), body, origin @ pose))
 
 
 def _solid(shape: Shape) -> Solid:

@@ -1,0 +1,95 @@
+"""Where an object may stand: at any turn, wholly in reach and in view. No label has a say."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial import cKDTree
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.arm.arm import Arm
+from mrf_policy_ros.manipulation.arm.inverse_kinematics import solve
+from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, HEIGHT, WIDTH
+from mrf_policy_ros.sim.tabletop.shapes import Solid, rigid, transform
+
+_NEAREST, _HEADROOM = 0.3, 0.2  # m from the base to an object, and of a hand's way down to it
+_APART, _FROM_PLACE = 0.03, 0.35  # m between two objects, and from an object's middle to `place`
+_TRIES = 5000  # places drawn for one object
+_SEEDS = 6  # postures from which the reach is tried
+
+
+class Layout:
+    """In reach is the `ring` of distances from the base where the hand can come straight down."""
+
+    def __init__(self, arm: Arm) -> None:
+        self._arm, self.height = arm, float(arm.base[2] + arm.table_height)
+        chain = arm.chain
+        beyond_shoulder = chain.joints[chain.joints.index(chain.movable[:2][-1]) + 1 :]
+        self.length = float(sum(np.linalg.norm(joint.origin[:3, 3]) for joint in beyond_shoulder))
+        self._to_camera = np.linalg.inv(arm.cloud_pose("", arm.home))
+        self.ring = self._reach()
+
+    def vacancy(self, solid: Solid, others: list[Floats], rng: Generator) -> Floats | None:
+        """A pose for `solid` among the vertices of `others`; None if the table is full."""
+        low, high = solid.bounds
+        centred = rigid([*-(low + high)[:2] / 2, -low[2]])
+        taken = cKDTree(np.vstack([np.empty((0, 2)), *map(_footprint, others)]))
+        for _ in range(_TRIES):
+            radius = np.sqrt(rng.uniform(*self.ring**2))
+            bearing, yaw = rng.uniform(0, 2 * np.pi, 2)
+            pose = self._facing(bearing) @ rigid((radius, 0, 0), _about_z(yaw))
+            if not self._admits(pose[None, :3, 3]):
+                continue
+            points = transform(pose @ centred, solid.vertices)
+            if self._admits(points) and _is_clear(points, taken):
+                return pose @ centred
+        if not others:
+            raise InputError(
+                "the arm file's camera sees no room for the object in the arm's reach. Check its "
+                "pose: the cloud's frame has z forward, x to the right and y down"
+            )
+        return None
+
+    def _admits(self, points: Floats) -> bool:
+        flat, place = points[:, :2], self._arm.place
+        radii, seen = (
+            np.linalg.norm(flat - self._arm.base[:2], axis=1),
+            transform(self._to_camera, points),
+        )
+        return bool(
+            self.ring[0] <= radii.min() <= radii.max() <= self.ring[1]
+            and (
+                np.abs(seen[:, :2]) < np.array([WIDTH, HEIGHT]) / 2 / FOCAL_LENGTH * seen[:, 2:]
+            ).all()
+            and (place is None or np.linalg.norm(flat.mean(axis=0) - place[:2]) > _FROM_PLACE)
+        )
+
+    def _reach(self) -> Floats:
+        arm, (x, y) = self._arm, self._arm.hand_pose(self._arm.home)[:2, 3] - self._arm.base[:2]
+        radii = np.arange(_NEAREST, 1.2 * self.length, 0.02)
+        heights = arm.hand.standoff + np.array([0, _HEADROOM])
+        downwards = np.array([rigid((r, 0, z), (1, 0, 0, 0)) for r in radii for z in heights])
+        goals = self._facing(np.arctan2(y, x)) @ downwards
+        seeds = np.random.default_rng(0).normal(arm.home, 1, (_SEEDS, len(arm.home)))
+        reached = np.any([solve(arm, goals, seed[None])[1] for seed in (arm.home, *seeds)], axis=0)
+        inside = radii[reached.reshape(-1, 2).all(axis=1)]
+        if len(inside) == 0:
+            raise InputError("the hand cannot point down anywhere on the table. Check tool_offset")
+        return inside[[0, -1]]
+
+    def _facing(self, bearing: float) -> Floats:
+        return rigid((*self._arm.base[:2], self.height), _about_z(bearing))
+
+
+def _about_z(angle: float) -> tuple[float, ...]:
+    return 0, 0, np.sin(angle / 2), np.cos(angle / 2)
+
+
+def _is_clear(points: Floats, taken: cKDTree) -> bool:
+    return bool(np.isinf(taken.query(_footprint(points), distance_upper_bound=_APART)[0]).all())
+
+
+def _footprint(points: Floats) -> Floats:
+    """(n, 2) all over the outline, so that nothing is put inside a pan."""
+    flat = points[:, :2]
+    middle = flat.mean(axis=0)
+    return (middle + np.linspace(0, 1, 6)[:, None, None] * (flat - middle)).reshape(-1, 2)
