@@ -26,7 +26,7 @@ class Checker:
         fingers: The gripper's positions.
         clearance: Between the arm's links and everything else, in m.
         is_close: On the straight lines to and from a grasp.
-        target: The object to take. The fingers may enter the space behind it.
+        target: The object to take, and its load. The fingers may enter the space behind them.
         is_gripped: The target is no obstacle any more.
         held: What the hand carries, in the hand's frame.
         upright: (3,) a direction in the hand's frame, which stays within `most_tilt` of up, in rad.
@@ -38,7 +38,7 @@ class Checker:
     fingers: Floats
     clearance: float
     is_close: bool = False
-    target: int | None = None
+    target: frozenset[int] = frozenset()
     is_gripped: bool = False
     held: Part | None = None
     upright: Floats | None = None
@@ -146,5 +146,5 @@ class Checker:
         """Each part after the table's: its index, whether it is the target's, and is a shadow."""
         for other in range(table + 1, len(self._parts)):
             thing, is_hidden = divmod(other - table - 1, 2)
-            if not (thing == self.target and self.is_gripped):
-                yield other, thing == self.target, bool(is_hidden)
+            if not (thing in self.target and self.is_gripped):
+                yield other, thing in self.target, bool(is_hidden)

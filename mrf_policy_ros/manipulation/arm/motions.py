@@ -70,7 +70,8 @@ class MotionSearch:
         Each comes with the index of its pose, and how far the hand was set back from it, in m.
         """
         fingers = self._arm.gripper.positions(grasp.preshape)
-        near = replace(self._scene, fingers=fingers, is_close=True, target=grasp.object)
+        target = self._scene.obstacles.with_load(grasp.object)
+        near = replace(self._scene, fingers=fingers, is_close=True, target=target)
         fits = list(self._hand_fits(near, grasp, hand_poses))
         if not fits:
             return
@@ -123,7 +124,7 @@ class MotionSearch:
         way_in = self._line(near, far, posture, -pose[:3, 2], grasp.approach_distance)
         if way_in is None:
             return None
-        points = moved(np.linalg.inv(pose), near.obstacles.filled(grasp.object))
+        points = moved(np.linalg.inv(pose), near.obstacles.filled(near.target))
         held = Part.hull_of("the held object", points)
         lifting = replace(near, is_gripped=True, held=held)
         up = near.obstacles.table.normal

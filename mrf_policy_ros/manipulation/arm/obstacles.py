@@ -21,6 +21,7 @@ ON_ARM = 0.025  # m: nearer points are the arm itself, given a hand-eye error of
 _MOST_TILT, _MOST_OFFSET = 15.0, 0.4  # degrees and m between a table and where it should be
 _SHADOW_STEP, _LARGE_SHADOW_STEP = 0.01, 0.02  # m between a shadow's points
 _LARGE, _DEEPEST = 0.3, 0.5  # m: the width of a large thing, and the depth of any shadow
+_RESTING = 0.035  # m between one thing and another on it, since the camera misses where they meet
 _GAP = 0.04  # m between two things that are no objects
 
 
@@ -50,9 +51,20 @@ class Obstacles:
             hidden.append(Part.of_points(f"the space hidden behind {name}", shadow))
         return cls(table, tuple(seen), tuple(hidden))
 
-    def filled(self, index: int) -> Floats:
-        """(n, 3) an object's points, and their feet on the table: it is solid all the way down."""
-        points = self.seen[index].points
+    def with_load(self, index: int) -> frozenset[int]:
+        """An object, and what is on top of it and so comes along, such as a drill's head."""
+        lower = self.seen[index].points
+        tree, top = cKDTree(lower), self.table.height(lower).max()
+        return frozenset([index]) | {
+            other
+            for other, upper in enumerate(self.seen[:-1])
+            if self.table.height(upper.points).min() > max(top - _RESTING, _RESTING)
+            and tree.query(upper.points)[0].min() < 2 * _RESTING
+        }
+
+    def filled(self, indices: frozenset[int]) -> Floats:
+        """(n, 3) objects' points, and their feet on the table: they are solid all the way down."""
+        points = np.vstack([self.seen[index].points for index in sorted(indices)])
         return np.vstack([points, points - self.table.height(points)[:, None] * self.table.normal])
 
 
