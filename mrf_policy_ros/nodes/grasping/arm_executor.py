@@ -58,7 +58,7 @@ class ArmExecutor(BaseNode):
         self._job: Iterator[None] | None = None
         self._answer: Future | None = None
         self._frame: CameraFrame | None = None
-        self._header: Any = None
+        self._seen: Any = None  # the latest look's header, points and camera pose
         self._attempts = self._lifts = self._failures = 0
         self._is_untouched = True  # the simulator's table
         self._link = ArmLink(self, arm, options)
@@ -201,18 +201,13 @@ class ArmExecutor(BaseNode):
 
     def _look(self) -> Generator[None, None, Sight]:
         frame = yield from self._await_cloud()
-        self._header, cloud, model = (
-            frame.message.header,
-            frame.decode(self._settings),
-            self._models.model,
-        )
+        cloud, model = frame.decode(self._settings), self._models.model
         assert model is not None
         state = {"positions": self._link.positions, "fingers": self._link.fingers}
         sight = self._planner.look(
             model, cloud.points, None, self._settings, cloud.colors, frame=cloud.frame, **state
         )
-        self._results.begin(cloud.points * self._settings.scale, sight.plan, sight.to_root)
-        self._results.follow(self._link.time, **state)
+        self._seen = frame.message.header, cloud.points * self._settings.scale, sight.to_root
         return sight
 
     def _await_cloud(self) -> Generator[None, None, CameraFrame]:
@@ -231,8 +226,10 @@ class ArmExecutor(BaseNode):
         return self._frame
 
     def _show(self, chosen: ArmPlan) -> None:
-        self._results.choose(chosen.plan)
-        self._output.publish(self._header, chosen.plan, self._planner.arm.hand)
+        header, points, to_root = self._seen
+        self._results.begin(points, chosen.plan, to_root)
+        self._results.follow(self._link.time, self._link.positions, self._link.fingers)
+        self._output.publish(header, chosen.plan, self._planner.arm.hand)
         self.advise(None if self._options.sim else chosen.plan.advice)
 
     def _report_idle(self) -> None:

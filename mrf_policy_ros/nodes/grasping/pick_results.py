@@ -31,11 +31,6 @@ class PickResults:
         """An attempt begins with its cloud, in metres."""
         self._seen, self._motion = (points, plan, to_root), []
 
-    def choose(self, plan: GraspPlan) -> None:
-        """The grasps that the arm can reach."""
-        if self._seen:
-            self._seen = self._seen[0], plan, self._seen[2]
-
     def follow(self, time: float, positions: Floats, fingers: Floats) -> None:
         if self._seen and (not self._motion or time > self._motion[-1][0] + _SAMPLE_PERIOD):
             self._motion.append((time, positions, fingers))

@@ -89,6 +89,22 @@ def test_a_gripper_that_does_not_open_is_a_fault(panda, sight):
     assert not driver.trajectories
 
 
+@pytest.mark.parametrize("has_gone", [True, False])
+def test_the_camera_judges_a_curling_hand_that_shut_all_the_way(has_gone):
+    planner = planner_of("iiwa_barrett_wrist")
+    camera = planner.arm.cloud_pose("", planner.arm.home)
+    full, bare = (cloud_of(*on, camera=camera)[::2, ::2] for on in ([hammer(0.58)], []))
+    clouds, driver = iter([full, bare if has_gone else full]), PerfectArm(planner.arm)
+
+    def look():
+        yield
+        return planner.look(default_model(), next(clouds))
+
+    driver.grip_stop = 1.0
+    outcome = driver.run(Picker(planner, driver, MonitorSettings(), look).pick())
+    assert outcome.attempted and outcome.lifted == has_gone
+
+
 def test_the_barrett_hand_on_a_wrist_camera_arm_clears_its_table():
     planner = planner_of("iiwa_barrett_wrist")
     world = ArmTable(planner.arm, ArmSimSettings(object="hammer", objects=1))
