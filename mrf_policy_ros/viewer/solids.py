@@ -26,21 +26,27 @@ def place(handle: Any, pose: Floats) -> None:
 
 
 class RobotDrawing:
-    """A robot under the node `name`. A ghost is translucent. Positions are as in `link_poses`."""
+    """A robot under the node `name`. Positions are as in `link_poses`.
 
-    def __init__(self, scene: viser.SceneApi, name: str, robot: Robot, ghost: bool = False) -> None:
+    A ghost is translucent, and leaves out the fixed base. `color` replaces the links' own.
+    """
+
+    def __init__(
+        self, scene: viser.SceneApi, name: str, robot: Robot, ghost: bool = False, color: Any = None
+    ) -> None:
         self.robot, self.root = robot, scene.add_frame(name, show_axes=False)
         self._frames, self._corners = {}, {}
         # Nodes are numbered, since a link's name may hold a slash.
         for number, (link, meshes) in enumerate(_solids(robot).items()):
             self._frames[link] = scene.add_frame(f"{name}/{number}", show_axes=False)
             self._corners[link] = np.vstack([[0, 0, 0], *(m.bounds for m, _ in meshes)])
-            for part, (mesh, color) in enumerate(meshes):
+            is_fixed = all(joint.kind == "fixed" for joint in robot.chain(link))
+            for part, (mesh, own) in enumerate([] if ghost and is_fixed else meshes):
                 scene.add_mesh_simple(
                     f"{name}/{number}/{part}",
                     mesh.vertices,
                     mesh.faces,
-                    color=_GHOST if ghost else color,
+                    color=_GHOST if ghost else color or own,
                     opacity=_GHOST_OPACITY if ghost else None,
                     flat_shading=True,
                     side="front" if ghost else "double",

@@ -78,12 +78,12 @@ class Chart:
         whole_x: bool = False,
     ) -> None:
         self._span = [0.0, *span]
-        self._title, self._caption = title, Text(gui)
+        self.title, self._caption = title, Text(gui)
         axes: Any = {"size": 24, "gap": 0, "space": 40}, {"size": 44, "gap": 0, "space": 18}
         if whole_x:
             axes[0]["incrs"] = [step * 10**power for power in range(6) for step in (1, 2, 5)]
         self._plot = gui.add_uplot(
-            (np.arange(2.0),) * (1 + len(series)),  # with no data, its x axis would never show
+            (np.zeros(0),) * (1 + len(series)),
             ({}, *series),
             scales=self._scales((0, 1), np.zeros(0)),
             axes=axes,
@@ -98,7 +98,7 @@ class Chart:
         """`extent` is the two ends of the x axis. A number stands for a level line."""
         data = np.array(np.broadcast_arrays(x, *series), float)
         data[np.isinf(data)] = np.nan
-        self._caption.show(Line(self._title, "faint"))
+        self._caption.show(Line(self.title, "faint"))
         self._plot.data = tuple(data)
         if (scales := self._scales(extent, data[1:])) != self._plot.scales:
             self._plot.scales = scales

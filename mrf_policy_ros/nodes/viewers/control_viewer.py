@@ -33,12 +33,12 @@ class ControlViewer(Viewer):
         self.tap(UInt8MultiArray, "policy/current", self._on_policy, latched())
 
     def draw(self) -> None:
-        self._page.draw()
         if (message := self._unseen_policy) is not None:
             self._unseen_policy = None
             with abandonable():  # a ghost may need kernels compiled
                 policy = self._setup.checked(load_policy(bytes(message.data)), "policy/current")
                 self._page.show_policy(policy)
+        self._page.draw()
 
     def on_status(self, node: str, status: DiagnosticStatus) -> None:
         if node == "policy_controller":

@@ -14,6 +14,7 @@ from mrf_policy_ros.viewer.control.plant import PlantDrawing
 from mrf_policy_ros.viewer.server import PageServer
 
 _WINDOW, _SAMPLES = 6.0, 600  # the charts hold so many s, in at most so many samples
+_FRAMES_A_REBUILD = 80
 _FRAMES_A_CHART = 4  # a browser draws charts more slowly than the scene
 
 
@@ -69,6 +70,6 @@ class ControlPage:
         if self._samples and self._frames % _FRAMES_A_CHART == 0:
             times, readings, commands = map(np.array, zip(*self._samples, strict=True))
             efforts = wiring.commands(commands)
-            self._motion.show(
-                (-_WINDOW, 0), times - self._now, wiring.positions(readings), efforts, now=0
-            )
+            # uPlot loses its ticks if it is resized as data arrives. A new extent rebuilds it.
+            extent = -_WINDOW, 1e-6 * (self._frames // _FRAMES_A_REBUILD % 2)
+            self._motion.show(extent, times - self._now, wiring.positions(readings), efforts, now=0)

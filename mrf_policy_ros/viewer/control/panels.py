@@ -61,11 +61,7 @@ class LearningPanel:
         series = curve(BLUE), dots(BLUE), dots(GREEN), dots(RED)
         title = "Reward by episode: green balanced, red crashed"
         self._rewards = Chart(gui, title, series, span=(1,), whole_x=True)
-        self._maps = []
-        for joint, name in enumerate(task.joints):
-            position, effort = _units(task, joint)
-            title = f"Friction along {name}, {effort} against {position}"
-            self._maps.append(Chart(gui, title, [curve(BLUE)]))
+        self._maps = [Chart(gui, "", [curve(BLUE)]) for _ in task.joints]
         self._model = Text(gui)
 
     def show_rewards(self, folder: Path) -> None:
@@ -84,7 +80,10 @@ class LearningPanel:
             if cells is not None and (task.robot or task.sliders[joint]):
                 edges = parameters.get(f"{name}_range", task.limits[joint])
                 centres = np.linspace(edges[0], edges[1], 2 * len(cells) + 1)[1::2]
-                chart.show(edges, centres, cells)
+                position, effort = _units(task, joint)
+                prefix, factor = ("m", 1000) if cells.max() < 0.1 else ("", 1)
+                chart.title = f"Friction along {name}, {prefix}{effort} against {position}"
+                chart.show(edges, centres, factor * cells)
 
 
 def _units(task: Task, joint: int) -> tuple[str, str]:

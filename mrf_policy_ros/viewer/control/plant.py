@@ -55,7 +55,9 @@ class PlantDrawing:
         low, high = self._solid.bounds(poses)
         sides = high - low
         direction = (0.25, -1, 0.25) if sides[0] > sides[1] else (1, 0.25, 0.25)
-        self._server.frame((low + high) / 2, max(sides.max() / 2, 0.02), np.array(direction))
+        self._server.frame(
+            (low + high) / 2, max(0.45 * np.linalg.norm(sides).item(), 0.02), np.array(direction)
+        )
 
 
 def _planned_motion(policy: Any) -> Any:

@@ -15,7 +15,7 @@ from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.transforms import as_matrix
-from mrf_policy_ros.viewer.grasping.picture import Framing, Picture
+from mrf_policy_ros.viewer.grasping.picture import Framing, Picture, spacing_of
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import place
 from mrf_policy_ros.viewer.widgets import Line
@@ -23,6 +23,7 @@ from mrf_policy_ros.viewer.widgets import Line
 TAUGHT, FALLBACK, DEMONSTRATED, FORBIDDEN = (0, 179, 65), (247, 131, 0), (28, 126, 214), (224, 0, 0)
 LEGEND = Line("Value rises from purple to yellow. The green hand is the best grasp.", "faint")
 ASIDE = 0.6  # rad. Seen from the sensor, a hand often hides what it takes.
+_BACKGROUND = 0.55  # of its contrast with the page
 _LEAST_RADIUS = 0.2  # m, so that the hand is in sight too
 
 
@@ -52,15 +53,19 @@ class CloudDrawing:
         return (np.array(origin) - shift) @ turn, direction @ turn / np.linalg.norm(direction)
 
     def show_cloud(self, picture: Picture, plan: GraspPlan | None, objects: Floats) -> None:
-        drawn, spacing = picture.detail(objects)
-        self._scene.add_point_cloud(
-            f"{self.name}/points",
-            picture.points[drawn],
-            picture.painted(plan)[drawn],
-            point_size=0.75 * spacing,  # viser draws a point twice this wide
-            precision="float32",
-            point_shading="flat",
-        )
+        """All but the `objects`, (k, 3), is coarse and pale."""
+        colors, (near, far) = picture.painted(plan), picture.layers(objects)
+        if near.any():
+            colors[far] = 255 - _BACKGROUND * (255 - colors[far])
+        for name, drawn in (("objects", near), ("points", far)):
+            self._scene.add_point_cloud(
+                f"{self.name}/{name}",
+                picture.points[drawn],
+                colors[drawn],
+                point_size=0.7 * spacing_of(picture.points[drawn]),  # viser draws it twice as wide
+                precision="float32",
+                point_shading="flat",
+            )
 
     def show_grasps(self, grasps: Sequence[Grasp], hand: Hand, chosen: int = 0) -> None:
         """The `chosen` one as a solid hand, and the others as outlines."""

@@ -17,7 +17,7 @@ from mrf_policy_ros.recordings.decoding import Cloud
 
 _HEAT = np.array([(120, 30, 220), (255, 40, 140), (255, 225, 0)])  # from no value to the highest
 _MOST_POINTS = 80_000  # a quarter of a 640 x 480 cloud
-_FAR_POINTS, _HALO = 12_000, 0.04  # so many are drawn of those this many m from every object
+_FAR_POINTS, _HALO = 15_000, 0.015  # so many are drawn of those this many m from every object
 _CLICK_ANGLE = 0.006  # rad round a click's ray: about six pixels
 _CLICK_RADIUS = 0.004  # m, at least
 _THUMBNAIL = 240, 110  # px
@@ -76,21 +76,16 @@ class Picture:
         colors = None if cloud.colors is None else cloud.colors[grid].reshape(-1, 3)[kept]
         return cls(points[kept].astype(np.float32), colors, sensor)
 
-    def detail(self, objects: Floats) -> tuple[Bools, float]:
-        """Which points to draw, and the spacing in m of those on `objects`, (k, 3).
+    def layers(self, objects: Floats) -> tuple[Bools, Bools]:
+        """The points near `objects`, (k, 3), and a sample of the others.
 
-        Far from the objects only a few are drawn: without a GPU, a solid table takes a second.
+        Without a GPU, a browser would take a second to draw them all.
         """
-        drawn = _share(np.arange(len(self.points)), _FAR_POINTS)
-        if len(self.points) < 10:
-            return drawn, SPACING
-        sample = self.points[drawn][::20]
+        near = np.zeros(len(self.points), bool)
         if len(objects):
             gaps = cKDTree(objects[::4]).query(self.points, distance_upper_bound=_HALO)[0]
-            drawn, sample = drawn | np.isfinite(gaps), objects[:: 1 + len(objects) // 200]
-        tree = cKDTree(self.points[drawn], balanced_tree=False, compact_nodes=False)
-        on_cloud = tree.data[tree.query(sample)[1]]
-        return drawn, float(np.clip(np.median(tree.query(on_cloud, 5)[0][:, -1]), 0.001, 0.01))
+            near = np.isfinite(gaps)
+        return near, _share(np.arange(len(near)), _FAR_POINTS) & ~near
 
     @cached_property
     def middle(self) -> Floats:
@@ -169,6 +164,15 @@ class Picture:
         sight = points - self.sensor
         facing = np.einsum("ij,ij->i", normals, sight) / np.linalg.norm(sight, axis=1)
         return np.outer(0.35 + 0.65 * facing**2, (135, 160, 190))
+
+
+def spacing_of(points: Floats) -> float:
+    """In m, from most of `points`, (n, 3), to their fourth neighbours."""
+    if len(points) < 5:
+        return SPACING
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    gaps = tree.query(points[:: 1 + len(points) // 300], 5)[0][:, -1]
+    return float(np.clip(np.percentile(gaps, 70), 0.001, 0.02))
 
 
 def _share(indices: Ints, count: int) -> Bools:

@@ -15,6 +15,7 @@ from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import RobotDrawing, add_path, ball_round
 from mrf_policy_ros.viewer.widgets import Line, Text
 
+_ARM_GREY = 150, 158, 170  # colour is kept for values and grasps
 _ARM_SIDE = np.array([0.9, -1, 0.7])
 
 
@@ -24,7 +25,7 @@ class RunPage:
     def __init__(self, server: PageServer, robot: Robot | None = None) -> None:
         self._server, self._root = server, server.scene.add_frame("/run", show_axes=False)
         self.drawing = CloudDrawing(server, "/run/cloud")
-        self.arm = RobotDrawing(server.scene, "/run/arm", robot) if robot else None
+        self.arm = RobotDrawing(server.scene, "/run/arm", robot, color=_ARM_GREY) if robot else None
         self._text = Text(server.gui, Line("No cloud has arrived yet", "faint"))
         self._rank: Any = server.gui.add_slider("Grasp", 1, 2, 1, 1, visible=False)
         self._rank.on_update(self._on_rank)
