@@ -116,7 +116,7 @@ class _Evidence:
 
     def oddities(self) -> list[str]:
         task, name = self.model.task, self.model.task.joints[self.joint]
-        seen = [f"'{name}' moves against its effort"] * (self.strength < 0)
+        seen = [f"'{name}' moves against its effort"] if self.strength < 0 else []
         if abs(self.strength) > self.too_strong:
             seen += [f"'{name}' accelerates {abs(self.strength):.0f} times as hard as expected"]
         for each in self.passive:

@@ -62,6 +62,7 @@ def _named(task: Task, joint: int, position: float, side: float, at_a_stop: bool
     limits = task.limits.copy()
     limits[joint, int(side > 0)] = float(f"{position - side * 0.015 * task.travel[joint]:.2g}")
     stop = Cause("it hit an end stop inside its stated limits", replace(task, limits=limits))
-    causes = (stop,) * at_a_stop + (Cause("its encoder has frozen"),)
+    frozen = Cause("its encoder has frozen")
+    causes = (stop, frozen) if at_a_stop else (frozen,)
     seen = f"'{task.joints[joint]}' stopped dead at {position:.3g} {unit(task, joint)}"
     return Fault(seen, causes, blind=True, crash=bool(np.isfinite(limits[joint]).any()))

@@ -31,7 +31,7 @@ def diagnose(
         if fault := _unanswered(task, response, moved, lag):
             swung = (unrest > np.maximum(_SWINGING * task.travel, 4 * trace.resolution)).any()
             restless = Cause("it was not at rest: let it hang still, and enable it again")
-            return replace(fault, causes=(restless,) * int(swung) + fault.causes)
+            return replace(fault, causes=(restless, *fault.causes)) if swung else fault
     return calibration_fault(model, trace, rested_at, responses) or _velocities(task, responses)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -23,6 +25,15 @@ def test_a_breakdown_is_named_and_its_episode_is_never_balanced(learned):
         if name.startswith("pole") or name.endswith("at rest"):
             bench.coast(1)
             assert bench.impact_speed < 0.3, name
+
+
+def test_an_encoder_that_freezes_at_speed_in_mid_travel_is_a_crash_but_no_end_stop():
+    bench = cart(plant={"friction": 0.0})
+    model = replace(bench.policy.local_model(bench.task), strength=np.ones(1))
+    bench.plant.world.place(np.array([-0.55, 3.0, np.pi, 0]))
+    bench.run(motion := Supervised(None, model), {0.22: lambda _: vars(bench).update(frozen=(0,))})
+    assert motion.fault.crash
+    assert [cause.text for cause in motion.fault.causes] == ["its encoder has frozen"]
 
 
 def test_neither_balance_nor_a_knock_is_a_fault(learned):
