@@ -44,6 +44,16 @@ Looks = tuple[Floats, Floats]
 """The image features of points on handles, and of other points."""
 
 
+def taught_model(captures: Sequence[RealScene], backbone: Backbone, rng: Generator) -> GraspModel:
+    """It counts each simulated cluster that shows a handle as one demonstration."""
+    real = [real_looks(each, backbone, rng) for each in captures if each.cloud.colors is not None]
+    examples = simulated_examples(TABLES, rng)
+    policy = shape_policy(examples, simulated_examples(_UNSEEN, rng), rng)
+    policy = with_appearance(policy, rendered_looks(backbone), real, backbone)
+    handles = sum(len(each.positions) > 0 for each in examples)
+    return GraspModel(policy, Hand(), TeachSettings(), handles, TABLES + PICTURES + len(real))
+
+
 def shape_policy(
     examples: Sequence[Example], unseen: Sequence[Example], rng: Generator
 ) -> FieldPolicy:
@@ -70,9 +80,10 @@ def simulated_examples(count: int, rng: Generator) -> list[Example]:
     return [example for _ in range(count) for example in SimulatedTable.random(rng).examples()]
 
 
-def rendered_looks(count: int, backbone: Backbone, rng: Generator) -> Looks:
-    examples = []
-    for _ in range(count):
+def rendered_looks(backbone: Backbone) -> Looks:
+    """Of the same pictures every time, so that a benchmark can fit the image weights again."""
+    examples, rng = [], np.random.default_rng(1)
+    for _ in range(PICTURES):
         table = SimulatedTable.random(rng, colored=True)
         if table.scene.clusters:
             examples += _pictured(table.examples(), table.scene, backbone, (False,))
@@ -122,14 +133,8 @@ def main() -> None:
     add_capture_arguments(parser)
     parser.add_argument("--out", type=Path, required=True, help="the model's file")
     arguments = parser.parse_args()
-    rng, backbone = np.random.default_rng(0), load_backbone("")
     captures = [*read_scenes(arguments.scenes), *plain_captures(arguments)]
-    real = [real_looks(each, backbone, rng) for each in captures if each.cloud.colors is not None]
-    examples = simulated_examples(TABLES, rng)
-    policy = shape_policy(examples, simulated_examples(_UNSEEN, rng), rng)
-    policy = with_appearance(policy, rendered_looks(PICTURES, backbone, rng), real, backbone)
-    handles = sum(len(each.positions) > 0 for each in examples)
-    model = GraspModel(policy, Hand(), TeachSettings(), handles, TABLES + PICTURES + len(real))
+    model = taught_model(captures, load_backbone(""), np.random.default_rng(0))
     model.save(arguments.out)
     print(model.describe())
 

@@ -11,9 +11,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.perception.depth_image import Calibration, depth_points
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.settings import SceneSettings
+from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.recordings.cloud_files import is_cloud_file, read_cloud_file
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.image_files import read_color_file, read_depth_file
@@ -64,6 +67,19 @@ def read_scenes(manifest: Path) -> Iterator[RealScene]:
         )
         cloud = Cloud(_points(manifest.parent / entry["file"], entry), colors=colors)
         yield RealScene(entry["name"], entry["source"], cloud, tuple(handles))
+
+
+def mug_demonstration(capture: RealScene) -> Demonstration:
+    """A scripted grasp: the middle of the mug's handle, from the camera's side."""
+    line = next(handle.points for handle in capture.handles if handle.kind == "mug")
+    middle = len(line) // 2
+    x = unit(line[middle + 1] - line[middle - 1])
+    z = unit(line[middle] - (line[middle] @ x) * x)
+    grasp = Pose.from_axes(line[middle], np.column_stack([x, np.cross(z, x), z]))
+    cloud = capture.cloud
+    return Demonstration(
+        capture.name, cloud.points, grasp, source=capture.name, colors=cloud.colors
+    )
 
 
 def _points(file: Path, entry: dict[str, Any]) -> Floats:

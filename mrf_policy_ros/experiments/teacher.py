@@ -33,6 +33,7 @@ from mrf_policy_ros.sim.tabletop.camera import (
     TABLE,
     capture,
     look_at,
+    random_view,
 )
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import PLAIN_KINDS
@@ -109,6 +110,22 @@ def body_demonstrations(item: Item, rng: Generator, count: int = 6) -> Iterator[
         height = rng.uniform(0.4, 0.65) * item.solid.bounds[1, 2]
         along, across, depth = ((world - [0, 0, height]) @ frame).T
         hit = np.argmin(np.hypot(along, across) + (depth > 0))
+        grasp = Pose.from_axes(view.points[hit], view.camera_pose[:3, :3].T @ frame)
+        yield Demonstration(f"{item.name} {number}", view.points, grasp, to_fixed=view.camera_pose)
+
+
+def tilted_demonstrations(
+    item: Item, descent: float, rng: Generator, count: int
+) -> Iterator[Demonstration]:
+    """Grasps of an upright object from the camera's side, `descent` degrees below the level."""
+    for number in range(count):
+        view = random_view(item, rng)
+        world, slope = transform(view.camera_pose, view.points), np.radians(descent)
+        outward = unit(view.camera_pose[:3, 3] * [1, 1, 0])
+        z, y = -np.cos(slope) * outward - [0, 0, np.sin(slope)], np.cross(outward, [0, 0, 1])
+        frame = np.column_stack([np.cross(y, z), y, z])
+        along, across, depth = ((world - [0, 0, 0.45 * item.solid.bounds[1, 2]]) @ frame).T
+        hit = np.argmin(depth + 10 * np.maximum(np.hypot(along, across) - 0.004, 0))
         grasp = Pose.from_axes(view.points[hit], view.camera_pose[:3, :3].T @ frame)
         yield Demonstration(f"{item.name} {number}", view.points, grasp, to_fixed=view.camera_pose)
 

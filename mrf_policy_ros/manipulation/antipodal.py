@@ -8,7 +8,7 @@ from numba import njit
 from mrf_policy_ros.arrays import Floats
 
 _STRIDE, _BIN = 0.008, 0.003  # m between slices along x; of the profile across one
-_SKIN = 0.004  # m: points this near a finger's plane of contact touch it. About the depth's noise
+_SKIN = 0.005  # m: points this near a finger's plane of contact touch it. About the depth's noise
 _OVERHANG = 0.008  # m beyond a finger's sides, where a slope shows
 
 
@@ -23,12 +23,13 @@ class Gripper(NamedTuple):
 
 @njit(cache=True)
 def pinches(points: Floats, frames: Floats, gripper: Gripper) -> Floats:
-    """(k, 7) for each part of `points` that fits between the fingers, in one of `frames` (m, 3, 3).
+    """(k, 8) for each part of `points` that fits between the fingers, in one of `frames` (m, 3, 3).
 
     A row holds the frame's index; the part's front x, y and z in that frame; its width; how far
-    its two contacts lie from the fingers' middles; and how far they lie apart along the approach.
+    its two contacts lie from the fingers' middles; how far they lie apart along the approach;
+    and what share of the depth the fingers reach past them, which is small on a wedge.
     """
-    found = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)]  # gives the list its type
+    found = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)]  # gives the list its type
     reach = gripper.half_width + _OVERHANG
     for index in range(len(frames)):
         local = points @ frames[index]
@@ -42,13 +43,12 @@ def pinches(points: Floats, frames: Floats, gripper: Gripper) -> Floats:
             for depth in gripper.depths:
                 tip = fronts.min() + depth
                 for first, last in _runs(fronts, tip, gripper.room):
-                    low, high = start + first * _BIN, start + (last + 1) * _BIN
+                    low, high = _ends(slab, start + first * _BIN, start + (last + 1) * _BIN, tip)
                     if high - low < gripper.opening:
-                        aside, apart = _contacts(slab, x, low, high, tip, gripper.room)
-                        front = fronts[first : last + 1].min()
-                        found.append(
-                            (float(index), x, (low + high) / 2, front, high - low, aside, apart)
-                        )
+                        aside, apart, z = _contacts(slab, x, low, high, tip, gripper.room)
+                        front, y = fronts[first : last + 1].min(), (low + high) / 2
+                        past = (tip - z) / depth
+                        found.append((float(index), x, y, front, high - low, aside, apart, past))
     return np.array(found)[1:]
 
 
@@ -79,17 +79,28 @@ def _runs(fronts: Floats, tip: float, room: float) -> list[tuple[int, int]]:
 
 
 @njit(cache=True)
+def _ends(slab: Floats, start: float, end: float, tip: float) -> tuple[float, float]:
+    """The least and the greatest y of a part, more exactly than its bins tell."""
+    low, high = end, start
+    for i in range(len(slab)):
+        if slab[i, 2] < tip and start - 1e-9 <= slab[i, 1] <= end + 1e-9:
+            low, high = min(low, slab[i, 1]), max(high, slab[i, 1])
+    return low, high
+
+
+@njit(cache=True)
 def _contacts(
     slab: Floats, x: float, low: float, high: float, tip: float, room: float
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     """On a side that slopes, the points that touch the finger gather at one of its edges."""
     sums = np.zeros((2, 3))
     for i in range(len(slab)):
         for side, beyond in enumerate((low - slab[i, 1], slab[i, 1] - high)):
-            if slab[i, 2] < tip and -_SKIN - _BIN / 2 < beyond < room / 2:
-                weight = 1 + (beyond + _BIN / 2) / _SKIN + 1e-9
+            if slab[i, 2] < tip and -_SKIN < beyond < room / 2:
+                weight = 1 + beyond / _SKIN
                 sums[side, 0] += weight
                 sums[side, 1] += weight * (slab[i, 0] - x)
                 sums[side, 2] += weight * slab[i, 2]
     aside = np.hypot(sums[0, 1] / sums[0, 0], sums[1, 1] / sums[1, 0])
-    return aside, abs(sums[0, 2] / sums[0, 0] - sums[1, 2] / sums[1, 0])
+    one, other = sums[0, 2] / sums[0, 0], sums[1, 2] / sums[1, 0]
+    return aside, abs(one - other), (one + other) / 2

@@ -7,7 +7,9 @@ the camera could not see.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -19,7 +21,7 @@ from mrf_policy_ros.manipulation.finger_tables import finger_tables
 from mrf_policy_ros.manipulation.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Plane, Pose
-from mrf_policy_ros.perception.surface import unit
+from mrf_policy_ros.perception.surface import rotated_about_z, unit
 
 _REASONS = {
     fit.DIRECTION: "every approach would come from below or from behind",
@@ -29,10 +31,11 @@ _REASONS = {
 }
 _USUAL_PLACES, _MOST_PLACES = 6, 16  # that fit, at which it stops; tried, unless none fits
 _SLICE, _GAP = 0.006, 0.011  # m: half a cross-section's thickness, and the gap that ends it
+_WIDE_GAP, _PART_SIZE, _CROSSWISE_PLACES = 0.025, 0.05, 3  # m, m
 _SLACK, _BEND = 0.005, 0.2  # how far a part strays from its section: in m, and per m along it
 _OFF_SURFACE, _MOST_SHIFT = 0.008, 0.03  # m from a turned grasp to the cloud, and to its candidate
 _WEAKEST = 0.1  # hold
-_HOLD_POWER = 0.15  # a firmer hold ranks the places on a part, but seldom outranks a better part
+_HOLD_POWER = 0.07  # a firmer hold ranks the places on a part, but seldom outranks a better part
 _NO_POINTS = np.empty((0, 3))
 _NO_TABLE = np.array([0.0, 0.0, 0.0, 1e3])
 
@@ -54,18 +57,41 @@ def feasible_grasps(
     preferred approach and by how loosely it holds.
     """
     grasps: list[Grasp] = []
-    reached, approach = fit.DIRECTION, approach or Approach()
+    checks, approach = [fit.DIRECTION], approach or Approach()
+
+    def attempt(candidate: Grasp, gap: float) -> None:
+        part = _Part(candidate, hand, points, unseen, gap)
+        grasp, check = part.fitted(*part.approaches(approach, table, viewpoint), table)
+        grasps.extend([grasp] if grasp else [])
+        checks.append(check)
+
     for tried, candidate in enumerate(candidates):
         if len(grasps) >= max(limit, _USUAL_PLACES) or (
             grasps and tried >= max(limit, _MOST_PLACES)
         ):
             break
-        part = _Part(candidate, hand, points, unseen)
-        grasp, check = part.fitted(*part.approaches(approach, table, viewpoint), table)
-        grasps += [grasp] if grasp else []
-        reached = max(reached, check)
+        attempt(candidate, _GAP)
+    for candidate in _crosswise(candidates):
+        if any(_are_near(grasp, candidate) for grasp in grasps):
+            break
+        attempt(candidate, _WIDE_GAP)
     grasps.sort(key=lambda grasp: -grasp.score)
-    return grasps[:limit], None if grasps else _REASONS[reached]
+    return grasps[:limit], None if grasps else _REASONS[max(checks)]
+
+
+def _crosswise(candidates: Sequence[Grasp]) -> Iterator[Grasp]:
+    """The best part's first places, turned about their normals: the last resort for that part.
+
+    A ring, or two levers side by side, may be too curved or too close to hold one at a time.
+    """
+    best = [each for each in candidates if _are_near(each, candidates[0])][:_CROSSWISE_PLACES]
+    for degrees, each in itertools.product((0, 45, -45, 90), best):
+        turned = Pose.from_axes(each.position, rotated_about_z(each.axes, np.radians(degrees)))
+        yield dataclasses.replace(each, orientation=turned.orientation)
+
+
+def _are_near(one: Pose, other: Pose) -> bool:
+    return math.dist(one.position, other.position) < _PART_SIZE
 
 
 def fit_hand(pose: Pose, hand: Hand, points: Floats, table: Plane | None) -> Grasp:
@@ -107,15 +133,18 @@ def warm_up(hand: Hand) -> None:
 class _Part:
     """What a candidate asks the hand to hold: the cross-section through it, drawn out along x."""
 
-    def __init__(self, candidate: Grasp, hand: Hand, seen: Floats, unseen: Floats) -> None:
+    def __init__(
+        self, candidate: Grasp, hand: Hand, seen: Floats, unseen: Floats, gap: float = _GAP
+    ) -> None:
         self.candidate, self.hand, self.axes = candidate, hand, candidate.axes
         seen, unseen = (
-            each[within_reach(hand, each, candidate.position)] for each in (seen, unseen)
+            each.compress(within_reach(hand, each, candidate.position), axis=0)
+            for each in (seen, unseen)
         )
         self.points = np.vstack([seen, unseen]).astype(float)
         local, extent = (self.points - candidate.position) @ self.axes, finger_tables(hand).extent
-        self.section = _section(local[: len(seen)], extent)
-        whole = _section(local, extent) if len(unseen) else self.section
+        self.section = _section(local[: len(seen)], extent, gap)
+        whole = _section(local, extent, gap) if len(unseen) else self.section
         self.centre = (whole.min(axis=0) + whole.max(axis=0)) / 2
         radius = np.linalg.norm(whole - self.centre, axis=1).max()
         from_axis = np.hypot(*(local[:, 1:] - self.centre).T)
@@ -146,11 +175,11 @@ class _Part:
         return dataclasses.replace(grasp, score=score, object=self.candidate.object), check
 
 
-def _section(local: Floats, extent: float) -> Floats:
+def _section(local: Floats, extent: float, gap: float) -> Floats:
     """(k, 2) y and z of the points in the plane x = 0 that are joined to the origin."""
-    thin = local[np.abs(local[:, 0]) < _SLICE]
+    thin = local.compress(np.abs(local[:, 0]) < _SLICE, axis=0)
     cut = np.vstack([np.zeros(2), thin[np.linalg.norm(thin, axis=1) < 1.5 * extent, 1:]])
-    links = cdist(cut, cut) < _GAP
+    links = cdist(cut, cut) < gap
     joined = newest = links[0]
     while newest.any():
         newest = links[newest].any(axis=0) & ~joined

@@ -12,10 +12,11 @@ from mrf_policy_ros.manipulation.finger_tables import CELL, MARGIN, STEPS, Finge
 DIRECTION, TABLE, SCENE, HOLD = range(4)
 
 TABLE_MARGIN = 0.003  # m
-_AMPLE_ROOM = 5  # steps; about 2 cm at a Barrett fingertip
+_ENOUGH_ROOM = 5  # steps; about 2 cm at a Barrett fingertip
 _OBSTRUCTED = 0.3  # what is left of a hold if a finger meets something else first
 _SLIPPING, _ENCLOSED = -0.004, 0.02  # m that a fingertip reaches past its point of contact
 _LOPSIDED = 16  # steps between the two sides' contacts, at which nothing is held
+_FIRM = 0.85  # a hold that ends the search; a firmer one lifts no better
 _NEVER = 1 << STEPS
 
 
@@ -54,7 +55,7 @@ def best_fit(
     """
     best, reached = (0.0, 0, 0.0, 0.0), DIRECTION
     for index in range(len(frames)):
-        if priors[index] <= best[0]:
+        if _FIRM * priors[index] <= best[0]:
             break
         hold, standoff, step, check = _fit(points, wanted, frames[index], table, hand, finger)
         reached = max(reached, check)
@@ -89,11 +90,11 @@ def _fit(
             swept, met, contacts[f], overlaps[f] = _close(slabs[f, : sizes[f]], standoff, finger)
             blocked |= swept
             obstacles |= met
-        step, room = _preshape(blocked, contacts.min())
+        step, room = _preshape(blocked, contacts.min(), finger.ample)
         if room == 0:
             continue
         reached = HOLD
-        hold = _hold(contacts, overlaps, hand.sides) * (room / _AMPLE_ROOM) ** 0.4
+        hold = _hold(contacts, overlaps, hand.sides) * min(room / _ENOUGH_ROOM, 1.0) ** 0.4
         hold *= _OBSTRUCTED if obstacles >> step else 1.0
         if hold > best[0]:
             best = (hold, standoff, step)
@@ -169,7 +170,7 @@ def _close(slab: Floats, standoff: float, finger: FingerTables) -> tuple[int, in
 
 
 @numba.njit(cache=True)
-def _preshape(blocked: int, contact: int) -> tuple[int, int]:
+def _preshape(blocked: int, contact: int, ample: int) -> tuple[int, int]:
     """A clear step, and its room: by how many steps it is wider than the tightest clear one.
 
     The camera sees one side of a part, so an approach that only just clears it hits the other.
@@ -177,9 +178,11 @@ def _preshape(blocked: int, contact: int) -> tuple[int, int]:
     step = contact - 1
     while step >= 0 and blocked >> step & 1:
         step -= 1
-    room = 0
-    while room < min(_AMPLE_ROOM, step) and not blocked >> (step - room - 1) & 1:
-        room += 1
+    free = 0
+    while free < step and not blocked >> (step - free - 1) & 1:
+        free += 1
+    # Beside a neighbour, the finger keeps to the middle of the gap.
+    room = min(free, max(_ENOUGH_ROOM, min(ample, free if free == step else free // 2)))
     return step - room, room
 
 

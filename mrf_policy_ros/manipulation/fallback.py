@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.manipulation import clearance
 from mrf_policy_ros.manipulation.antipodal import Gripper, pinches
+from mrf_policy_ros.manipulation.finger_tables import MARGIN
 from mrf_policy_ros.manipulation.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
@@ -22,10 +23,13 @@ _TILTS = [(0, 0), (0, -25), (0, 25), (-45, 0), (45, 0), (-80, 0), (80, 0)]
 _TURNS = Rotation.from_euler(
     "ZYX", [(yaw, *tilt) for yaw, tilt in itertools.product(range(0, 180, 12), _TILTS)], True
 ).as_matrix()
-_DEPTHS = np.array([0.018, 0.036])  # m that the fingers reach past an object's front
+_DEPTHS = np.array([0.018, 0.042])  # m that the fingers reach past an object's front
 _TRIED, _KEPT, _APART = 150, 4, 0.015  # for an object; m between those kept
 # In m, what halves a grasp's worth. Chosen on simulated lifts of procedural objects.
 _ASIDE, _ASKEW, _LEVER, _TIGHT = 0.006, 0.014, 0.035, 0.006
+_SQUARE, _WEDGE = 0.42, 0.12  # shares of the depth: parallel faces touch about halfway
+_BLIND = 0.2
+_NOISE = 0.003  # m that noise adds to a part's width
 
 
 def with_fallback(
@@ -53,8 +57,7 @@ def _stable_grasps(seen: Floats, scene: Scene, hand: Hand, settings: PlanSetting
             break
         best = np.argmax(untried)
         frame, origin = frames[best], frames[best, :, 3]
-        points = obstacles[clearance.within_reach(hand, obstacles, origin)]
-        wanted = np.abs((points - origin) @ frame[:, 1]) < widths[best] / 2 + _TIGHT
+        points, wanted = _between_fingers(obstacles, frame, widths[best], hand)
         grasp, _ = clearance.fitted_hand(
             hand, points, wanted, frame[None], worths[[best]], scene.table
         )
@@ -69,29 +72,63 @@ def _stable_grasps(seen: Floats, scene: Scene, hand: Hand, settings: PlanSetting
     return grasps
 
 
+def _between_fingers(
+    obstacles: Floats, frame: Floats, width: float, hand: Hand
+) -> tuple[Floats, Bools]:
+    """The obstacles in reach, and which are to be held.
+
+    A part that nearly fills the hand is narrowed to fit: a close approach is better than none.
+    """
+    points = obstacles[clearance.within_reach(hand, obstacles, frame[:, 3])]
+    ys = (points - frame[:, 3]) @ frame[:, 1]
+    wanted, widest = np.abs(ys) < width / 2 + _TIGHT, _gripper(hand).opening / 2 - MARGIN - _TIGHT
+    return points - np.outer(wanted * (ys - np.clip(ys, -widest, widest)), frame[:, 1]), wanted
+
+
 def _candidates(seen: Floats, scene: Scene, hand: Hand) -> tuple[Floats, Floats, Floats]:
     """Grasp frames (k, 3, 4), the widths between their fingers, and their worths, falling."""
     points = np.vstack([seen, unseen_sides(seen, scene.table, scene.sensor)])
     centre, gripper = points.mean(axis=0), _gripper(hand)
     sight = unit(centre - scene.sensor)
     down = sight if scene.table is None else -scene.table.normal
-    turns = view_axes(down, np.linalg.svd(seen - centre, full_matrices=False)[2][0]).T @ _TURNS
+    turns = view_axes(down, _narrowest(points, down)).T @ _TURNS
     turns = np.ascontiguousarray(turns[turns[:, :, 2] @ sight > -0.2])
     rows = pinches(points - centre, turns, gripper)
-    axes, (widths, aside, askew) = turns[rows[:, 0].astype(int)], rows[:, 4:].T
+    axes, (widths, aside, askew, past) = turns[rows[:, 0].astype(int)], rows[:, 4:].T
     offsets = np.einsum("kij,kj->ki", axes, rows[:, 1:4])
     held = offsets + _DEPTHS[0] * axes[:, :, 2]
-    level = held - np.outer(held @ down, down)
     # Only friction resists a twist about the closing axis; the fingers' faces resist the others.
-    lever = np.sqrt((level**2).sum(axis=1) - 0.6 * (level * axes[:, :, 1]).sum(axis=1) ** 2)
-    faults = aside / _ASIDE, askew / _ASKEW, lever / _LEVER, _TIGHT / (gripper.opening - widths)
+    # Far above its middle, an object is a neck or a cap, whose small slopes the camera misses.
+    across, height = (held * axes[:, :, 1]).sum(axis=1), held @ down
+    lever = np.sqrt(np.abs((held**2).sum(axis=1) - 0.6 * across**2 - 0.85 * height**2))
+    # Closing along the view, one finger is on the unseen side, which only the top's outline tells.
+    unseen, sinking = (
+        np.abs(axes[:, :, 1] @ unit(sight - (sight @ down) * down)),
+        axes[:, :, 2] @ down,
+    )
+    blind = unseen * (1.1 - sinking) / _BLIND
+    wedge = np.maximum(_SQUARE - past, 0) / _WEDGE
+    tight = _TIGHT / np.maximum(gripper.opening + _TIGHT - widths - _TIGHT * unseen, 1e-3)
+    faults = aside / _ASIDE, askew / _ASKEW, lever / _LEVER, wedge, tight, blind
     worths = np.prod([1 / (1 + fault**2) for fault in faults], axis=0)
-    worths *= 0.8 + 0.2 * axes[:, :, 2] @ down
+    worths *= 0.8 + 0.2 * sinking
     order = np.argsort(-worths, kind="stable")
     return np.dstack([axes, centre + offsets])[order], widths[order], worths[order]
+
+
+def _narrowest(points: Floats, down: Floats) -> Floats:
+    """(3,) the level direction in which `points` are narrowest, which is across a box's sides."""
+    angles = np.radians(np.arange(0, 180, 2))
+    directions = (
+        np.column_stack([np.cos(angles), np.sin(angles)]) @ np.linalg.svd(down[None])[2][1:]
+    )
+    low, high = np.percentile(directions @ points[:: 1 + len(points) // 1000].T, [1, 99], axis=1)
+    return directions[np.argmin(high - low)]
 
 
 def _gripper(hand: Hand) -> Gripper:
     opening = 2 * (hand.finger_profile(hand.sweep_start)[-1, 0] - hand.finger_radius)
     half_width = max(map(abs, hand.finger_offsets)) + hand.finger_width / 2
-    return Gripper(float(opening), half_width, 2 * hand.finger_radius + 2 * _TIGHT, _DEPTHS)
+    return Gripper(
+        float(opening) + _NOISE, half_width, 2 * hand.finger_radius + 2 * _TIGHT, _DEPTHS
+    )

@@ -19,7 +19,7 @@ from mrf_policy_ros.policies.archive import Archive
 
 _CELL = 0.014  # m: about a handle's width. One point of each cell is scored first
 _HOPELESS = -3.0  # log odds of that point, below which the rest of its cell is not scored
-_SCORE_SCALE = 6.0  # log odds; the field's reach about 20, and the score must still rank them
+_SCORE_SCALE = 5.0  # log odds; the field's reach about 20, and the score must still rank them
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,9 @@ class FieldPolicy:
         rest = reward.besides_shape(looks)
 
         def of_shape(sites: Ints) -> Floats:
-            features = place_features.place_features(surface, around, surface.points[sites])
+            features = place_features.place_features(
+                surface, around, surface.points[sites], surface.own_frames[sites]
+            )
             return reward.shape_weight * self.closing(features[:, None])[:, 0].astype(float)
 
         _, firsts, cells = np.unique(cell_means(surface.points, _CELL)[1], True, True)

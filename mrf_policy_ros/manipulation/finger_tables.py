@@ -11,6 +11,7 @@ from mrf_policy_ros.manipulation.hand import Hand
 STEPS = 48  # of the joint, from open to shut; each is one bit of a mask
 CELL = 0.002  # m
 MARGIN = 0.004  # m, kept between the approaching hand and the cloud
+_AMPLE = 0.015  # m between an approaching finger and its part: more than a camera misses of one
 _LINE_POINTS = 40
 _STANDOFFS = 22
 
@@ -25,6 +26,7 @@ class FingerTables(NamedTuple):
         sweeps: Bit k says that it comes within MARGIN of the cell as it approaches at step k.
         extent: The finger's greatest reach, with its margin.
         standoffs: Those worth trying, from a grasp by the palm to one by the fingertips.
+        ample: The steps in which a fingertip travels 15 mm.
     """
 
     joints: Floats
@@ -33,6 +35,7 @@ class FingerTables(NamedTuple):
     sweeps: Ints
     extent: float
     standoffs: Floats
+    ample: int
 
 
 @lru_cache(maxsize=4)
@@ -53,7 +56,9 @@ def finger_tables(hand: Hand) -> FingerTables:
     closest = hand.palm_height + 2 * MARGIN
     # Closer together towards the fingertips, where millimetres decide a pinch above the table.
     standoffs = closest + (top - padding - closest) * (1 - np.linspace(1, 0, _STANDOFFS) ** 1.6)
-    return FingerTables(joints, outline, touches, sweeps, float(extent), standoffs)
+    stride = np.linalg.norm(np.diff(outline[:, 2], axis=0), axis=1).mean()
+    ample = int(min(_AMPLE / (stride + 1e-9), STEPS))
+    return FingerTables(joints, outline, touches, sweeps, float(extent), standoffs, ample)
 
 
 def finger_outline(hand: Hand, joints: Floats) -> Floats:

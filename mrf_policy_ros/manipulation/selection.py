@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.manipulation import clearance
@@ -19,7 +20,8 @@ from mrf_policy_ros.perception.voxels import connected_groups
 _CANDIDATES = 40  # given to the filters
 _APART = 0.012  # m between two grasps that are offered
 _PART_GAP = 0.02  # m between the points of two parts
-_CROWDING = 0.9  # what a part's next place counts for, against the one before
+_SHARED = 0.5  # of a part's best score, which its other places share: the hand may not fit there
+_CROWDING = 0.92  # what a part's next place counts for, against the one before
 
 
 def taught_grasps(
@@ -30,11 +32,15 @@ def taught_grasps(
     if not allowed.any():
         return [], _why_declined(actions, scene)
     count = settings.max_grasps if settings.unfiltered else max(settings.max_grasps, _CANDIDATES)
-    candidates = []
-    for place in _places(scene.points, actions.scores, allowed, count):
-        pose = Pose.from_axes(scene.points[place], actions.frames[place])
-        grasp = Grasp.for_hand(pose, float(actions.scores[place]), hand)
-        candidates.append(replace(grasp, object=int(scene.labels[place])))
+    places, scores = _places(scene.points, actions.scores, allowed, count)
+    quaternions = Rotation.from_matrix(actions.frames[places]).as_quat()
+    candidates = [
+        replace(
+            Grasp.for_hand(Pose(scene.points[place], quaternion), float(score), hand),
+            object=int(scene.labels[place]),
+        )
+        for place, score, quaternion in zip(places, scores, quaternions, strict=True)
+    ]
     if settings.unfiltered:
         aimed = (_aimed(candidate, scene, approach) for candidate in candidates)
         return sorted(aimed, key=lambda grasp: -grasp.score), None
@@ -55,18 +61,20 @@ def taught_grasps(
     return inside, reason
 
 
-def _places(points: Floats, scores: Floats, allowed: Bools, count: int) -> Ints:
-    """Spaced points, the best first. Each that a part gives makes its others count for less."""
+def _places(points: Floats, scores: Floats, allowed: Bools, count: int) -> tuple[Ints, Floats]:
+    """Spaced points and their scores. Each that a part gives makes its others count for less."""
     indices = np.flatnonzero(allowed)
-    points, worth, parts = points[indices], scores[indices] + 1e-9, np.empty(len(indices), int)
+    points, scores, parts = points[indices], scores[indices], np.empty(len(indices), int)
     for part, members in enumerate(connected_groups(points, _PART_GAP)):
         parts[members] = part
+        scores[members] += _SHARED * (scores[members].max() - scores[members])
+    worth = scores + 1e-9
     chosen: list[int] = []
     while worth.any() and len(chosen) < count:
         chosen.append(best := int(np.argmax(worth)))
         worth[parts == parts[best]] *= _CROWDING
         worth[((points - points[best]) ** 2).sum(axis=1) <= _APART**2] = 0
-    return indices[chosen]
+    return indices[chosen], scores[chosen]
 
 
 def _aimed(grasp: Grasp, scene: Scene, approach: Approach) -> Grasp:

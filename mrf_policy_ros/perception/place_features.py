@@ -32,10 +32,12 @@ def mirror_orders() -> Ints:
     return np.hstack([shape.mirror_orders(), shape.FEATURE_COUNT + np.array(upright)])
 
 
-def place_features(surface: Surface, around: shape.Surroundings, sites: Floats) -> shape.Bytes:
-    """(k, FEATURE_COUNT), from 0 to 255, for `sites`, (k, 3)."""
+def place_features(
+    surface: Surface, around: shape.Surroundings, sites: Floats, frames: Floats
+) -> shape.Bytes:
+    """(k, FEATURE_COUNT), from 0 to 255, for `sites` (k, 3) with the surface's `frames`."""
     balls = around.balls(sites)
-    along = _along_surface(surface, sites)
+    along = _along_surface(surface, sites, frames)
     upright = _upright(surface, sites)
     parts = [
         around.nearness(sites, along, shape.PROBES[None])[:, 0],
@@ -47,9 +49,8 @@ def place_features(surface: Surface, around: shape.Surroundings, sites: Floats) 
     return np.hstack(parts)
 
 
-def _along_surface(surface: Surface, sites: Floats) -> Floats:
+def _along_surface(surface: Surface, sites: Floats, frames: Floats) -> Floats:
     """(k, 3, 3) z is the inward normal, and x the direction in which the surface runs farthest."""
-    frames = surface.frames(sites)
     scatters = ball_moments(sites, surface.points, _AXIS_RADIUS).scatters
     flat = frames.transpose(0, 2, 1) @ scatters @ frames
     return rotated_about_z(frames, np.arctan2(2 * flat[:, 0, 1], flat[:, 0, 0] - flat[:, 1, 1]) / 2)

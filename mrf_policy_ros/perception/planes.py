@@ -127,7 +127,8 @@ def _thickness(plane: Plane, points: Floats) -> float:
 
 
 def _three_sigma(heights: Floats) -> float:
-    return float(min(max(3.2 * 1.48 * np.median(np.abs(heights)), _THINNEST), _THICKEST))
+    median = np.partition(np.abs(heights), len(heights) // 2)[len(heights) // 2]
+    return float(min(max(3.2 * 1.48 * median, _THINNEST), _THICKEST))
 
 
 def _facing(plane: Plane, sensor: Floats, others: Floats) -> Plane:

@@ -5,6 +5,7 @@ import pytest
 
 from mrf_policy_ros.experiments.grasp_scenes import view_of_handle
 from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, TABLE, capture, look_at, random_view
+from mrf_policy_ros.sim.tabletop.depth_sensor import DepthSensor
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import block, transform
 
@@ -56,3 +57,20 @@ def test_random_views_are_chosen_without_the_label():
             for item in (jug, replace(jug, handle=None))
         )
         assert np.array_equal(one.camera_pose, other.camera_pose)
+
+
+def test_a_stereo_sensor_shadows_the_left_of_an_edge_and_fills_in_a_narrow_gap():
+    depth = np.full((60, 200), 0.8, np.float32)
+    depth[:, 100:120] = depth[:, 123:150] = 0.6
+    seen = DepthSensor(0, 0, disparity=24).measure(depth, np.random.default_rng(0))
+    assert np.isnan(seen[:, 91:100]).all() and np.isfinite(seen[:, 150:]).all()
+    filled = DepthSensor(0, 0, window=9).measure(depth, np.random.default_rng(0))
+    assert np.mean(filled[:, 121] < 0.61) > 0.3
+
+
+def test_depth_steps_grow_with_the_square_of_the_range():
+    sensor = DepthSensor(0, 0, step=0.001, reference=0.5)
+    for start, step in ((0.5, 0.001), (1.0, 0.004)):
+        ramp = np.linspace(start, start + 0.02, 400)[None]
+        levels = np.unique(sensor.measure(ramp, np.random.default_rng(0)))
+        assert np.diff(levels) == pytest.approx(step, rel=0.1)

@@ -127,19 +127,14 @@ def _samples(example: Example, schedule: Schedule, rng: Generator) -> tuple[Samp
     marked = np.flatnonzero(example.forbidden())
     near, marked = (rng.choice(each, _GRASPS) if len(each) else each for each in (near, marked))
     far = _thin_places(far, points, _RESTARTS, rng) if len(far) else far
-    around, sites, grasped = (
-        Surroundings(points),
-        points[np.concatenate([near, marked, far])],
-        points[near],
-    )
-    closes = (np.arange(len(sites)) < len(near)).astype(np.float32)
-    frames = rotated_about_z(surface.frames(grasped), rng.uniform(0, 2 * np.pi, len(near)))
+    sites, around = points[np.concatenate([near, marked, far])], Surroundings(points)
+    frames, closes = surface.frames(sites), np.arange(len(sites)) < len(near)
+    places = place_features.place_features(surface, around, sites, frames)
+    turned = rotated_about_z(frames[closes], rng.uniform(0, 2 * np.pi, len(near)))
+    shares = example.orientation_shares(sites[closes], turned)
     return (
-        (place_features.place_features(surface, around, sites)[:, None], closes[:, None]),
-        (
-            around.features(grasped, frames),
-            example.orientation_shares(grasped, frames).astype(np.float32),
-        ),
+        (places[:, None], closes[:, None].astype(np.float32)),
+        (around.features(sites[closes], turned), shares.astype(np.float32)),
     )
 
 
