@@ -1,6 +1,7 @@
 """How often a grasp model is right on objects that it was never taught. Declining is a miss.
 
-Half of the views show a table. `--objects` names a manifest of meshes with labelled handles.
+Views are chosen blind, and half show a table. One shows a handle if 70% of it is in sight.
+`--objects` names a manifest of meshes with labelled handles.
 """
 
 import argparse
@@ -11,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
+from mrf_policy_ros.experiments.grasp_scenes import HANDLE_SHOWN, is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_demonstrations, handle_demonstrations
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
-from mrf_policy_ros.sim.tabletop.camera import random_view
+from mrf_policy_ros.sim.tabletop.camera import random_view, share_of_handle_shown
 from mrf_policy_ros.sim.tabletop.items import Handle, Item
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
 from mrf_policy_ros.tasks.grasping.packaged import default_model
@@ -40,15 +41,19 @@ def meshes(manifest: Path) -> Iterator[Item]:
 
 def report(title: str, model: GraspModel, items: list[Item], test: Callable, rng, unfiltered=True):
     """Prints the share of views that pass `test`, with its standard error over the objects."""
-    shares = defaultdict(list)
+    shares, showing = defaultdict(list), []
     for item in items:
-        views = (random_view(item, rng, table=number % 2 == 0) for number in range(VIEWS))
+        views = [random_view(item, rng, table=number % 2 == 0) for number in range(VIEWS)]
         settings = PlanSettings(unfiltered=unfiltered)
         passed = [test(model.plan(view.points, None, settings), item, view) for view in views]
         shares[item.name].append(np.mean(passed))
+        shown = (share_of_handle_shown(item, view.camera_pose) >= HANDLE_SHOWN for view in views)
+        showing += [right for right, is_shown in zip(passed, shown, strict=True) if is_shown]
     every = np.concatenate(list(shares.values()))
     error = every.std(ddof=1) / np.sqrt(len(every))
     print(f"{title}: {every.mean():.1%} +- {error:.1%} of {VIEWS * len(items)} views")
+    if items[0].handle:
+        print(f"    {len(showing)} show the handle, and of those {np.mean(showing):.1%}")
     print("   ", ", ".join(f"{name} {np.mean(each):.0%}" for name, each in shares.items()))
 
 

@@ -9,13 +9,16 @@ import time
 from collections import Counter, defaultdict
 
 import numpy as np
+from antipodal import antipodal_plan
 
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_demonstrations
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
+from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.sim.tabletop.barrett import Barrett
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
+from mrf_policy_ros.sim.tabletop.jaw import JAW, Jaw
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.sim.world import connect
@@ -24,10 +27,10 @@ from mrf_policy_ros.tasks.grasping.packaged import default_model
 COLUMNS = ("shown", "offered", "as taught", "lifted", "both", "touched table")
 
 
-def lowest_point(client, grasp) -> float:
-    """The least height of the URDF's surface, as the hand closes on nothing at the grasp."""
+def lowest_point(client, grasp, gripper) -> float:
+    """The least height of the hand's surface, as the hand closes on nothing at the grasp."""
     client.resetSimulation()
-    hand, lowest = Barrett(client, grasp.hand_pose, grasp.preshape), np.inf
+    hand, lowest = gripper(client, grasp.hand_pose, grasp.preshape), np.inf
     for _ in range(12):
         solids = [piece.solid.transformed(piece.pose) for piece in hand.pieces()]
         lowest = min(lowest, *(solid.bounds[0, 2] for solid in solids))
@@ -40,7 +43,12 @@ def lowest_point(client, grasp) -> float:
 def trial(trials, model, arguments, scratch) -> tuple[Counter, list[float], float]:
     """The counts, the lowest point of each grasp that is offered, and the time to plan."""
     start = time.process_time()
-    plan = model.plan(trials.view.image, None, PlanSettings(unfiltered=arguments.unfiltered))
+    settings = PlanSettings(unfiltered=arguments.unfiltered, fallback=arguments.fallback)
+    if arguments.antipodal:
+        scene = read_scene(trials.view.image, None, settings)
+        plan = antipodal_plan(scene, np.random.default_rng(arguments.seed))
+    else:
+        plan = model.plan(trials.view.image, None, settings)
     seconds = time.process_time() - start
     if not plan.grasps:
         return Counter(shown=1), [], seconds
@@ -50,7 +58,10 @@ def trial(trials, model, arguments, scratch) -> tuple[Counter, list[float], floa
         pass
     outcome = trials.world.outcome()
     flags = (1, 1, taught, outcome.lifted, taught and outcome.lifted, outcome.touched_table)
-    lowest = [lowest_point(scratch, trials.in_world(grasp)) for grasp in plan.grasps[:2]]
+    lowest = [
+        lowest_point(scratch, trials.in_world(grasp), arguments.gripper)
+        for grasp in plan.grasps[:1]
+    ]
     return Counter(dict(zip(COLUMNS, map(int, flags), strict=True))), lowest, seconds
 
 
@@ -63,6 +74,9 @@ def parse() -> argparse.Namespace:
     add("--mass", type=float, default=HandSimSettings().object_mass, help="in kg")
     add("--unfiltered", action="store_true", help="carry out the policy's grasp as it is")
     add("--body", action="store_true", help="teach six wrap grasps of one mug's body instead")
+    add("--jaw", dest="gripper", action="store_const", const=Jaw, default=Barrett, help="80 mm")
+    add("--fallback", action="store_true", help="also grasp what the model declines")
+    add("--antipodal", action="store_true", help="with --jaw: a plain sampler, and no model")
     return parser.parse_args()
 
 
@@ -74,11 +88,12 @@ def main() -> None:
         if arguments.body
         else default_model()
     )
+    model = model.with_hand(JAW) if arguments.gripper is Jaw else model
     model.warm_up()
     counts, heights, times, scratch = defaultdict(Counter), [], [], connect()
     for name in arguments.objects:
         settings = HandSimSettings(object=name, seed=arguments.seed, object_mass=arguments.mass)
-        trials = GraspTrials(settings)
+        trials = GraspTrials(settings, arguments.gripper)
         for number in range(1, arguments.episodes + 1):
             trials.show(number)
             count, lowest, seconds = trial(trials, model, arguments, scratch)
@@ -93,8 +108,8 @@ def main() -> None:
     share = total["lifted"] / total["shown"]
     print(f"lifted: {share:.1%} +- {np.sqrt(share * (1 - share) / total['shown']):.1%}")
     print(
-        f"through the table: {sum(height < 0 for height in heights)} of {len(heights)} best and "
-        f"second-best grasps; the lowest is at {1000 * min(heights, default=np.nan):.1f} mm"
+        f"through the table: {sum(height < 0 for height in heights)} of {len(heights)} best "
+        f"grasps; the lowest is at {1000 * min(heights, default=np.nan):.1f} mm"
     )
     print(f"640 x 480 cloud to grasp: {np.median(times):.3f} s at the median")
 
