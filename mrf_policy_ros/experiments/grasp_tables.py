@@ -14,10 +14,11 @@ from mrf_policy_ros.manipulation.teaching.examples import Example
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.perception.surface import Surface
-from mrf_policy_ros.sim.tabletop.camera import TABLE, View, capture, look_at
+from mrf_policy_ros.sim.tabletop.camera import TABLE, View, capture, look_at, random_view
 from mrf_policy_ros.sim.tabletop.color_camera import color_image
-from mrf_policy_ros.sim.tabletop.depth_sensor import random_sensor
+from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS, random_sensor
 from mrf_policy_ros.sim.tabletop.items import Handle, Item
+from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid, transform, turned
 
 # How often each kind is shown: about as in the public captures of kitchens and workshops.
@@ -63,6 +64,16 @@ class SimulatedTable:
         view = capture(solid + table, pose, rng, random_sensor(rng))
         colors = color_image(items, TABLE, pose, rng) if colored else None
         return cls(items, view, read_scene(view.image, None, SceneSettings(), colors))
+
+    @classmethod
+    def single(cls, rng: Generator) -> "SimulatedTable":
+        """One object, seen well, and mostly cut out of its scene as a user's own filter would."""
+        item = _random_item(rng)
+        if rng.random() < 0.6:
+            item = make_any(str(rng.choice(HANDLED_KINDS + PLAIN_KINDS)), rng)
+        sensor = random_sensor(rng) if rng.random() < 0.3 else SENSORS["plain"]
+        view = random_view(item, rng, table=rng.random() < 0.25, sensor=sensor)
+        return cls([item], view, read_scene(view.image, None, SceneSettings()))
 
     def examples(self) -> list[Example]:
         to_camera = np.linalg.inv(self.view.camera_pose)

@@ -30,7 +30,7 @@ from mrf_policy_ros.perception.backbone import Backbone, load_backbone
 from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.recordings.cloud_files import read_cloud_file
 
-TABLES, PICTURES, _UNSEEN = 1700, 100, 40  # for the networks; in colour; for lambda
+TABLES, SINGLES, PICTURES, _UNSEEN = 1700, 400, 100, 40  # for shape, twice; colour; lambda
 # Every point of a handle is labelled, so a label need not reach beyond its point.
 _SCHEDULE = Schedule(
     100, 0.15, 0.08, near=0.004, far=0.008, widths=(192, 64), decay=0.1, remembered=60
@@ -38,7 +38,7 @@ _SCHEDULE = Schedule(
 _ROOT = 0.012  # m round a real handle, where points are left unlabelled
 # Chosen on the real captures, with each source left out in turn. Thresholds are log odds.
 _REAL_WEIGHT, _DECAY, _SHAPE_WEIGHT = 3, 1e-4, 0.6
-_SHAPE_THRESHOLD, _THRESHOLD = 1.0, 1.0
+_SHAPE_THRESHOLD, _THRESHOLD = 0.8, 1.0
 
 Looks = tuple[Floats, Floats]
 """The image features of points on handles, and of other points."""
@@ -51,16 +51,24 @@ def taught_model(captures: Sequence[RealScene], backbone: Backbone, rng: Generat
     policy = shape_policy(examples, simulated_examples(_UNSEEN, rng), rng)
     policy = with_appearance(policy, rendered_looks(backbone), real, backbone)
     handles = sum(len(each.positions) > 0 for each in examples)
-    return GraspModel(policy, Hand(), TeachSettings(), handles, TABLES + PICTURES + len(real))
+    return GraspModel(
+        policy, Hand(), TeachSettings(), handles, TABLES + SINGLES + PICTURES + len(real)
+    )
 
 
 def shape_policy(
     examples: Sequence[Example], unseen: Sequence[Example], rng: Generator
 ) -> FieldPolicy:
-    networks = fit_networks(examples, _SCHEDULE, rng, lambda share: None)
-    policy = fit_field(*networks, unseen, _SCHEDULE.near, _SCHEDULE.far)
+    """A copy of the network goes on to single objects. On real tables, that copy does worse."""
+    closing, turning = fit_networks(examples, _SCHEDULE, rng, lambda share: None)
+    singles = [each for _ in range(SINGLES) for each in SimulatedTable.single(rng).examples()]
+    gently = replace(_SCHEDULE, rounds=1 + _SCHEDULE.rounds // 4, rate=0.001)
+    mixed = [*examples[-2 * len(singles) :], *singles, *singles]
+    tableless, _ = fit_networks(mixed, gently, rng, lambda share: None, closing)
+    tableless.biases[-1][:] += _SHAPE_THRESHOLD  # an object alone has no clutter to mistake
+    policy = fit_field(closing, turning, unseen, _SCHEDULE.near, _SCHEDULE.far)
     bias = -_SHAPE_THRESHOLD * policy.shape.shape_weight
-    return replace(policy, shape=replace(policy.shape, bias=bias))
+    return replace(policy, shape=replace(policy.shape, bias=bias), tableless=tableless)
 
 
 def with_appearance(

@@ -49,6 +49,7 @@ class FieldPolicy:
         closing, turning: The networks of R1, from the place features, and of R2.
         shape, appearance: The rewards without colour and with it; None if none was taught.
         edge_weight, turn_edge_weight: lambda, for closing and for the orientation.
+        tableless: Stands in for `closing` in a cloud with no table; None if that serves both.
     """
 
     method: ClassVar[str] = "default"
@@ -59,6 +60,7 @@ class FieldPolicy:
     appearance: Reward | None
     edge_weight: float
     turn_edge_weight: float
+    tableless: Network | None = None
 
     def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> Actions:
         around = Surroundings(surface.points)
@@ -81,12 +83,13 @@ class FieldPolicy:
         reward = self.shape if looks is None else self.appearance
         assert reward is not None
         rest = reward.besides_shape(looks)
+        network = self.closing if surface.table else self.tableless or self.closing
 
         def of_shape(sites: Ints) -> Floats:
             features = place_features.place_features(
                 surface, around, surface.points[sites], surface.own_frames[sites]
             )
-            return reward.shape_weight * self.closing(features[:, None])[:, 0].astype(float)
+            return reward.shape_weight * network(features[:, None])[:, 0].astype(float)
 
         _, firsts, cells = np.unique(cell_means(surface.points, _CELL)[1], True, True)
         rewards = of_shape(firsts)[cells]
@@ -120,6 +123,7 @@ class FieldPolicy:
         }
         field = np.array([self.edge_weight, self.turn_edge_weight])
         arrays = {**self.closing.arrays(), **self.turning.arrays("turning_"), "field": field}
+        arrays |= self.tableless.arrays("tableless_") if self.tableless else {}
         for name, reward in (("shape", self.shape), ("appearance", self.appearance)):
             if reward is not None:
                 arrays[name] = np.array([reward.shape_weight, reward.bias, *reward.image_weights])
@@ -138,12 +142,16 @@ class FieldPolicy:
             image_model = str(meta["backbone"]), float(meta["checksum"])
             appearance = Reward(shape_weight, bias, np.array(weights), *image_model)
         shape_weight, bias = archive.array("shape", 2)
+        count, layers = place_features.FEATURE_COUNT, int(meta["layers"])
+        has_tableless = "tableless_weights_0" in archive.arrays
         return cls(
-            Network.from_archive(archive, place_features.FEATURE_COUNT, int(meta["layers"])),
+            Network.from_archive(archive, count, layers),
             Network.from_archive(
                 archive, shape_features.FEATURE_COUNT, int(meta["turning_layers"]), "turning_"
             ),
             Reward(shape_weight, bias, np.empty(0)),
             appearance,
-            *field,
+            field[0],
+            field[1],
+            Network.from_archive(archive, count, layers, "tableless_") if has_tableless else None,
         )

@@ -5,7 +5,7 @@ from mrf_policy_ros.tasks.grasping.packaged import DATA, demonstration_bags
 
 
 def test_the_packaged_data_stays_small():
-    assert sum(path.stat().st_size for path in DATA.rglob("*")) < 2_500_000
+    assert sum(path.stat().st_size for path in DATA.rglob("*")) < 3_000_000
 
 
 def test_the_teacher_records_bags_whose_grasps_are_all_usable(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Fits the default method's two networks by maximum entropy: where to close, and how to turn."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ from mrf_policy_ros.perception.surface import ball_moments, rotated_about_z
 # Tuned on simulated objects that were not taught.
 _MIDDLE = 80.0  # features enter a network as (feature - _MIDDLE) / _MIDDLE
 _VARIANTS, _GRASPS, _RESTARTS = 64, 24, 160  # in a round; points of each kind from a variant
-_BATCH, _RATE = 128, 0.003
+_BATCH = 128
 _TURNING_WIDTHS = (48, 24)
 _FEW, _MANY = 20, 100  # examples
 
@@ -45,6 +46,7 @@ class Schedule:
     near: float = 0.01
     far: float = 0.025
     widths: tuple[int, ...] = (80, 32)
+    rate: float = 0.003
     decay: float = 0.3
     remembered: int = 2
 
@@ -62,11 +64,18 @@ class Schedule:
 
 
 def fit_networks(
-    examples: Sequence[Example], schedule: Schedule, rng: Generator, progress: Progress
+    examples: Sequence[Example],
+    schedule: Schedule,
+    rng: Generator,
+    progress: Progress,
+    start: Network | None = None,
 ) -> tuple[Network, Network]:
-    """For closing, of the place features; and for turning, of the shape features."""
+    """For closing, of the place features; and for turning, of the shape features.
+
+    The first goes on from `start`, if that is given.
+    """
     learners = [
-        _Learner(place_features.mirror_orders(), schedule.widths, schedule, rng),
+        _Learner(place_features.mirror_orders(), schedule.widths, schedule, rng, start),
         _Learner(shape_features.mirror_orders(), _TURNING_WIDTHS, schedule, rng),
     ]
     queue = np.resize(rng.permutation(len(examples)), (schedule.rounds, _VARIANTS))
@@ -82,10 +91,18 @@ class _Learner:
     """A network in training, and the samples of its latest rounds."""
 
     def __init__(
-        self, mirrors: Ints, widths: tuple[int, ...], schedule: Schedule, rng: Generator
+        self,
+        mirrors: Ints,
+        widths: tuple[int, ...],
+        schedule: Schedule,
+        rng: Generator,
+        start: Network | None = None,
     ) -> None:
         self._mirrors, self._schedule, self._rng = mirrors, schedule, rng
         self._network = Network.random((mirrors.shape[1], *widths), rng)
+        if start is not None:
+            ones = np.ones(mirrors.shape[1])
+            self._network = copy.deepcopy(start).for_raw_inputs(-ones, ones / _MIDDLE)
         self._optimiser = Adam(self._network, schedule.decay)
         self._rounds: list[Samples] = []
 
@@ -100,7 +117,7 @@ class _Learner:
         batches = np.array_split(rng.permutation(len(targets)), 1 + len(targets) // _BATCH)
         for step, batch in enumerate(batches):
             mirrored = features[batch].take(self._mirrors[step % len(self._mirrors)], axis=2)
-            rate = _RATE * (1 - (rounds_done + step / len(batches)) / schedule.rounds)
+            rate = schedule.rate * (1 - (rounds_done + step / len(batches)) / schedule.rounds)
             self._optimiser.step(_inputs(mirrored, schedule.dropout, rng), targets[batch], rate)
 
     def network(self) -> Network:
