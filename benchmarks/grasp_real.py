@@ -2,10 +2,12 @@
 
 `packaged` fits the packaged model's image weights again, with each source left out in turn; its
 shape has seen no real capture. `taught` shows grasps of real mugs, and tries other sources' mugs.
+`picture` draws what one grasp of the first mug teaches.
 """
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -14,11 +16,19 @@ from mrf_policy_ros.experiments.real_scenes import RealScene, mug_demonstration,
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
+from mrf_policy_ros.perception.appearance import scene_image
 from mrf_policy_ros.perception.backbone import load_backbone
+from mrf_policy_ros.plots.grasp_photo import plot_photos
+from mrf_policy_ros.plots.output import save_figure
 from mrf_policy_ros.sim.tabletop.jaw import JAW
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 COLOR, DEPTH = PlanSettings(), PlanSettings(appearance="off")
+PICTURED = {
+    "rs_blue_mug": "Shown one grasp of this handle",
+    "d435_mug": "Another mug and camera",
+    "osd_test64": "And another, in a heap",
+}
 
 
 def without_field(model: GraspModel) -> GraspModel:
@@ -93,15 +103,26 @@ def taught(captures: list[RealScene], counts: list[int]) -> None:
             )
 
 
+def picture(captures: dict[str, RealScene]) -> None:
+    model, _ = teach([mug_demonstration(captures["rs_blue_mug"])], hand=JAW)
+    panels = [
+        (title, scene_image(captures[name].scene), model.plan_scene(captures[name].scene, COLOR))
+        for name, title in PICTURED.items()
+    ]
+    save_figure(plot_photos(panels, JAW), Path("real_grasps.png"), dpi=90)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("test", choices=["packaged", "taught"])
+    parser.add_argument("test", choices=["packaged", "taught", "picture"])
     packaged_model.add_capture_arguments(parser)
     parser.add_argument("--shown", type=int, nargs="+", default=[1], help="mugs that teach")
     arguments = parser.parse_args()
     captures = list(read_scenes(arguments.scenes))
     if arguments.test == "packaged":
         packaged(captures, packaged_model.plain_captures(arguments))
+    elif arguments.test == "picture":
+        picture({each.name: each for each in captures})
     else:
         taught(captures, arguments.shown)
 

@@ -106,7 +106,7 @@ def _random_item(rng: Generator) -> Item:
         item = _lidded(item, rng)
     if kind in ("drill", "box", "bottle", "can") and rng.random() < 0.3:
         item = moved(item, Rotation.from_euler("x", np.pi / 2).as_matrix())
-    return distorted(item, rng, _STRETCH, may_tip=np.ptp(item.solid.bounds[:, 2]) > 0.06)
+    return distorted(item, rng, _STRETCH, may_tip=float(np.ptp(item.solid.bounds[:, 2])) > 0.06)
 
 
 def _lidded(vessel: Item, rng: Generator) -> Item:

@@ -68,7 +68,9 @@ def _profile(slab: Floats, x: float, half_width: float) -> tuple[float, Floats]:
 def _runs(fronts: Floats, tip: float, room: float) -> list[tuple[int, int]]:
     """The first and last bin of each part in front of `tip`, with room for a finger either side."""
     runs, first, last = [], -1, -1
-    for at in np.flatnonzero(fronts < tip):
+    for at in range(len(fronts)):
+        if not fronts[at] < tip:
+            continue
         if first >= 0 and (at - last - 1) * _BIN > room:
             runs.append((first, last))
             first = -1

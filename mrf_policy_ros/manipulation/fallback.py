@@ -49,7 +49,8 @@ def with_fallback(
 
 
 def _stable_grasps(seen: Floats, scene: Scene, hand: Hand, settings: PlanSettings) -> list[Grasp]:
-    obstacles, grasps = np.vstack([scene.obstacles, scene.unseen]), []
+    grasps: list[Grasp] = []
+    obstacles = np.vstack([scene.obstacles, scene.unseen])
     frames, widths, worths = _candidates(seen, scene, hand)
     untried = in_workspace(frames[:, :, 3], settings)
     for _ in range(_TRIED):

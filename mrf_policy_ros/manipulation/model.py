@@ -70,8 +70,8 @@ class GraspModel(Saved):
     def plan_scene(self, scene: Scene, settings: PlanSettings) -> GraspPlan:
         """`plan`, for a cloud that has been read already."""
         if not scene.clusters:
-            reason = scene.explained(scene.why_empty())
-            return GraspPlan(reason=reason, table=scene.table, viewpoint=scene.sensor)
+            cause = scene.explained(scene.why_empty())
+            return GraspPlan(reason=cause, table=scene.table, viewpoint=scene.sensor)
         looks, advice = self._looks(scene, settings)
         actions = Actions.joined(list(map(self.policy.choose, scene.clusters, looks)))
         grasps, reason = taught_grasps(actions, scene, self.hand, self.approach, settings)

@@ -15,7 +15,7 @@ from mrf_policy_ros.perception.colors import Colors
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 
 _REMEMBERED = 64  # pictures, of at most 1.3 MB, so that teaching on them again is quick
-_MEAN, _SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's
+_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
 
 
 @dataclass(frozen=True, eq=False)

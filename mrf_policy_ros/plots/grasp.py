@@ -44,7 +44,7 @@ def plot_plans(plans: Sequence[tuple[str, GraspPlan]], hand: Hand, columns: int 
 def draw_hand(axes: Axes, hand: Hand, grasp: Grasp, screen: Floats) -> None:
     """The hand at its preshape, translucent. `screen`, (3, 3), has rows right, up and away."""
     base = grasp.hand_pose
-    links = [(link @ base.axes.T + base.position) @ screen.T for link in _links(hand, grasp)]
+    links = [(link @ base.axes.T + base.position) @ screen.T for link in hand_links(hand, grasp)]
     for link in sorted(links, key=lambda link: -link[:, 2].mean()):
         corners = link[ConvexHull(link[:, :2], qhull_options="QJ").vertices, :2]
         axes.add_patch(Polygon(corners, facecolor="#b8c2d0", edgecolor="#39465a", alpha=0.4))
@@ -83,7 +83,7 @@ def _screen(plan: GraspPlan) -> Floats:
     return np.array([right, np.cross(right, sight), sight])
 
 
-def _links(hand: Hand, grasp: Grasp) -> Iterator[Floats]:
+def hand_links(hand: Hand, grasp: Grasp) -> Iterator[Floats]:
     """Points in the base's frame whose hulls are the palm and each finger's links."""
     rim = hand.palm_radius * _CIRCLE
     yield np.array([(x, y, z) for x, y in rim for z in (0, hand.palm_height)])

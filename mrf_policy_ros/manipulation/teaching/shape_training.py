@@ -141,7 +141,7 @@ def _samples(example: Example, schedule: Schedule, rng: Generator) -> tuple[Samp
     """Of closing, at some of the points; and of turning, at those of them that were grasped."""
     surface, points = example.surface, example.surface.points
     near, far = example.split(schedule.near, schedule.far)
-    marked = np.flatnonzero(example.forbidden())
+    marked: Ints = np.flatnonzero(example.forbidden())
     near, marked = (rng.choice(each, _GRASPS) if len(each) else each for each in (near, marked))
     far = _thin_places(far, points, _RESTARTS, rng) if len(far) else far
     sites, around = points[np.concatenate([near, marked, far])], Surroundings(points)

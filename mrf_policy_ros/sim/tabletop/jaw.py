@@ -81,6 +81,13 @@ class Jaw:
         """(2,) each finger's travel from open, in m."""
         return np.array([state[0] for state in self._client.getJointStates(self.body, range(2))])
 
+    @property
+    def configuration(self) -> Floats:
+        """(8,) the base's position and quaternion, and then the fingers' mean travel."""
+        return np.hstack(
+            [*self._client.getBasePositionAndOrientation(self.body), self.joints.mean()]
+        )
+
     def pieces(self) -> list[Piece]:
         links = self._client.getLinkStates(self.body, range(2), computeForwardKinematics=True)
         poses = [
