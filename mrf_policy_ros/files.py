@@ -42,5 +42,7 @@ def claim_folder(folder: Path) -> IO[bytes]:
         lock.close()
         raise InputError(f"another run is writing to {folder}; choose another folder") from None
     for abandoned in folder.rglob(f".*.{'[0-9a-f]' * 32}.part"):
-        abandoned.unlink()
+        # A folder with a lock of its own may have another owner, who is writing there now.
+        if abandoned.parent == folder or not (abandoned.parent / ".lock").exists():
+            abandoned.unlink(missing_ok=True)
     return lock

@@ -38,3 +38,11 @@ def test_claiming_clears_our_abandoned_drafts_and_nobody_elses_files(tmp_path):
     theirs.touch()
     claim_folder(tmp_path).close()
     assert (ours.exists(), theirs.exists()) == (False, True)
+
+
+def test_claiming_a_folder_leaves_the_drafts_of_a_claimed_folder_inside_it(tmp_path):
+    with claim_folder(tmp_path / "inner"):
+        draft = tmp_path / "inner" / f".a.npz.{'0' * 32}.part"
+        draft.touch()
+        claim_folder(tmp_path).close()
+        assert draft.exists()
