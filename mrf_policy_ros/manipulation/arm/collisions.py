@@ -72,10 +72,11 @@ class Checker:
         return not self._contacts(poses, pairs[kept], margins[kept], False)
 
     def excusing(self, positions: Floats) -> "Checker":
-        """This checker, but blind to whatever the held object touches at `positions`."""
+        """This checker, but the held object may brush what it all but touches at `positions`."""
         assert self.held is not None
-        pairs = [{*pair} for pair in self.contacts(positions, all_=True) if self.held.name in pair]
-        return replace(self, excused=frozenset().union(*pairs))
+        contacts = replace(self, is_close=False).contacts(positions, all_=True)
+        names = {name for pair in contacts if self.held.name in pair for name in pair}
+        return replace(self, excused=frozenset(names - {part.name for part in self.body.parts}))
 
     def _stays_upright(self, positions: Floats) -> bool:
         if self.upright is None:

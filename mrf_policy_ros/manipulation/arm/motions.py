@@ -1,5 +1,6 @@
 """From one grasp to the paths that carry it out. Everything is in the frame of the arm's root."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -31,11 +32,13 @@ REASONS = (
     "it cannot carry the object to `place` from any",
 )
 
-_MOST_SEARCHES = 6  # for a whole motion, in one cloud
+_MOST_EFFORT, _EFFORT_EACH = 72, 24  # postures whose lines are tried: in a cloud, and for an object
+_SEARCH_EFFORT = 6  # what a search for paths counts for
 _SETBACK_STEP, _MOST_SETBACK = 0.003, 0.012  # m
 _LEAST_HOLD = 0.005  # m that the fingertips reach past the grasp point
-_POSTURES = 4  # tried for one grasp
+_POSTURES = 3  # tried for one grasp
 _LONGER_APPROACH, _HIGHER_LIFT = 0.08, 0.2  # m, at most, until the hand is in the clear
+_LEAST_SHARE = 0.65  # of a line's usual length
 _CLOSING_STEPS = 4
 
 
@@ -56,11 +59,12 @@ class MotionSearch:
     def __init__(self, scene: Checker, start: Floats, lift_height: float, rng: Generator) -> None:
         self._scene, self._start, self._lift_height, self._rng = scene, start, lift_height, rng
         self._arm = scene.body.arm
-        self.reached, self._searches = HAND, 0
+        self.reached = HAND
+        self._efforts: Counter[frozenset[int]] = Counter()
 
     @property
     def is_spent(self) -> bool:
-        return self._searches >= _MOST_SEARCHES
+        return self._efforts.total() >= _MOST_EFFORT
 
     def straight_parts(
         self, grasp: Grasp, hand_poses: Floats
@@ -71,6 +75,8 @@ class MotionSearch:
         """
         fingers = self._arm.gripper.positions(grasp.preshape)
         target = self._scene.obstacles.with_load(grasp.object)
+        if self._efforts[target] >= _EFFORT_EACH:
+            return
         near = replace(self._scene, fingers=fingers, is_close=True, target=target)
         fits = list(self._hand_fits(near, grasp, hand_poses))
         if not fits:
@@ -82,13 +88,15 @@ class MotionSearch:
             if tried < _POSTURES and near.is_free(posture):
                 self._pass(ARM)
                 tried += 1
+                self._efforts[target] += 1
                 if motion := self._lines(near, grasp, posture):
                     self._pass(LINES)
+                    self._efforts[target] -= 1  # only failures count
                     yield fits[goal][0], fits[goal][1], motion
 
     def completed(self, motion: Motion, to_place: bool) -> Motion | None:
         """`motion` with its way from the start, and perhaps on to `place` and home."""
-        self._searches += 1
+        self._efforts[motion.carrying.target] += _SEARCH_EFFORT
         scene = replace(self._scene, fingers=motion.carrying.fingers)
         if (reach := find_path(scene, self._start, motion.approach[0])) is None:
             return None
@@ -135,10 +143,14 @@ class MotionSearch:
     def _line(
         self, near: Checker, far: Checker, start: Floats, direction: Floats, length: float
     ) -> Floats | None:
-        """At least `length` long, and on until the arm has its whole clearance again."""
+        """`length` long, and on until the arm has its whole clearance again.
+
+        Where the arm's reach ends sooner, it may be a little shorter.
+        """
         longest = length + (_HIGHER_LIFT if near.held else _LONGER_APPROACH)
         line = straight_line(self._arm, start, direction, longest)
-        for end in range(steps_in(length), len(line)):
+        shortest = np.clip(len(line) - 2, steps_in(_LEAST_SHARE * length), steps_in(length))
+        for end in range(shortest, len(line)):
             if far.is_free(line[end]):
                 return line[: end + 1] if near.is_path_free(line[: end + 1]) else None
         return None

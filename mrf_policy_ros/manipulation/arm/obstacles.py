@@ -22,6 +22,7 @@ _MOST_TILT, _MOST_OFFSET = 15.0, 0.4  # degrees and m between a table and where 
 _SHADOW_STEP, _LARGE_SHADOW_STEP = 0.01, 0.02  # m between a shadow's points
 _LARGE, _DEEPEST = 0.3, 0.5  # m: the width of a large thing, and the depth of any shadow
 _RESTING = 0.035  # m between one thing and another on it, since the camera misses where they meet
+_TOUCHING = 0.015  # m
 _GAP = 0.04  # m between two things that are no objects
 
 
@@ -52,15 +53,18 @@ class Obstacles:
         return cls(table, tuple(seen), tuple(hidden))
 
     def with_load(self, index: int) -> frozenset[int]:
-        """An object, and what is on top of it and so comes along, such as a drill's head."""
-        lower = self.seen[index].points
-        tree, top = cKDTree(lower), self.table.height(lower).max()
-        return frozenset([index]) | {
-            other
-            for other, upper in enumerate(self.seen[:-1])
-            if self.table.height(upper.points).min() > max(top - _RESTING, _RESTING)
-            and tree.query(upper.points)[0].min() < 2 * _RESTING
-        }
+        """An object, and the pieces that come along: one object may have been cut in two.
+
+        They are those on top of it, and those that touch it where one of the two hangs in the air.
+        """
+        own = self.seen[index].points
+        tree, heights, pieces = cKDTree(own), self.table.height(own), {index}
+        for other, piece in enumerate(self.seen[:-1]):
+            gap, foot = tree.query(piece.points)[0].min(), self.table.height(piece.points).min()
+            is_on_top = foot > heights.max() - _RESTING and gap < 2 * _RESTING
+            if max(foot, heights.min()) > _RESTING and (is_on_top or gap < _TOUCHING):
+                pieces.add(other)
+        return frozenset(pieces)
 
     def filled(self, indices: frozenset[int]) -> Floats:
         """(n, 3) objects' points, and their feet on the table: they are solid all the way down."""
