@@ -10,9 +10,11 @@ from scipy.spatial import cKDTree
 
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.arm.contacts import Part
+from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.trajectory import timed
-from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
@@ -148,3 +150,19 @@ def test_a_wrong_camera_pose_is_named(panda, error):
 def test_a_home_that_collides_is_named(tmp_path, home, cause):
     with pytest.raises(InputError, match=f"home collides: {cause}"):
         planner_of(arm_file(tmp_path, home=home))
+
+
+def test_a_piece_in_the_air_comes_along_but_a_neighbour_does_not():
+    def piece(x, low, high):
+        return Part.of_points(
+            "", np.mgrid[x : x + 0.05 : 0.01, 0:0.05:0.01, low:high:0.01].reshape(3, -1).T
+        )
+
+    grip, head, neighbour, rest = (
+        piece(0, 0, 0.1),
+        piece(0, 0.12, 0.2),
+        piece(0.05, 0, 0.08),
+        piece(1, 0, 1),
+    )
+    obstacles = Obstacles(Plane(np.array([0.0, 0, 1]), 0), (grip, head, neighbour, rest))
+    assert obstacles.with_load(0) == {0, 1}
