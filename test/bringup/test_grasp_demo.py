@@ -29,7 +29,8 @@ def test_the_parameter_file_holds_every_default():
     fields = DEMO.arguments()
     blocks = [block["ros__parameters"] for block in yaml.safe_load(CONFIG.read_text()).values()]
     written = {name: checked(fields[name], block[name]) for block in blocks for name in block}
-    left_out = {*OF_ONE_RUN, "gui", *SET_BY_THE_DEMO, *CommonArguments.names()}
+    left_out = {*OF_ONE_RUN, "gui", "view_host", "view_port", *SET_BY_THE_DEMO}
+    left_out |= set(CommonArguments.names())
     assert written == {name: fields[name].default for name in fields.keys() - left_out}
     assert started(params_file=CONFIG, namespace="left").keys() == started().keys()
 
