@@ -1,6 +1,6 @@
 """The default method's policy: one reward of shape and appearance, and the field's marginals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -50,6 +50,7 @@ class FieldPolicy:
         shape, appearance: The rewards without colour and with it; None if none was taught.
         edge_weight, turn_edge_weight: lambda, for closing and for the orientation.
         tableless: Stands in for `closing` in a cloud with no table; None if that serves both.
+        knows_tables: False if it was taught on clouds without one, and so must not see one.
     """
 
     method: ClassVar[str] = "default"
@@ -61,6 +62,7 @@ class FieldPolicy:
     edge_weight: float
     turn_edge_weight: float
     tableless: Network | None = None
+    knows_tables: bool = True
 
     def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> Actions:
         around = Surroundings(surface.points)
@@ -83,11 +85,13 @@ class FieldPolicy:
         reward = self.shape if looks is None else self.appearance
         assert reward is not None
         rest = reward.besides_shape(looks)
+        frames = surface.own_frames
+        surface = surface if self.knows_tables else replace(surface, table=None)
         network = self.closing if surface.table else self.tableless or self.closing
 
         def of_shape(sites: Ints) -> Floats:
             features = place_features.place_features(
-                surface, around, surface.points[sites], surface.own_frames[sites]
+                surface, around, surface.points[sites], frames[sites]
             )
             return reward.shape_weight * network(features[:, None])[:, 0].astype(float)
 
@@ -120,6 +124,7 @@ class FieldPolicy:
         meta: dict[str, Any] = {
             "layers": len(self.closing.weights),
             "turning_layers": len(self.turning.weights),
+            "knows_tables": self.knows_tables,
         }
         field = np.array([self.edge_weight, self.turn_edge_weight])
         arrays = {**self.closing.arrays(), **self.turning.arrays("turning_"), "field": field}
@@ -154,4 +159,5 @@ class FieldPolicy:
             field[0],
             field[1],
             Network.from_archive(archive, count, layers, "tableless_") if has_tableless else None,
+            bool(meta.get("knows_tables", True)),
         )

@@ -6,13 +6,19 @@ import pytest
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
-from mrf_policy_ros.experiments.teacher import body_demonstrations, handle_demonstrations
+from mrf_policy_ros.experiments.teacher import (
+    body_demonstrations,
+    handle_demonstrations,
+    handle_grasps,
+)
+from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.pooling import pooled
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet, teach
 from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import transform
 from support.grasp_clouds import UNFILTERED, pictured
@@ -134,3 +140,14 @@ def test_progress_rises_to_one(demonstrations):
     shares = []
     teach(demonstrations[:1], QUICK, progress=shares.append)
     assert len(shares) > 1 and shares == sorted(shares) and shares[-1] == 1
+
+
+def test_a_model_taught_on_a_cropped_cloud_takes_no_notice_of_tables():
+    item, view = pictured("jug", table=False)
+    grasp = handle_grasps(item, view.points, view.camera_pose, 0.02)[1]
+    model = GraspModel.load(teach([Demonstration("cropped", view.points, grasp)])[0].to_bytes())
+    (surface,) = read_scene(pictured("jug")[1].points, None, UNFILTERED).clusters
+    on_table, alone = (
+        model.policy.choose(replace(surface, table=t)) for t in (surface.table, None)
+    )
+    assert on_table.closes.any() and np.array_equal(on_table.values, alone.values)

@@ -46,10 +46,14 @@ def fit_default_policy(
     """With a `backbone`, it also learns from the examples that have its features."""
     schedule = Schedule.for_examples(len(examples))
     examples = [example.with_parts_unlabelled(schedule.same_part) for example in examples]
+    knows_tables = bool(np.mean([each.surface.table is not None for each in examples]) > 0.25)
+    if not knows_tables:
+        examples = [replace(each, surface=replace(each.surface, table=None)) for each in examples]
     networks = fit_networks(examples, schedule, rng, lambda share: progress(0.85 * share))
     chosen = np.resize(rng.permutation(len(examples)), _UNSEEN)
     unseen = [schedule.variant(examples[index], rng) for index in chosen]
     policy = fit_field(*networks, unseen, schedule.near, schedule.far)
+    policy = replace(policy, knows_tables=knows_tables)
     policy = replace(policy, shape=_shape_reward(policy, examples))
     colored = [example for example in examples if example.looks]
     if backbone is None or not calibrating(colored):

@@ -57,7 +57,7 @@ class Schedule:
         spread, dropout, same_part = (
             float(np.interp(count, (_FEW, _MANY), each)) for each in pairs
         )
-        return cls(min(3 + count // 4, 24), spread, dropout, same_part)
+        return cls(min(3 + count // 4, 18), spread, dropout, same_part)
 
     def variant(self, example: Example, rng: Generator) -> Example:
         return augmented(example, self.size_spread, rng)
