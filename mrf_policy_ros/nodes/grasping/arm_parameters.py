@@ -46,5 +46,5 @@ def executor_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
         "repeat": autostart and (options.sim or options.episodes > 0),
     }
     # The simulator stalls while it draws, and may run far ahead of a message that is on its way.
-    lenient = {"speed_scale": 1.0, "state_timeout": 30.0, "cloud_timeout": 120.0, "max_lag": 10.0}
+    lenient = {"speed_scale": 1.0, "state_timeout": 120.0, "cloud_timeout": 120.0, "max_lag": 10.0}
     return defaults | lenient if options.sim else defaults

@@ -45,6 +45,7 @@ class ArmSim(BaseNode):
             self._arm = read_arm(topics.arm)
             self._world = ArmTable(self._arm, settings)
             self._world.lay(1)
+            self._world.pieces()  # reads the visual meshes, which would stall the first motion
         self._drives, self._table, self._ticks, self._placed = self._world.drives, 1, 0, 0
         self._gif = Path(settings.out or new_run_path("pick")).expanduser() / "pick.gif"
         self._film: list[Image] = []
