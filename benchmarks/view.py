@@ -136,8 +136,9 @@ def rig(folder: Path, arguments: argparse.Namespace) -> None:
             with contextlib.closing(Graph(place)) as ros:
                 plant = start_rig(ros, log=place / "rig.json", polite=True)
                 limits = {"sim": False, "max_force": 60, "autostart": True, "check_rig": False}
+                patient = {"monitor": False, "state_timeout": 5}  # a stall is to be measured
                 options = {"episodes": arguments.episodes, "view": bool(watching), **limits}
-                demo = ros.demo("cartpole", out=place / "out", **options)
+                demo = ros.demo("cartpole", out=place / "out", **options, **patient)
                 with watching(address_of(demo)) if watching else contextlib.nullcontext():
                     assert demo.wait(60 * arguments.episodes) == 0, demo.output
                 plant.interrupt()
