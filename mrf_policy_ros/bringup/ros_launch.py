@@ -110,6 +110,7 @@ class _RunningDemo:
                 ros_arguments=process.ros_arguments,
                 additional_env=run.environment,
                 output="screen",
+                sigterm_timeout=str(GRACE),  # by default, a node that saves for 10 s is killed
                 on_exit=partial(self._on_exit, process),
             )
             for process in run.processes
