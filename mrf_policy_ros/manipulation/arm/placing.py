@@ -53,7 +53,7 @@ def _pointing_down(carrying: Checker, pose: Floats) -> tuple[Checker, Floats]:
     A finger that curls may have passed through a handle, which slides off no other way.
     """
     up, axes = carrying.obstacles.table.normal, pose[:3, :3]
-    angle = np.arccos(np.clip(-up @ axes[:, 2], -1, 1))
+    angle = float(np.arccos(np.clip(-up @ axes[:, 2], -1, 1)))
     half = Rotation.from_rotvec(angle / 2 * unit(np.cross(up, axes[:, 2]))).as_matrix()
     turning = replace(carrying, upright=up @ half @ axes, most_tilt=carrying.most_tilt + angle / 2)
     return turning, half @ half @ axes
