@@ -81,18 +81,20 @@ def taught(captures: list[RealScene], counts: list[int]) -> None:
     tests = shown + [each for each in captures if not each.handles]
     sources = sorted({each.source for each in shown})
     for count in counts:
-        lessons = [[each] for each in shown]
+        trainings = [[each] for each in shown]
         if count > 1:  # all but one source teach
-            lessons = [[each for each in shown if each.source != out][-count:] for out in sources]
-        models = [teach(map(mug_demonstration, lesson))[0] for lesson in lessons]
+            trainings = [[each for each in shown if each.source != out][-count:] for out in sources]
+        models = [teach(map(mug_demonstration, training))[0] for training in trainings]
         own = [
-            (model, each) for model, lesson in zip(models, lessons, strict=True) for each in lesson
+            (model, each)
+            for model, training in zip(models, trainings, strict=True)
+            for each in training
         ]
         trials = [
             (model, each)
-            for model, lesson in zip(models, lessons, strict=True)
+            for model, training in zip(models, trainings, strict=True)
             for each in tests
-            if each.source not in {seen.source for seen in lesson}
+            if each.source not in {seen.source for seen in training}
         ]
         print(f"{count} shown; lambda", *(f"{model.policy.edge_weight:.2f}" for model in models))
         for title, settings in (("colour", COLOR), ("depth alone", DEPTH)):

@@ -46,7 +46,7 @@ def field(rng, arguments) -> None:
     vessels, plain = pictures(VESSELS * 6, rng), pictures(PLAIN_KINDS * 2, rng)
     for count in (1, 3, 6):
         lambdas, rows = [], []
-        for kind in np.resize(["mug", "jug"], arguments.lessons):
+        for kind in np.resize(["mug", "jug"], arguments.trainings):
             model, _ = teach(handle_demonstrations(make_item(str(kind), rng), rng, count))
             closing_only = replace(model, policy=replace(model.policy, turn_edge_weight=0.0))
             lambdas.append((model.policy.edge_weight, model.policy.turn_edge_weight))
@@ -79,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test", choices=["approach", "field"])
     parser.add_argument("--seed", type=int, default=300)
-    parser.add_argument("--lessons", type=int, default=4, help="models for each count")
+    parser.add_argument("--trainings", type=int, default=4, help="models for each count")
     arguments = parser.parse_args()
     {"approach": approach, "field": field}[arguments.test](
         np.random.default_rng(arguments.seed), arguments

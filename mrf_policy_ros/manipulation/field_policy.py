@@ -18,7 +18,7 @@ from mrf_policy_ros.perception.voxels import cell_means
 from mrf_policy_ros.policies.archive import Archive
 
 _CELL = 0.014  # m: about a handle's width. One point of each cell is scored first
-_HOPELESS = -3.0  # log odds of that point, below which the rest of its cell is not scored
+_LEAST_VIABLE = -3.0  # log odds of that point, below which the rest of its cell is not scored
 _SCORE_SCALE = 5.0  # log odds; the field's reach about 20, and the score must still rank them
 
 
@@ -97,11 +97,11 @@ class FieldPolicy:
 
         _, firsts, cells = np.unique(cell_means(surface.points, _CELL)[1], True, True)
         rewards = of_shape(firsts)[cells]
-        hopeful = rewards + rest > _HOPELESS
-        hopeful[surface.edges[hopeful[surface.edges].any(axis=1)]] = True
-        hopeful[firsts] = False
-        if hopeful.any():
-            rewards[hopeful] = of_shape(np.flatnonzero(hopeful))
+        viable = rewards + rest > _LEAST_VIABLE
+        viable[surface.edges[viable[surface.edges].any(axis=1)]] = True
+        viable[firsts] = False
+        if viable.any():
+            rewards[viable] = of_shape(np.flatnonzero(viable))
         return rewards + rest
 
     def log_odds(self, closing: Floats, edges: Ints) -> Floats:

@@ -60,7 +60,7 @@ def calibration_fault(
     for response in responses:
         evidence = _Evidence(model, response, couplings(model, response), trace.resolution)
         guesses = _simplest([later for guess in guesses for later in evidence.explain(guess)])
-        seen += evidence.oddities()
+        seen += evidence.symptoms()
     readings = model.task.wiring.readings(unwrapped_degrees(trace))
     guesses = _simplest(
         [_placed(guess, model, trace.times, readings, rested_at) for guess in guesses]
@@ -114,7 +114,7 @@ class _Evidence:
         unweighed = robot and massless_bodies(robot) and not self.model.fitted
         return _TOO_STRONG**2 if unweighed else _TOO_STRONG
 
-    def oddities(self) -> list[str]:
+    def symptoms(self) -> list[str]:
         task, name = self.model.task, self.model.task.joints[self.joint]
         seen = [f"'{name}' moves against its effort"] if self.strength < 0 else []
         if abs(self.strength) > self.too_strong:

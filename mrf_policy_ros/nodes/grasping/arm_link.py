@@ -102,9 +102,9 @@ class ArmLink:
 
     def why_unready(self) -> str | None:
         """What keeps a pick from starting, if anything does."""
-        if strangers := self._strangers():
+        if others := self._foreign_publishers():
             return (
-                f"commanding nothing: sim is true, but {', '.join(strangers)} publishes the joint "
+                f"commanding nothing: sim is true, but {', '.join(others)} publishes the joint "
                 "states. For a real arm, pass sim:=false"
             )
         for publisher in (self._trajectories, self._grips):
@@ -116,7 +116,7 @@ class ArmLink:
             return f"listening to the publishers of {self._states.topic}"
         return self.why_blind()
 
-    def _strangers(self) -> list[str]:
+    def _foreign_publishers(self) -> list[str]:
         if not self._options.sim:
             return []
         names = self._states.publisher_names()
