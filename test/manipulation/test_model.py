@@ -159,7 +159,9 @@ def test_a_real_mug_is_taken_by_its_handle(public_data, unfiltered):
     best = plan(alone.points, alone.viewpoint, unfiltered=unfiltered).grasps[0]
     assert handle.contains(best.position)
     if unfiltered:  # the filters may pitch the hand, to fit it in
-        assert handle.is_grasped_by(np.column_stack([best.axes, best.position]))
+        # The label turns by 46 degrees at a corner, where the handle itself curves smoothly.
+        nearby = best.position + np.outer(np.linspace(-0.005, 0.005, 11), best.axes[:, 0])
+        assert abs(handle.axis_at(nearby) @ best.axes[:, 0]).mean() > np.cos(np.radians(30))
 
     scene = read_cloud_file(public_data / "clouds" / "table_mug_stereo.pcd")
     found = plan(scene.points, unfiltered=unfiltered)
