@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-# A shell starts background jobs deaf to Ctrl-C, and their children inherit that.
+# A shell starts background jobs deaf to Ctrl-C, and nohup to hang-ups. Children inherit both.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile(
     "seeded",
