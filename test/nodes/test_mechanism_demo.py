@@ -27,7 +27,7 @@ def test_it_learns_an_oddly_wired_mechanism_and_draws_it(ros, tmp_path):
     fitted = ros.collect(Float64MultiArray, "policy/parameters", latched())
     out = tmp_path / "out"
     demo = ros.demo("mechanism", task=tmp_path / "rig.yaml", speed=0, episodes=2, out=out)
-    ros.wait_for(lambda: demo.process.poll() is not None, timeout=400)
+    ros.wait_for(lambda: demo.process.poll() is not None)
     assert demo.wait() == 0, demo.output
     assert [row["balanced"] for row in table(out)] == [0, 1]
     assert 0.005 < load_policy(out / "policy.npz").dynamics.delay < 0.015

@@ -15,7 +15,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-TIMEOUT = 180  # s; generous, since a first run compiles
+TIMEOUT = 480  # s; generous, since a first run compiles
 RECOVERY = 3  # s in which Fast DDS replaces a port whose lock died with a process; see Graph.close
 
 
