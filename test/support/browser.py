@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-TIMEOUT = 180  # s; generous, since a first run compiles
+TIMEOUT = 480  # s; generous, since a first run compiles
 LAPTOP = {"width": 1366, "height": 768}
 _FLAGS = ["--disable-background-networking", "--disable-quic", "--enable-unsafe-swiftshader"]
 _THREE_FRAMES = "async () => { for (const _ of '123') await new Promise(requestAnimationFrame) }"
