@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from mrf_policy_ros.cli.flags import checked_destination
+from mrf_policy_ros.cli.flags import checked_destination, save_to
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.mechanism.learner import fit_episodes
 from mrf_policy_ros.control.mechanism.log import check_informative
@@ -37,10 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         episodes = [episode for path in paths for episode in _read(path, task, arguments)]
         progress.doing = "fitting and planning; the very first run compiles, for half a minute"
         policy = fit_episodes(task, episodes, arguments.seed)
-    try:
-        policy.save(out)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    save_to(out, policy)
     print(f"{policy.describe()}\nSaved the policy as {out}")
     return 0
 

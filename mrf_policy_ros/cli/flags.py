@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.policies.archive import Saved
 from mrf_policy_ros.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -57,3 +58,10 @@ class _Numbers(argparse.Action):
         numbers = re.findall(r"[^,\s\[\]]+", " ".join(values[:count]))
         setattr(namespace, self.dest, (*getattr(namespace, self.dest), *numbers))
         namespace.paths = [*(namespace.paths or []), *values[count:]]
+
+
+def save_to(out: Path, result: Saved) -> None:
+    try:
+        result.save(out)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from error

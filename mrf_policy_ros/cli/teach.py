@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mrf_policy_ros.cli.flags import add_flags, checked_destination, settings_from
+from mrf_policy_ros.cli.flags import add_flags, checked_destination, save_to, settings_from
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
@@ -46,10 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         model = training_set.fit(progress)
     if training_set.advice:
         _warn(training_set.advice)
-    try:
-        model.save(out)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    save_to(out, model)
     print(f"Learned from {used} demonstration{'s' * (used > 1)}, and saved the model as {out}")
     return 0
 

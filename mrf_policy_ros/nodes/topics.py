@@ -123,6 +123,13 @@ class MatchedSubscription:
         found = self.publishers()
         return sorted(f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in found)
 
+    def publishers_besides(self, sibling: str) -> list[str]:
+        """Their names, less one node called `sibling` in this node's namespace."""
+        names = self.publisher_names()
+        if (ours := f"{self._node.get_namespace().rstrip('/')}/{sibling}") in names:
+            names.remove(ours)
+        return names
+
     def _subscribe(self, qos: QoSProfile) -> None:
         self._qos, self.subscription = qos, self._create(qos)
 

@@ -57,3 +57,8 @@ class LocalModel:
     def frequency(self) -> float:
         """rad/s, of the quickest swing about the start."""
         return float(np.sqrt(np.abs(np.linalg.eigvals(self.stiffness(self.task.start))).max()))
+
+    @property
+    def short_time(self) -> float:
+        """s, short beside any swing."""
+        return 0.7 / max(self.frequency, 1e-3)

@@ -31,7 +31,7 @@ class Monitor:
     def __init__(self, trace: Trace, model: LocalModel) -> None:
         task = model.task
         self._trace, self._model, self._task = trace, model, task
-        self._span = min(0.7 / max(model.frequency, 1e-3), 0.2)  # s, short beside any swing
+        self._span = min(model.short_time, 0.2)  # s
         self._reach = model.drive(states_at(task.start)) * task.effort_limits
         self._least_throw = _THROWN * np.where(task.sliders, task.travel / (2 * math.pi), 1)
         self._looked_at = self._compared_at = -math.inf
@@ -88,6 +88,7 @@ class Monitor:
             f"the reading of '{task.joints[joint]}' stands still while the rig moves",
             (Cause("its encoder is frozen"),),
             reckoned=joint,
+            crash=True,
         )
 
     def _straining(self, elapsed: float) -> Fault | None:

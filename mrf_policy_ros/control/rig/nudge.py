@@ -26,7 +26,7 @@ def pulse_length(model: LocalModel, actuator: int) -> float:
     task = model.task
     acceleration = model.drive(states_at(task.start))[actuator] * task.effort_limits[actuator]
     by_stroke = np.sqrt(_STROKE * task.travel[task.driven[actuator]] / acceleration)
-    return float(max(min(by_stroke, 0.7 / max(model.frequency, 1e-3)), _SHORTEST_PULSE))
+    return float(max(min(by_stroke, model.short_time), _SHORTEST_PULSE))
 
 
 def doublet(trace: Trace, actuator: int, share: float, pulse: float) -> Iterator[Floats]:

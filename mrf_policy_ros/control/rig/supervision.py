@@ -59,11 +59,7 @@ class Supervised(Motion):
         if not (isinstance(self.motion, Rollout) and self.motion.steps):
             return None
         episode, fault = self.motion.episode(), self.fault
-        crashed = (
-            episode.terminated
-            or self._crashed
-            or bool(fault and (fault.crash or fault.reckoned is not None))
-        )
+        crashed = episode.terminated or self._crashed or bool(fault and fault.crash)
         return replace(episode, terminated=crashed, fault=fault.seen if fault else "")
 
     def _efforts(self, estimator: StateEstimator) -> Floats:

@@ -40,7 +40,7 @@ class PlantLink:
         on_jump: Callable[[], None],
     ) -> None:
         self._node, self._parameters, self._task = node, parameters, setup.task
-        self._simulator = f"{node.get_namespace().rstrip('/')}/{setup.name}_sim"
+        self._simulator = f"{setup.name}_sim"
         self._lags: deque[float] = deque(maxlen=5)
         self._on_state, self._on_jump = on_state, on_jump
         self.estimator = StateEstimator(self._task)
@@ -83,12 +83,7 @@ class PlantLink:
 
     def foreign_publishers(self) -> list[str]:
         """With sim:=true, whoever publishes the joint states besides our one simulator."""
-        if not self._parameters.sim:
-            return []
-        names = self._states.publisher_names()
-        if self._simulator in names:
-            names.remove(self._simulator)
-        return names
+        return self._states.publishers_besides(self._simulator) if self._parameters.sim else []
 
     def is_silent(self) -> bool:
         """Silence also restarts the estimator, so a clock that went back is accepted again."""

@@ -117,12 +117,7 @@ class ArmLink:
         return self.why_blind()
 
     def _foreign_publishers(self) -> list[str]:
-        if not self._options.sim:
-            return []
-        names = self._states.publisher_names()
-        if (ours := f"{self._node.get_namespace().rstrip('/')}/arm_sim") in names:
-            names.remove(ours)
-        return names
+        return self._states.publishers_besides("arm_sim") if self._options.sim else []
 
     def _age(self, joint: str) -> float:
         return time.monotonic() - self._heard_at.get(joint, -math.inf)
