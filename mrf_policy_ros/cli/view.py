@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"{folders[0]} is a run, which is replayed alone, with no --model or --out"
         )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's `&` leaves the first ignored
+        signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         if folders:
             _replay(Path(folders[0]).expanduser(), page)

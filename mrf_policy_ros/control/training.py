@@ -115,10 +115,8 @@ class Training:
     def _adopt(self, policy: Any, **news: Any) -> None:
         progress = replace(self.progress, **news)
         if self.learner is None:
-            progress, policy = (
-                replace(progress, learned_wiring=""),
-                replace(policy, exploration=0.0),
-            )
+            progress = replace(progress, learned_wiring="")
+            policy = replace(policy, exploration=0.0)
         if policy is not None:
             policy = replace(policy, progress=progress)
             if self.folder:

@@ -15,11 +15,11 @@ from mrf_policy_ros.perception.geometry import Plane
 _MOST_TURN = np.array([90, 24])  # degrees of roll and of pitch, where no approach was taught
 _USUAL_TURNS = np.array(list(itertools.product(range(-90, 91, 15), range(-24, 25, 12))))
 _TAUGHT_TURNS = np.array(list(itertools.product(range(-90, 91, 15), range(-80, 81, 10))))
-_WRIST_FLIP = np.array([-1, -1, 1])
+WRIST_FLIP = np.array([-1, -1, 1])  # of a frame's axes: half a turn about the approach
 # Degrees of roll, pitch and descent. A round part has no normal to speak of, so roll says least.
 _TOLERANCES = np.array([50.0, 16.0, 14.0])
 _UNTAUGHT = 0.25  # the preference for the normal, where the hand does not fit as it was taught
-_FROM_BEHIND = -0.2  # least cosine between the approach and the line of sight
+FROM_BEHIND = -0.2  # least cosine between the approach and the line of sight
 _STEEP = 0.8  # cosine between a grasp's x axis and the normal, beyond which y tells the part's way
 
 
@@ -46,9 +46,9 @@ class Approach:
         facing, sinking = turns[:, :, 2] @ (sight @ axes), turns[:, :, 2] @ down
         preferences = self._preferences(angles, np.degrees(np.arcsin(np.clip(sinking, -1, 1))))
         preferences *= 0.85 + 0.15 * facing  # what the camera saw free is surely free
-        allowed = np.flatnonzero((facing >= _FROM_BEHIND) & ~(sinking < 0) & (preferences > 0.05))
+        allowed = np.flatnonzero((facing >= FROM_BEHIND) & ~(sinking < 0) & (preferences > 0.05))
         order = allowed[np.argsort(-preferences[allowed], kind="stable")]
-        both_ways = np.stack([turns[order], turns[order] * _WRIST_FLIP], axis=1)
+        both_ways = np.stack([turns[order], turns[order] * WRIST_FLIP], axis=1)
         return both_ways.reshape(-1, 3, 3), preferences[order].repeat(2)
 
     def _preferences(self, angles: Floats, descents: Floats) -> Floats:

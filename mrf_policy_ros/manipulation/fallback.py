@@ -103,10 +103,8 @@ def _candidates(seen: Floats, scene: Scene, hand: Hand) -> tuple[Floats, Floats,
     across, height = (held * axes[:, :, 1]).sum(axis=1), held @ down
     lever = np.sqrt(np.abs((held**2).sum(axis=1) - 0.6 * across**2 - 0.85 * height**2))
     # Closing along the view, one finger is on the unseen side, which only the top's outline tells.
-    unseen, sinking = (
-        np.abs(axes[:, :, 1] @ unit(sight - (sight @ down) * down)),
-        axes[:, :, 2] @ down,
-    )
+    unseen = np.abs(axes[:, :, 1] @ unit(sight - (sight @ down) * down))
+    sinking = axes[:, :, 2] @ down
     blind = unseen * (1.1 - sinking) / _BLIND
     wedge = np.maximum(_SQUARE - past, 0) / _WEDGE
     tight = _TIGHT / np.maximum(gripper.opening + _TIGHT - widths - _TIGHT * unseen, 1e-3)

@@ -66,11 +66,9 @@ def _collide(
     for n in range(len(sites)):
         f = frames[n]
         for i in range(len(points)):
-            a, b, c = (
-                points[i, 0] - sites[n, 0],
-                points[i, 1] - sites[n, 1],
-                points[i, 2] - sites[n, 2],
-            )
+            a = points[i, 0] - sites[n, 0]
+            b = points[i, 1] - sites[n, 1]
+            c = points[i, 2] - sites[n, 2]
             column = (a * f[0, 2] + b * f[1, 2] + c * f[2, 2] - corner[1]) / _CELL
             u, v = a * f[0, 0] + b * f[1, 0] + c * f[2, 0], a * f[0, 1] + b * f[1, 1] + c * f[2, 1]
             if not 0 <= column < table.shape[1] or u * u + v * v > farthest:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from builtin_interfaces.msg import Time
+from rclpy.callback_groups import CallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import UInt8MultiArray
@@ -14,6 +15,7 @@ from std_msgs.msg import UInt8MultiArray
 from mrf_policy_ros.nodes.base import BaseNode
 
 PATIENCE = 4.0  # s of silence before a warning. Fast DDS repeats a lost announcement after 3.
+CLOCK_SLACK = 1.0  # s. Stamps further apart than this have jumped, or come from another clock.
 REPEATS = 5  # of a last command
 
 
@@ -43,6 +45,16 @@ def to_stamp(nanoseconds: int) -> Time:
 
 def to_nanoseconds(stamp: Time) -> int:
     return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
+class Polled(CallbackGroup):
+    """The executor leaves this group's messages queued, for `backlog` to take.
+
+    Waking for each message of a 1 kHz topic would cost it a third of a core.
+    """
+
+    def can_execute(self, _: Any) -> bool:
+        return False
 
 
 def backlog(subscription: Any) -> Iterator[Any]:

@@ -36,10 +36,8 @@ class CameraImage:
         """Why the picture round `offsets`, (n, 3), says nothing of the objects, if so."""
         places = offsets @ self.projection.T
         places = np.clip(places[:, 1::-1] / places[:, 2:], 0, np.array(self.pixels.shape[:2]) - 1)
-        (top, left), (bottom, right) = (
-            places.min(axis=0).astype(int),
-            places.max(axis=0).astype(int),
-        )
+        (top, left) = places.min(axis=0).astype(int)
+        (bottom, right) = places.max(axis=0).astype(int)
         part = self.pixels[max(top - 16, 0) : bottom + 17, max(left - 16, 0) : right + 17]
         planes = np.moveaxis(part, -1, 0).astype(np.float32, order="C")
         variance = planes.var(axis=(1, 2)).mean()

@@ -41,10 +41,8 @@ def _load(patch: Patch, groups: list[Floats]) -> float:
         heights = patch.plane.height(group)
         if (gap := np.abs(heights).min()) > HIGHEST_FOOT:
             continue
-        above, beneath = (
-            (heights > patch.thickness) & (heights < TALLEST),
-            heights < -patch.thickness,
-        )
+        above = (heights > patch.thickness) & (heights < TALLEST)
+        beneath = heights < -patch.thickness
         spanned = patch.spans(group, _CONTACT if is_large else 0.0)
         carried = np.sum(above & spanned)
         # A table's legs and its warped margin lie beneath it, but hardly within its outline.

@@ -139,10 +139,8 @@ class _Fitter:
     ) -> tuple[float, Parameters]:
         loss, d = field.loss_and_gradient(parameters, shown)
         weights, strength, xi = parameters
-        pull, on_edges = (
-            self._settings.reward_penalty * self._ranges**2,
-            self._settings.edge_penalty,
-        )
+        pull = self._settings.reward_penalty * self._ranges**2
+        on_edges = self._settings.edge_penalty
         return loss + pull @ weights**2 + on_edges * strength**2 * (1 + xi**2), Parameters(
             d.reward_weights + 2 * pull * weights,
             d.edge_weight + 2 * on_edges * strength * (1 + xi**2),

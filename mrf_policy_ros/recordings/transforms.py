@@ -223,10 +223,8 @@ def _nearest_topics(topics: list[str], cloud_topic: str) -> list[str]:
 
 
 def _chosen_topics(bag: Bag, tf_topic: str) -> list[str]:
-    found, name = (
-        bag.topics(TRANSFORMS, OLD_TRANSFORMS),
-        tf_topic.strip("/").removesuffix("_static"),
-    )
+    found = bag.topics(TRANSFORMS, OLD_TRANSFORMS)
+    name = tf_topic.strip("/").removesuffix("_static")
     if topics := [topic for topic in found if topic.strip("/") in (name, f"{name}_static")]:
         return topics
     raise bag.error(f"has no transforms on '{tf_topic}'. It has: {', '.join(found) or 'none'}")

@@ -97,11 +97,9 @@ class Monitor:
         positions, efforts = trace.positions[-1], trace.efforts[-1]
         own = positions[task.driven]
         moved = np.abs(own - self._anchors) > _STILL_WITHIN * task.travel[task.driven]
-        self._anchors[moved], self.still_since[moved], self._strain[moved] = (
-            own[moved],
-            trace.now,
-            0,
-        )
+        self._anchors[moved] = own[moved]
+        self.still_since[moved] = trace.now
+        self._strain[moved] = 0
         hard = ~moved & (np.abs(efforts) > MOST_FRICTION * task.effort_limits)
         if not hard.any():
             return None

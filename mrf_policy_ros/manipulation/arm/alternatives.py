@@ -7,27 +7,25 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.approach import FROM_BEHIND, WRIST_FLIP
 from mrf_policy_ros.manipulation.clearance import fit_hand
 from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.surface import unit
 
-_HALF_TURN = np.array([-1, -1, 1])  # of a frame's axes, about the approach
 _TILTS = Rotation.from_euler(  # degrees about the part's axis, then about the closing axis
     "XY", [(x, y) for x in range(-60, 61, 20) for y in (-25, 0, 25) if x or y], degrees=True
 ).as_matrix()
 _INSIDE = 0.008  # m under the surface, about which a grasp is tilted: half a handle's thickness
-_FROM_BEHIND = -0.2  # least cosine between an approach and the line of sight, as in clearance.py
 _MOST_TILTED, _TILTS_EACH = 8, 3  # grasps that are tried tilted, and tilts of each
 
 
 def turns(grasp: Grasp, hand: Hand) -> list[Grasp]:
     """The grasp, and with a symmetric hand the same one half a turn about its approach."""
-    fingers = set(zip(hand.finger_offsets, hand.finger_sides, strict=True))
-    if fingers != {(-offset, -side) for offset, side in fingers}:
+    if not hand.is_symmetric:
         return [grasp]
-    turned = Pose.from_axes(grasp.position, grasp.axes * _HALF_TURN)
+    turned = Pose.from_axes(grasp.position, grasp.axes * WRIST_FLIP)
     return [grasp, replace(grasp, orientation=turned.orientation)]
 
 
@@ -38,7 +36,7 @@ def tilted(
     for grasp in grasps[:_MOST_TILTED]:
         axes, found = grasp.axes @ _TILTS, 0
         approaches = axes[:, :, 2]
-        is_allowed = approaches @ unit(grasp.position - plan.viewpoint) > _FROM_BEHIND
+        is_allowed = approaches @ unit(grasp.position - plan.viewpoint) > FROM_BEHIND
         is_allowed &= approaches @ down > 0
         ease = approaches @ (down + unit(grasp.position - shoulder))
         for index in np.argsort(-ease)[is_allowed[np.argsort(-ease)]]:

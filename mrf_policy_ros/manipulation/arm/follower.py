@@ -127,11 +127,9 @@ class Follower:
         yield from self.wait()
         self._is_gripping = True
         driver.grip(fingers)
-        last, still_at, end = (
-            driver.fingers,
-            driver.time + _GRIP_DELAY + self._settings.max_lag,
-            driver.time + _GRIP_TIMEOUT,
-        )
+        last = driver.fingers
+        still_at = driver.time + _GRIP_DELAY + self._settings.max_lag
+        end = driver.time + _GRIP_TIMEOUT
         while gripper.gap(driver.fingers, fingers) > _GRIP_MOVING / 2:
             if gripper.gap(driver.fingers, last) > _GRIP_MOVING:
                 last, still_at = driver.fingers, driver.time + _GRIP_STILL

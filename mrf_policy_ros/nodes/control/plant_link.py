@@ -16,16 +16,15 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters
 from mrf_policy_ros.nodes.control.plants import PlantSetup
-from mrf_policy_ros.nodes.control.rivals import Rivals
+from mrf_policy_ros.nodes.rivals import Rivals
 from mrf_policy_ros.nodes.topics import (
+    CLOCK_SLACK,
     PATIENCE,
     MatchedSubscription,
     backlog,
     publish_last,
     to_nanoseconds,
 )
-
-CLOCK_SLACK = 1.0  # s. Stamps further apart than this have jumped, or come from another clock.
 
 
 class PlantLink:

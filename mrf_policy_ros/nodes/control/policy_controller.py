@@ -22,6 +22,7 @@ from mrf_policy_ros.nodes.control.plant_link import PlantLink
 from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.control.resetter import Resetter
 from mrf_policy_ros.nodes.control.rig_status import RigStatus
+from mrf_policy_ros.nodes.rivals import beside_simulator
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import PATIENCE, REPEATS
 
@@ -158,11 +159,7 @@ class PolicyController(BaseNode):
         if others := self._plant.foreign_publishers():
             # A new publisher has no name until its node has been discovered too.
             if "_UNKNOWN_" not in "".join(others):
-                self.warn(
-                    f"commanding nothing: sim is true, but {', '.join(others)} publishes the "
-                    "joint states. If that is another run, give this one its own namespace:=NAME "
-                    "or ROS_DOMAIN_ID. If it is your rig, pass sim:=false"
-                )
+                self.warn(beside_simulator(others))
             return False
         if not self._plant.is_silent():
             self._rig.warn_of_lag(self._plant.lag)

@@ -11,7 +11,7 @@ from mrf_policy_ros.control.rig.nudge import OLD
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters
-from mrf_policy_ros.nodes.control.plant_link import CLOCK_SLACK
+from mrf_policy_ros.nodes.topics import CLOCK_SLACK
 
 _OLDEST = 3600.0  # s; no queue holds states for longer, so a larger lag is another clock's
 

@@ -15,12 +15,16 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.rivals import Rivals
 from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters
-from mrf_policy_ros.nodes.topics import MatchedSubscription, publish_last, to_nanoseconds
+from mrf_policy_ros.nodes.rivals import Rivals, beside_simulator
+from mrf_policy_ros.nodes.topics import (
+    CLOCK_SLACK,
+    MatchedSubscription,
+    publish_last,
+    to_nanoseconds,
+)
 
 _GRIPPER_TIMEOUT = 2.0  # s; a gripper's driver often reports slowly
-_CLOCK_SLACK = 1.0  # s. A stamp that is this much older than the last has jumped.
 _ONLOOKERS = ("recorder", "arm_viewer", "rosbag2_recorder")
 
 
@@ -103,10 +107,7 @@ class ArmLink:
     def why_unready(self) -> str | None:
         """What keeps a pick from starting, if anything does."""
         if others := self._foreign_publishers():
-            return (
-                f"commanding nothing: sim is true, but {', '.join(others)} publishes the joint "
-                "states. For a real arm, pass sim:=false"
-            )
+            return beside_simulator(others)
         for publisher in (self._trajectories, self._grips):
             listeners = self._node.get_subscriptions_info_by_topic(publisher.topic_name)
             controllers = [each for each in listeners if each.node_name not in _ONLOOKERS]
@@ -128,7 +129,7 @@ class ArmLink:
         fresh = {name: position for name, position in readings if math.isfinite(position)}
         if self._arm.joints[0] in fresh:
             stamp = to_nanoseconds(message.header.stamp) * 1e-9 or now
-            if -_CLOCK_SLACK < stamp - self.stamp <= 0:  # late, or from a driver that has hung
+            if -CLOCK_SLACK < stamp - self.stamp <= 0:  # late, or from a driver that has hung
                 return
             self.time += max(stamp - self.stamp, 0)  # never back, even if the stamps start anew
             self.stamp = stamp

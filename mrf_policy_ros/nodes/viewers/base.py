@@ -1,4 +1,4 @@
-"""What both viewers share: the server, the other nodes' states, and Stop."""
+"""What the viewers share: the server, the other nodes' states, and Stop."""
 
 import contextlib
 import os
@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.callback_groups import CallbackGroup
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_srvs.srv import SetBool
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.topics import Polled, backlog_with_info
 from mrf_policy_ros.viewer.server import FRAME_PERIOD, PageServer
 from mrf_policy_ros.viewer.settings import PageSettings
 from mrf_policy_ros.viewer.status import StatusPanel
@@ -23,26 +23,12 @@ _STOP_PATIENCE = 1.0  # s before Stop is sent again
 _BEST_EFFORT = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-class _NeverExecuted(CallbackGroup):
-    """Its subscriptions do not wake the executor, which at 1 kHz would take a third of a core."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-    def beginning_execution(self, entity: Any) -> bool:
-        return False
-
-    def ending_execution(self, entity: Any) -> None:
-        pass
-
-
 class Viewer(BaseNode):
     """A subclass taps its topics and draws. Nothing that goes wrong there ends the run."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._taps: list[Any] = []
-        self._untimely = _NeverExecuted()
 
     def serve(self, title: str, can_stop: bool) -> None:
         self.server = PageServer(self.declare(PageSettings), title, self.get_logger().warning)
@@ -57,9 +43,8 @@ class Viewer(BaseNode):
 
         The messages of all taps are delivered before each frame, in their order of arrival.
         """
-        group = self._untimely
         self._taps.append(
-            self.create_subscription(kind, topic, callback, qos, callback_group=group)
+            self.create_subscription(kind, topic, callback, qos, callback_group=Polled())
         )
 
     def guarded(self, action: Callable[..., None]) -> Callable[..., None]:
@@ -88,7 +73,11 @@ class Viewer(BaseNode):
         self.report("serving the page", address=self.server.address)
 
     def _on_frame(self) -> None:
-        arrivals = [arrival for each in self._taps for arrival in _arrivals(each)]
+        arrivals = [
+            (info["received_timestamp"], tap.callback, message)
+            for tap in self._taps
+            for message, info in backlog_with_info(tap)
+        ]
         for _, callback, message in sorted(arrivals, key=lambda arrival: arrival[0]):
             callback(message)
         if self.server.get_clients():
@@ -140,18 +129,8 @@ class _Stop:
                 tell(f"NOT stopped yet: {service} does not answer. Trying again", is_fault=True)
 
 
-def _arrivals(subscription: Any) -> list[tuple[int, Any, Any]]:
-    found = []
-    for _ in range(subscription.qos_profile.depth):
-        with subscription.handle:
-            taken = subscription.handle.take_message(subscription.msg_type, False)
-        if taken is None:
-            break
-        found.append((taken[1]["received_timestamp"], subscription.callback, taken[0]))
-    return found
-
-
 def yield_to_the_run() -> None:
     """Before any thread starts, since each has a priority of its own on Linux."""
     with contextlib.suppress(OSError):
         os.nice(10)
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # it never preempts another

@@ -51,10 +51,8 @@ class Layout:
 
     def _admits(self, points: Floats) -> bool:
         flat, place = points[:, :2], self._arm.place
-        radii, seen = (
-            np.linalg.norm(flat - self._arm.base[:2], axis=1),
-            transform(self._to_camera, points),
-        )
+        radii = np.linalg.norm(flat - self._arm.base[:2], axis=1)
+        seen = transform(self._to_camera, points)
         return bool(
             self.ring[0] <= radii.min() <= radii.max() <= self.ring[1]
             and (

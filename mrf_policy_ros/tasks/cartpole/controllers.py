@@ -42,10 +42,8 @@ class StateFeedback(Controller):
         wanted = wanted if math.isfinite(wanted) else 0.0
         self._force = safe_effort(wanted, previous, state, drive_at(policy, state[0]), self.task)
         if isinstance(policy.model, CartPoleDynamics):
-            self._forecast, self._acted_at = (
-                partial(self._expected, state, previous),
-                estimator.time,
-            )
+            self._forecast = partial(self._expected, state, previous)
+            self._acted_at = estimator.time
         return np.array([self._force])
 
     def _expected(self, state: Floats, previous: float, offsets: Floats) -> Floats:

@@ -122,10 +122,8 @@ class GymLearner:
         )
 
     def _collect(self, policy: GymPolicy | None, count: int) -> Episode:
-        rng, actions = (
-            np.random.default_rng([self._settings.seed, count]),
-            self._environment.actions,
-        )
+        rng = np.random.default_rng([self._settings.seed, count])
+        actions = self._environment.actions
         if policy and policy.explorer:
             choose = actions.dithered(partial(policy.choose, policy.explorer), rng)
         else:

@@ -100,10 +100,8 @@ class HeldActionDynamics:
     def step(self, state: Floats, action: Floats, dt: Any) -> HeldAction:
         model, states = self.model, np.clip(state, *self._starts)
         survival, sums = np.ones(len(states)), np.zeros((5, len(states)))
-        first, after = (
-            model.dynamics.step(states, action, 1),
-            model.coordinates.observations(states),
-        )
+        first = model.dynamics.step(states, action, 1)
+        after = model.coordinates.observations(states)
         for step in range(round(dt)):
             states = model.dynamics.next_states(states, action) if step else first.states
             states = np.minimum(np.maximum(states, self._box[0]), self._box[1])

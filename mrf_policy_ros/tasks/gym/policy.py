@@ -60,10 +60,8 @@ class GymPolicy(Saved):
         plan = GridPlan.from_archive(archive, len(model.coordinates.sources))
         if plan.dt < 1:
             raise ValueError(f"it plans {plan.dt} steps at a time")
-        actions, label_weights = (
-            Actions(**meta["actions"]),
-            archive.array("label_weights", plan.grid.size),
-        )
+        actions = Actions(**meta["actions"])
+        label_weights = archive.array("label_weights", plan.grid.size)
         weights = {name: float(meta["weights"][name]) for name in PESSIMISTIC}
         cost = LearnedCost(model.rewards, actions, label_weights, weights)
         dynamics = HeldActionDynamics(model, plan.grid, plan.discount ** (1 / plan.dt))

@@ -73,10 +73,8 @@ class TerminationModel:
 
     @classmethod
     def from_archive(cls, archive: Archive, size: int) -> "TerminationModel":
-        walls, units = (
-            archive.array("termination_walls", None, 4),
-            archive.array("termination_units", size),
-        )
+        walls = archive.array("termination_walls", None, 4)
+        units = archive.array("termination_units", size)
         examples = archive.array("termination_examples", None, size)
         if not np.isin(walls[:, 0], range(size)).all() or units.min() <= 0:
             raise ValueError("its walls lie along unknown coordinates")

@@ -1,25 +1,39 @@
-"""Notices when two nodes publish the same joint, which no single message shows."""
+"""Notices when joint states come from a node that should not send them."""
 
 import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rclpy.callback_groups import CallbackGroup
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.topics import MatchedSubscription, backlog_with_info, to_nanoseconds
+from mrf_policy_ros.nodes.topics import (
+    MatchedSubscription,
+    Polled,
+    backlog_with_info,
+    to_nanoseconds,
+)
 
 _FIRST_LOOK = 0.7  # s of listening before several publishers count as sharing the joints out
 _SETBACKS = 2  # one may be a driver that restarted
 
 
-class Rivals:
-    """While a topic has several publishers, it reads the numbers that each gives its messages.
+def beside_simulator(others: Sequence[str]) -> str:
+    """The warning for a simulated run whose joint states these nodes publish too."""
+    return (
+        f"commanding nothing: sim is true, but {', '.join(others)} publishes the joint states. "
+        "If that is another run, give this one its own namespace:=NAME or ROS_DOMAIN_ID. "
+        "If it is your hardware, pass sim:=false"
+    )
 
+
+class Rivals:
+    """Finds two nodes that publish the same joint, which no single message shows.
+
+    While a topic has several publishers, it reads the numbers that each gives its messages.
     One publisher's always rise. Where rclpy does not give them, as on Humble, the stamps serve.
     """
 
@@ -63,12 +77,5 @@ class Rivals:
         if len(names) > 1:
             qos = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
             self._audit = self._node.create_subscription(
-                JointState, self._states.topic, lambda _: None, qos, callback_group=_Polled()
+                JointState, self._states.topic, lambda _: None, qos, callback_group=Polled()
             )
-
-
-class _Polled(CallbackGroup):
-    """The executor leaves this group's messages where they are, with their numbers."""
-
-    def can_execute(self, _: Any) -> bool:
-        return False
