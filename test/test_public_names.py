@@ -49,6 +49,23 @@ RETURNED = {
     GymPolicy: ["act", *SAVED],
     GraspModel: ["plan", *SAVED],
 }
+# Nodes that can share a namespace, with the parameters that keep them from starting work.
+IDLE_NODES = {
+    "cartpole_and_grasp": {
+        "policy_learner": {"out": "cartpole"},
+        "policy_controller": {"autostart": False},
+        "cartpole_sim": {"speed": 0},
+        "demonstration_player": {"listeners": ["nobody"]},
+        "apprentice": {"out": "grasp"},
+        "grasp_planner": {},
+        "hand_sim": {"out": "grasp"},
+    },
+    "mechanism_and_pick": {
+        "mechanism_sim": {"speed": 0},
+        "arm_executor": {"out": "pick"},
+        "arm_sim": {"out": "pick"},
+    },
+}
 
 
 def call(name, function):
@@ -92,17 +109,8 @@ def parameter_names():
         yield from (f"parameter {node.executable} {name}" for name in node.fields())
 
 
-def graph_names(ros, folder):
-    """Starts every node, and returns a function that lists their topics and services."""
-    idle = {
-        "policy_learner": {"out": folder / "cartpole"},
-        "policy_controller": {"autostart": False},
-        "cartpole_sim": {"speed": 0},
-        "demonstration_player": {"listeners": ["nobody"]},
-        "apprentice": {"out": folder / "grasp"},
-        "grasp_planner": {},
-        "hand_sim": {"out": folder / "grasp"},
-    }
+def graph_names(ros, idle):
+    """Starts these nodes, and returns a function that lists their topics and services."""
     for name, parameters in idle.items():
         ros.start(name, **parameters)
     ros.wait_for(lambda: set(idle) <= set(ros.node.get_node_names()))
@@ -129,7 +137,9 @@ def test_the_names_are_the_released_ones(names):
     assert set(names()) == pinned(names.__name__.removesuffix("_names"))
 
 
-def test_the_running_nodes_have_the_released_topics_and_services(ros, tmp_path):
-    names = graph_names(ros, tmp_path)
-    ros.wait_for(lambda: len(names()) >= len(pinned("node")))
-    assert names() == pinned("node")
+@pytest.mark.parametrize("idle", IDLE_NODES.values(), ids=IDLE_NODES)
+def test_the_running_nodes_have_the_released_topics_and_services(ros, idle):
+    names = graph_names(ros, idle)
+    wanted = {line for node in idle for line in pinned(f"node {node}")}
+    ros.wait_for(lambda: len(names()) >= len(wanted))
+    assert names() == wanted

@@ -11,6 +11,7 @@ TIMEOUT = 480  # s; generous, since a first run compiles
 LAPTOP = {"width": 1366, "height": 768}
 _FLAGS = ["--disable-background-networking", "--disable-quic", "--enable-unsafe-swiftshader"]
 _THREE_FRAMES = "async () => { for (const _ of '123') await new Promise(requestAnimationFrame) }"
+_HAS_NODE = "name => !!window.__viserMutable?.nodeRefFromName[name]"
 _PIXEL = """([name, point]) => {
     const {camera, canvas, nodeRefFromName} = window.__viserMutable, node = nodeRefFromName[name];
     node.updateWorldMatrix(true, false);
@@ -56,9 +57,13 @@ def see(tab, text):
     tab.get_by_text(text).first.wait_for()
 
 
+def has_node(tab, name):
+    """Whether the scene has a node of this name."""
+    return tab.evaluate(_HAS_NODE, name)
+
+
 def wait_for_node(tab, name):
-    """Until the scene has a node of this name."""
-    tab.wait_for_function("name => !!window.__viserMutable?.nodeRefFromName[name]", arg=name)
+    tab.wait_for_function(_HAS_NODE, arg=name)
 
 
 def pixel_of(tab, node, point=(0, 0, 0)):

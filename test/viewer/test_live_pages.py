@@ -5,12 +5,15 @@ import socket
 import numpy as np
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
+from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
+from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from support.browser import address_of, open_tab, press, see, wait_for_node
+from support.arms import ArmPlayer, arm_file, cloud_of, hammer
+from support.browser import address_of, has_node, open_tab, press, see, wait_for_node
 from support.cartpole import StillPlant
 from support.grasp_bags import picture
 
@@ -57,5 +60,34 @@ def test_a_grasp_run_shows_its_answers_and_lends_its_cloud_to_teaching(ros, brow
     see(tab, "Demonstrations: 0 to grasp")
     press(tab, "Back to the live view")
     see(tab, "Teach on this cloud")
+    assert viewer.interrupt() == 0
+    assert "Traceback" not in viewer.output
+
+
+def test_a_pick_shows_the_arm_and_its_path_and_stop_halts_it(ros, browser, tmp_path):
+    path = arm_file(tmp_path)
+    player = ArmPlayer(ros, read_arm(path), cloud_of(hammer())[::2, ::2], rate=1.0)
+    patient = {"state_timeout": 30.0, "max_lag": 5.0, "cloud_timeout": 100.0}
+    ros.start("arm_executor", arm=path, model="packaged", out=tmp_path / "out", **patient)
+    viewer = ros.start("arm_viewer", arm=path, view_port=0, out=tmp_path / "out")
+    tab = open_tab(browser, address_of(viewer))
+
+    def while_playing(condition):
+        ros.wait_for(lambda: ros.spin(0.3) or condition())
+
+    while_playing(lambda: has_node(tab, "/run/cloud/points"))
+    assert has_node(tab, "/run/arm") and not player.trajectories
+    ros.call(SetBool, "enable", data=True)
+    answer = ros.node.create_client(Trigger, "pick").call_async(Trigger.Request())
+    ros.wait_for(lambda: player.trajectories)
+    player.rate = 0.01
+    while_playing(lambda: has_node(tab, "/run/path") and has_node(tab, "/run/cloud/grasps/0"))
+
+    press(tab, "Stop")
+    ros.wait_for(lambda: len(player.trajectories[-1].times) == 1)
+    player.rate = 1.0
+    ros.wait_for(answer.done)
+    assert not answer.result().success
+    see(tab, "arm_executor: disarmed")
     assert viewer.interrupt() == 0
     assert "Traceback" not in viewer.output

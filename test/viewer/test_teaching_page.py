@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 pytest.importorskip("viser")
 from mrf_policy_ros.cli.main import main
@@ -16,7 +17,8 @@ from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from mrf_policy_ros.viewer.grasping.session import TeachingSession
 from support.browser import address_of, click_cloud, open_tab, pixel_of, press, see
-from support.grasp_bags import demonstrations
+from support.grasp_bags import demonstrations, picture, write_demonstrations
+from support.images import SIMULATED, calibration_yaml, depth_in
 
 MARKUP = "<img src=x onerror=alert(1)>.ply"
 
@@ -67,6 +69,23 @@ def test_a_click_teaches_a_model_and_a_kill_loses_nothing(view, browser, tmp_pat
     assert tab.strays == []
     kept = DemonstrationFolder(tmp_path / "jug_demonstrations").read()
     assert [(each.name, each.negative) for each in kept] == [("jug.ply", False), (MARKUP, True)]
+
+
+def test_depth_images_and_bags_open_as_scenes_with_answers(view, browser, tmp_path):
+    depth = depth_in(0.001, picture()[1].image)
+    Image.fromarray(depth).save(tmp_path / "depth.png")
+    (tmp_path / "camera.yaml").write_text(calibration_yaml(SIMULATED))
+    write_demonstrations(tmp_path / "jug")
+    for words, title in (
+        (["depth.png", "--camera", "camera.yaml"], "depth.png"),
+        (["jug", "--limit", 1], "jug at 0.00 s"),
+    ):
+        child = view(*words)
+        tab = open_tab(browser, address_of(child))
+        see(tab, title)
+        see(tab, "the best scores")
+        tab.close()
+        assert child.interrupt() == 0, child.output
 
 
 def session_in(folder):
