@@ -7,6 +7,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.sim.tabletop.finger_motors import DRIVE_INERTIA, FingerMotors
 from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, bar, block, rigid
 
 URDF = Path(__file__).parent / "data" / "barrett.urdf"
@@ -14,12 +15,8 @@ JOINT_NAMES = tuple(f"bh_j{number}_joint" for number in (11, 12, 13, 21, 22, 23,
 
 _SPREAD, _INNER, _OUTER = [0, 3], [1, 4, 6], [2, 5, 7]
 _COUPLING, _JOINT_LIMIT = 0.344, 2.44
-_TORQUE, _CLOSING_SPEED = 2.0, 1.5  # N m and rad/s, at each finger's inner joint
-_MOST_LEAD = 0.4  # rad
-_BACKLASH = 0.04  # rad; with none, the solver's jitter would wind the ratchet ever tighter
-_ARM_FORCE = 150.0  # N
-# kg m^2, felt through the gears. With the bare links' inertia, the solver lets the gears slip.
-_DRIVE_INERTIA, _ARM_INERTIA = 0.002, 0.02
+_TORQUE = 2.0  # N m, at each finger's inner joint
+_ARM_FORCE, _ARM_INERTIA = 150.0, 0.02  # N, kg m^2
 _RIGID = 50.0  # N m, for the gears and the spread
 
 
@@ -28,12 +25,11 @@ class Barrett:
 
     def __init__(self, client: Any, pose: Pose, preshape: float) -> None:
         self._client = client
-        self._ratchet: Floats = np.zeros(len(_INNER))
         self.body = client.loadURDF(
             str(URDF), pose.position, pose.orientation, flags=client.URDF_USE_INERTIA_FROM_FILE
         )
         for link in range(-1, len(JOINT_NAMES)):
-            inertia = _ARM_INERTIA if link < 0 else _DRIVE_INERTIA
+            inertia = _ARM_INERTIA if link < 0 else DRIVE_INERTIA
             client.changeDynamics(self.body, link, localInertiaDiagonal=[inertia] * 3)
         self._centre_of_mass = np.array(client.getDynamicsInfo(self.body, -1)[3])
         self._wrist = client.createConstraint(
@@ -43,6 +39,8 @@ class Barrett:
             childFrameOrientation=pose.orientation,
         )
         self._visuals = [self._visual(*row) for row in client.getVisualShapeData(self.body)]
+        ends = np.zeros(3), np.full(3, _JOINT_LIMIT)
+        self._motors = FingerMotors(client, self.body, _INNER, ends, [_TORQUE] * 3)
         self.move_to(pose)
         self._drive(_SPREAD, client.POSITION_CONTROL, _RIGID, targetPositions=[0.0] * 2)
         self._drive(_OUTER, client.VELOCITY_CONTROL, 0.0)
@@ -79,19 +77,8 @@ class Barrett:
         self._client.changeConstraint(self._wrist, pose.position, pose.orientation, _ARM_FORCE)
 
     def squeeze(self) -> None:
-        """Closes the fingers further. Call it often: it also keeps them from being forced open.
-
-        A finger waits once it is well ahead of another, so that it does not flick past the object.
-        The real fingers have worm gears; without that ratchet, two would push the thumb back.
-        """
-        angles = self.joints[_INNER]
-        speeds = _CLOSING_SPEED * np.clip(2 * (1 - (angles - angles.min()) / _MOST_LEAD), 0, 1)
-        self._drive(_INNER, self._client.VELOCITY_CONTROL, _TORQUE, targetVelocities=list(speeds))
-        self._ratchet = np.maximum(self._ratchet, angles - _BACKLASH)
-        for joint, least in zip(_INNER, self._ratchet, strict=True):
-            self._client.changeDynamics(
-                self.body, joint, jointLowerLimit=least, jointUpperLimit=_JOINT_LIMIT
-            )
+        """Closes the fingers further. Call it often: it also keeps them from being forced open."""
+        self._motors.drive()
 
     def _visual(self, *row: Any) -> tuple[int, Solid, tuple[float, ...]]:
         _, link, geometry, size, _, position, orientation, colour = row
