@@ -38,7 +38,7 @@ _SCHEDULE = Schedule(
 _ROOT = 0.012  # m round a real handle, where points are left unlabelled
 # Chosen on the real captures, with each source left out in turn. Thresholds are log odds.
 _REAL_WEIGHT, _DECAY, _SHAPE_WEIGHT = 3, 1e-4, 0.6
-_SHAPE_THRESHOLD, _THRESHOLD = 0.8, 1.0
+_SHAPE_THRESHOLD, _THRESHOLD = 0.2, 1.0
 
 Looks = tuple[Floats, Floats]
 """The image features of points on handles, and of other points."""
