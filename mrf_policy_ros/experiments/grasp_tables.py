@@ -54,7 +54,7 @@ class SimulatedTable:
         """One to five objects, from touching to well apart, from any side and height."""
         count = rng.choice([1, 1, 2, 3, 3, 4, 5])
         gaps = (0.0, rng.choice([0.015, 0.015, 0.08]))
-        items = _stacked(crowded([_random_item(rng) for _ in range(count)], gaps, rng), rng)
+        items = _stacked(crowded([random_item(rng) for _ in range(count)], gaps, rng), rng)
         solid = reduce(add, (item.solid for item in items))
         centre = solid.bounds.mean(axis=0)
         turn = Rotation.from_euler("yz", [-rng.triangular(12, 40, 88), rng.uniform(0, 360)], True)
@@ -68,7 +68,7 @@ class SimulatedTable:
     @classmethod
     def single(cls, rng: Generator) -> "SimulatedTable":
         """One object, seen well, and mostly cut out of its scene as a user's own filter would."""
-        item = _random_item(rng)
+        item = random_item(rng)
         if rng.random() < 0.6:
             item = make_any(str(rng.choice(HANDLED_KINDS + PLAIN_KINDS)), rng)
         sensor = random_sensor(rng) if rng.random() < 0.3 else SENSORS["plain"]
@@ -98,7 +98,7 @@ def labelled(surface: Surface, handles: list[Handle]) -> Example:
     return replace(example, unlabelled=unlabelled)
 
 
-def _random_item(rng: Generator) -> Item:
+def random_item(rng: Generator) -> Item:
     kinds = _HANDLED if rng.random() < _HANDLED_SHARE else _PLAIN
     kind = rng.choice(list(kinds), p=np.array(list(kinds.values())) / sum(kinds.values()))
     item = make_any(str(kind), rng)

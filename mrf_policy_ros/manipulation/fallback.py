@@ -12,6 +12,7 @@ from mrf_policy_ros.manipulation.antipodal import Gripper, pinches
 from mrf_policy_ros.manipulation.finger_tables import MARGIN
 from mrf_policy_ros.manipulation.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.lift_chance import reranked
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.camera_image import view_axes
 from mrf_policy_ros.perception.scene import Scene, in_workspace
@@ -24,7 +25,10 @@ _TURNS = Rotation.from_euler(
     "ZYX", [(yaw, *tilt) for yaw, tilt in itertools.product(range(0, 180, 12), _TILTS)], True
 ).as_matrix()
 _DEPTHS = np.array([0.018, 0.042])  # m that the fingers reach past an object's front
-_TRIED, _KEPT, _APART = 150, 4, 0.015  # for an object; m between those kept
+_TRIED, _PROPOSED, _KEPT = 150, 32, 4  # grasps of one object
+_APART = 0.015  # m between two that are alike
+_LIFT_WEIGHT = 0.9  # of a jaw's chance of lifting, against the worth
+_CROWDING = 0.75  # what is left of a grasp's promise, for each that has been found near it
 # In m, what halves a grasp's worth. Chosen on simulated lifts of procedural objects.
 _ASIDE, _ASKEW, _LEVER, _TIGHT = 0.006, 0.014, 0.035, 0.006
 _SQUARE, _WEDGE = 0.42, 0.12  # shares of the depth: parallel faces touch about halfway
@@ -38,9 +42,9 @@ def with_fallback(
     """`taught`, and then grasps of the other objects. Each object's best is the last to be cut."""
     ceiling = min((grasp.score for grasp in taught), default=1.0)
     others = [
-        replace(grasp, score=ceiling * grasp.score, taught=False, object=number)
+        replace(grasp, score=ceiling * grasp.score)
         for number in sorted(set(range(len(scene.objects))) - {grasp.object for grasp in taught})
-        for grasp in _stable_grasps(scene.objects[number], scene, hand, settings)
+        for grasp in _surest(scene, number, hand, settings)
     ]
     ranked = taught + sorted(others, key=lambda grasp: -grasp.score)
     objects = [grasp.object for grasp in ranked]
@@ -48,28 +52,33 @@ def with_fallback(
     return [ranked[k] for k in sorted(by_need[: settings.max_grasps])]
 
 
-def _stable_grasps(seen: Floats, scene: Scene, hand: Hand, settings: PlanSettings) -> list[Grasp]:
+def _surest(scene: Scene, number: int, hand: Hand, settings: PlanSettings) -> list[Grasp]:
+    grasps = stable_grasps(scene, number, hand, settings)
+    return reranked(grasps, scene, hand, _LIFT_WEIGHT)[:_KEPT]
+
+
+def stable_grasps(scene: Scene, number: int, hand: Hand, settings: PlanSettings) -> list[Grasp]:
+    """Varied grasps of one of the scene's objects that the hand fits, scored by geometry alone."""
     grasps: list[Grasp] = []
     obstacles = np.vstack([scene.obstacles, scene.unseen])
-    frames, widths, worths = _candidates(seen, scene, hand)
-    untried = in_workspace(frames[:, :, 3], settings)
+    frames, widths, worths = _candidates(scene.objects[number], scene, hand)
+    promise = worths * in_workspace(frames[:, :, 3], settings)
     for _ in range(_TRIED):
-        if len(grasps) == _KEPT or not untried.any():
+        if len(grasps) == (_PROPOSED if hand.is_jaw else _KEPT) or not promise.any():
             break
-        best = np.argmax(untried)
-        frame, origin = frames[best], frames[best, :, 3]
+        best = np.argmax(promise)
+        frame = frames[best]
         points, wanted = _between_fingers(obstacles, frame, widths[best], hand)
         grasp, _ = clearance.fitted_hand(
             hand, points, wanted, frame[None], worths[[best]], scene.table
         )
+        gaps = np.linalg.norm(frames[:, :, 3] - frame[:, 3], axis=1)
+        likeness = np.minimum(frames[:, :, 2] @ frame[:, 2], np.abs(frames[:, :, 1] @ frame[:, 1]))
         # Whatever blocked this one blocks its near twins too.
-        twins = np.linalg.norm(frames[:, :, 3] - origin, axis=1) < (_APART if grasp else _APART / 2)
-        untried &= ~(
-            twins
-            & (frames[:, :, 2] @ frame[:, 2] > 0.95)
-            & (np.abs(frames[:, :, 1] @ frame[:, 1]) > 0.95)
-        )
-        grasps += [grasp] if grasp else []
+        promise[(gaps < (_APART if grasp else _APART / 2)) & (likeness > 0.95)] = 0
+        if grasp:
+            promise[(gaps < 2 * _APART) & (frames[:, :, 2] @ frame[:, 2] > 0.7)] *= _CROWDING
+            grasps.append(replace(grasp, taught=False, object=number))
     return grasps
 
 

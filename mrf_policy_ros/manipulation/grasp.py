@@ -4,7 +4,7 @@ A grasp frame has its origin on the object's surface, +z along the approach and 
 fingers' closing. Poses are in the cloud's frame, in metres.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,6 +43,12 @@ class Grasp(Pose):
             hand.preshape,
             hand.approach_distance,
         )
+
+    def transformed(self, matrix: Floats) -> "Grasp":
+        """The same grasp in another frame, to which `matrix`, (4, 4), takes this one."""
+        turn, shift = matrix[:3, :3], matrix[:3, 3]
+        pose = Pose.from_axes(turn @ self.position + shift, turn @ self.axes)
+        return replace(self, position=pose.position, orientation=pose.orientation)
 
     @property
     def hand_pose(self) -> Pose:

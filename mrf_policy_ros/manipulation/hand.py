@@ -64,6 +64,11 @@ class Hand(Settings):
         fingers = set(zip(self.finger_offsets, self.finger_sides, strict=True))
         return fingers == {(-offset, -side) for offset, side in fingers}
 
+    @property
+    def is_jaw(self) -> bool:
+        """Whether its fingers slide together without turning."""
+        return self.inner_coupling == self.outer_coupling == 0
+
     def joint_positions(self, joint: float) -> dict[str, float]:
         """The real joints' positions by name, where the one joint of this model is at `joint`."""
         is_barrett = np.array_equal(self.finger_profile(1.0), Hand().finger_profile(1.0))

@@ -15,6 +15,7 @@ from mrf_policy_ros.manipulation.fallback import with_fallback
 from mrf_policy_ros.manipulation.field_policy import FieldPolicy
 from mrf_policy_ros.manipulation.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.lift_chance import reranked
 from mrf_policy_ros.manipulation.policy import METHOD_BY_NAME, Actions, Policy
 from mrf_policy_ros.manipulation.selection import taught_grasps
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
@@ -26,6 +27,7 @@ from mrf_policy_ros.perception.surface import Surface
 from mrf_policy_ros.perception.voxels import EmptyScene, sensor_position
 from mrf_policy_ros.policies.archive import Archive, Saved
 
+_LIFT_WEIGHT = 0.1  # a jaw's chance of lifting ranks a part's places, but seldom the parts
 _TAUGHT_BLIND = "the model was taught without image features. Teach it again, with colour"
 
 
@@ -75,6 +77,8 @@ class GraspModel(Saved):
         looks, advice = self._looks(scene, settings)
         actions = Actions.joined(list(map(self.policy.choose, scene.clusters, looks)))
         grasps, reason = taught_grasps(actions, scene, self.hand, self.approach, settings)
+        if not settings.unfiltered:
+            grasps = reranked(grasps, scene, self.hand, _LIFT_WEIGHT)
         if settings.fallback:
             grasps = with_fallback(grasps, scene, self.hand, settings)
             reason = f"{reason}; nor does the hand fit a stable grasp"

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,22 @@ from mrf_policy_ros.sim.world import GRAVITY, connect
 
 TICK = 1 / 30  # s between the arm's commands
 SUBSTEPS = 8
-_SETTLE, _APPROACH, _CLOSE, _LIFT, _HOLD = 1.0, 0.7, 1.2, 1.0, 0.7  # s
+_SETTLE = 1.0  # s
 _LIFT_HEIGHT, _CLEAR_OF_TABLE = 0.15, 0.01  # m
 _FRICTION, _TABLE_FRICTION, _SPINNING_FRICTION = 1.0, 0.5, 0.002
 WOOD, ORANGE = (0.87, 0.83, 0.76), (0.95, 0.5, 0.2)
+
+
+class Timing(NamedTuple):
+    """The phases of an attempt, in s."""
+
+    approach: float
+    close: float
+    lift: float
+    hold: float
+
+
+_UNHURRIED = Timing(approach=0.7, close=1.2, lift=1.0, hold=0.7)
 
 
 @dataclass(frozen=True)
@@ -67,7 +80,14 @@ class Tabletop:
         self._object = add_object(self.client, solid, mass)
         for _ in range(round(_SETTLE / TICK)):
             self._tick()
-        self._resting_height = self._object_height()
+        self._at_rest = self.client.getBasePositionAndOrientation(self._object)
+
+    def put_back(self) -> None:
+        """Takes the hand away and returns the object to where it rested, for another attempt."""
+        if self.hand is not None:
+            self.client.removeBody(self.hand.body)
+        self.hand = None
+        self.client.resetBasePositionAndOrientation(self._object, *self._at_rest)
 
     @property
     def object_pose(self) -> Floats:
@@ -85,7 +105,7 @@ class Tabletop:
         still = [Piece(TABLE, WOOD, np.eye(4)), Piece(self._surface, ORANGE, self.object_pose)]
         return still + (self.hand.pieces() if self.hand else [])
 
-    def attempt(self, grasp: Grasp) -> Iterator[None]:
+    def attempt(self, grasp: Grasp, timing: Timing = _UNHURRIED) -> Iterator[None]:
         """Approaches from the pregrasp, closes, lifts and holds. Yields after each TICK."""
         hand = self.hand = self._gripper(self.client, grasp.pregrasp, grasp.preshape)
         for link in range(-1, len(hand.joints)):
@@ -97,10 +117,8 @@ class Tabletop:
             return
         start, there = grasp.pregrasp.position, grasp.hand_pose.position
         above = there + np.array([0, 0, _LIFT_HEIGHT])
-        phases = [(start, there, _APPROACH), (there, there, _CLOSE)]
-        phases += [(there, above, _LIFT), (above, above, _HOLD)]
-        for phase, (source, target, seconds) in enumerate(phases):
-            for share in _eased(seconds):
+        for phase, (source, target) in enumerate(pairwise([start, there, there, above, above])):
+            for share in _eased(timing[phase]):
                 hand.move_to(Pose(source + share * (target - source), grasp.orientation))
                 if phase > 0:
                     hand.squeeze()
@@ -110,7 +128,7 @@ class Tabletop:
 
     def outcome(self) -> Outcome:
         """Lifted means that the hand still has the object, and all of it is clear of the table."""
-        rise = self._object_height() - self._resting_height
+        rise = self.client.getBasePositionAndOrientation(self._object)[0][2] - self._at_rest[0][2]
         if self._obstructed:
             note = "the pregrasp is inside the table or the object"
         elif self.hand is None or not self._near(self.hand.body, self._object, 0.002):
@@ -127,9 +145,6 @@ class Tabletop:
 
     def _near(self, body: int, other: int, distance: float) -> bool:
         return bool(self.client.getClosestPoints(body, other, distance))
-
-    def _object_height(self) -> float:
-        return self.client.getBasePositionAndOrientation(self._object)[0][2]
 
 
 def lay_table(client: Any, table: Solid) -> int:

@@ -1,6 +1,5 @@
 """Shows the hand one object after another. Whoever plans sees only the camera's frame."""
 
-import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,7 +14,6 @@ from mrf_policy_ros.sim.tabletop.camera import TABLE, View, capture, random_came
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.jaw import Jaw
-from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.sim.tabletop.supply import Supply
 from mrf_policy_ros.sim.tabletop.table import Tabletop
 
@@ -56,9 +54,7 @@ class GraspTrials:
         return fit_hand(pose, Hand(), voxels, self.table)
 
     def in_world(self, grasp: Grasp) -> Grasp:
-        camera = self.view.camera_pose
-        pose = Pose.from_axes(transform(camera, grasp.position), camera[:3, :3] @ grasp.axes)
-        return dataclasses.replace(grasp, position=pose.position, orientation=pose.orientation)
+        return grasp.transformed(self.view.camera_pose)
 
     def attempt(self, grasp: Grasp) -> Iterator[None]:
         """Carries out a grasp in the camera's frame, a tick at a time."""
