@@ -4,7 +4,7 @@ import math
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
@@ -20,6 +20,7 @@ def urdf_text(robot: Robot) -> str:
         _add_link(root, link)
     for joint in robot.joints:
         _add_joint(root, joint)
+    indent(root)  # pybullet breaks a line at 8 kB, even within a name or a number
     return tostring(root, encoding="unicode")
 
 

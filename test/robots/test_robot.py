@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
@@ -7,11 +8,13 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.robots.inertia import with_guessed_inertias
 from mrf_policy_ros.robots.kinematics import gravity_efforts, jacobian, link_poses
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.robots.urdf import read_urdf
 from mrf_policy_ros.robots.writer import urdf_text
+from mrf_policy_ros.sim.world import connect
 from support.mechanisms import joint, limit, link, random_tree, urdf
 
 
@@ -45,6 +48,18 @@ def test_kinematics_agree_with_mujoco_after_saving_and_rewriting(read, seed):
 def test_a_pitch_of_a_right_angle_survives_rewriting(read):
     robot = read(urdf(joint("a", "fixed", "base", "arm", rpy=(0.3, np.pi / 2, 1)), link("arm")))
     assert read(urdf_text(robot)).joints[0].origin == pytest.approx(robot.joints[0].origin)
+
+
+def test_pybullet_reads_a_long_urdf_wherever_its_text_falls(tmp_path):
+    robot, client = read_arm("panda").robot, connect()
+    bare = [replace(each, visuals=(), collisions=()) for each in robot.links]
+    for length in range(4000, 4100, 3):
+        path = tmp_path / f"{length}.urdf"  # pybullet caches by name
+        path.write_text(urdf_text(replace(robot, name="a" * length, links=tuple(bare))))
+        body = client.loadURDF(str(path))
+        names = {client.getJointInfo(body, k)[1].decode() for k in range(len(robot.joints))}
+        assert names == {each.name for each in robot.joints}
+    client.disconnect()
 
 
 def test_a_mimic_follows_its_leader(read):
