@@ -34,22 +34,25 @@ def supporting_patch(patches: list[Patch], groups: list[Floats]) -> Patch | None
 
 
 def _load(patch: Patch, groups: list[Floats]) -> float:
-    """How many points of `groups` stand on `patch`; a little for a large one that is bare."""
+    """How many points of `groups` stand on `patch`; a little for a large one that is bare.
+
+    A small patch must carry more than lies round it, or it is one side of a carton.
+    """
     is_large = patch.area > WALL_AREA
     standing = others = 0.0
     for group in groups:
         heights = patch.plane.height(group)
+        above = (heights > patch.thickness) & (heights < TALLEST)
+        spanned = patch.spans(group, _CONTACT if is_large else 0.0)
+        others += np.sum(above & ~spanned)
         if (gap := np.abs(heights).min()) > HIGHEST_FOOT:
             continue
-        above = (heights > patch.thickness) & (heights < TALLEST)
-        beneath = heights < -patch.thickness
-        spanned = patch.spans(group, _CONTACT if is_large else 0.0)
-        carried = np.sum(above & spanned)
+        beneath, carried = heights < -patch.thickness, np.sum(above & spanned)
         # A table's legs and its warped margin lie beneath it, but hardly within its outline.
         through = beneath & patch.spans(group) & (heights < -_CONTACT) if is_large else beneath
         if carried > 4 * np.sum(through):
             standing += carried * (1 if gap < _CONTACT else _HIDDEN_FOOT_WEIGHT)
-        others += np.sum(above & ~spanned) + np.sum(beneath)
+        others += np.sum(beneath)
     if is_large:
         return standing + patch.area
     is_flat = patch.thickness < _ROUGHEST

@@ -1,3 +1,5 @@
+import pytest
+
 from mrf_policy_ros.experiments import teacher
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
@@ -6,6 +8,12 @@ from mrf_policy_ros.tasks.grasping.packaged import DATA, demonstration_bags
 
 def test_the_packaged_data_stays_small():
     assert sum(path.stat().st_size for path in DATA.rglob("*")) < 3_000_000
+
+
+@pytest.mark.parametrize("bag", demonstration_bags(), ids=lambda bag: bag.name)
+def test_every_packaged_demonstration_is_usable(bag):
+    shown = usable_demonstrations(bag, DemonstrationSettings(), pytest.fail)
+    assert not any(map(teacher.TrainingSet().add, shown))
 
 
 def test_the_teacher_records_bags_whose_grasps_are_all_usable(tmp_path, monkeypatch):
