@@ -42,11 +42,12 @@ def with_fallback(
     """`taught`, and then grasps of the other objects. Each object's best is the last to be cut."""
     ceiling = min((grasp.score for grasp in taught), default=1.0)
     others = [
-        replace(grasp, score=ceiling * grasp.score)
+        grasp
         for number in sorted(set(range(len(scene.objects))) - {grasp.object for grasp in taught})
         for grasp in _surest(scene, number, hand, settings)
     ]
-    ranked = taught + sorted(others, key=lambda grasp: -grasp.score)
+    others.sort(key=lambda grasp: -grasp.score)
+    ranked = taught + [replace(grasp, score=min(grasp.score, ceiling)) for grasp in others]
     objects = [grasp.object for grasp in ranked]
     by_need = sorted(range(len(ranked)), key=lambda k: objects.index(objects[k]) < k)
     return [ranked[k] for k in sorted(by_need[: settings.max_grasps])]

@@ -18,7 +18,7 @@ from mrf_policy_ros.manipulation.grasp import Grasp
 
 Look = Callable[[], Generator[None, None, Sight]]
 
-_HOLD = 0.3  # s at the top of the lift, in which a slipping object falls
+_HOLD = 0.3  # s after the lift and at `place`, in which fingers shut if the object has slipped
 _SAME_PLACE, _SAME_APPROACH = 0.02, np.cos(np.radians(30))  # of a grasp and one that failed
 _SAME_OBJECT = 0.1  # m: nearer grasps than this to a failed one are tried after all others
 _AT_PLACE = 0.15  # m across the table, between `place` and an object that was put there
@@ -162,6 +162,10 @@ class Picker:
         slipped = follower.is_empty
         self._on_step("carrying")
         yield from self._go_out(placing.carry)
+        if len(placing.descent) > 1:
+            self._on_step("setting it down")
+            yield from self._go_out(placing.descent, is_gentle=True)
+        yield from follower.wait(_HOLD)
         dropped = follower.is_empty
         self._way_home = [_Leg(placing.back), _Leg(placing.retreat, True, placing.fingers)]
         if dropped:

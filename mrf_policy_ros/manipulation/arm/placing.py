@@ -10,12 +10,18 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
-from mrf_policy_ros.manipulation.arm.inverse_kinematics import postures, steps_in, straight_line
+from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
+    LINE_STEP,
+    postures,
+    steps_in,
+    straight_line,
+)
 from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.perception.surface import unit
 
-_OVER_TABLE = 0.05  # m under an object that is let go, which may have sagged in the hand
+_OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand
+_LAST_DROP = 0.004  # m under one that has been set down
 _RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
 _YAWS = np.radians([0, 45, -45, 90, -90, 180])
 _POSTURES, _MOST_SEARCHES = 6, 2  # at one height; for a path
@@ -24,9 +30,10 @@ _OPENINGS = 4  # from the preshape to wide open
 
 @dataclass(frozen=True, eq=False)
 class Placing:
-    """The path to `place`, how far the gripper opens there, the line out, and the path home."""
+    """The path to `place`, the line down, the gripper's opening, the line out, and the path home."""
 
     carry: Floats
+    descent: Floats
     fingers: Floats
     retreat: Floats
     back: Floats
@@ -40,10 +47,10 @@ def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing |
         _pointing_down(carrying, pose) if arm.gripper.curls else (carrying, pose[:3, :3])
     )
     ends = _ends(carrying, lifted, _releases(carrying, pose, axes), rng)
-    for retreat, empty in itertools.islice(ends, _MOST_SEARCHES):
-        carry = find_path(carrying, lifted, retreat[0])
+    for descent, retreat, empty in itertools.islice(ends, _MOST_SEARCHES):
+        carry = find_path(carrying, lifted, descent[0])
         if carry is not None and (back := find_path(empty, retreat[-1], arm.home)) is not None:
-            return Placing(carry, empty.fingers, retreat, back)
+            return Placing(carry, descent, empty.fingers, retreat, back)
     return None
 
 
@@ -81,13 +88,37 @@ def _releases(carrying: Checker, lifted: Floats, axes: Floats) -> Iterator[Float
 
 def _ends(
     carrying: Checker, lifted: Floats, releases: Iterator[Floats], rng: Generator
-) -> Iterator[tuple[Floats, Checker]]:
-    """Lines out from each release, and the empty hand's scene. Those in direct reach are first."""
+) -> Iterator[tuple[Floats, Floats, Checker]]:
+    """The lines down and out at each release, and the empty hand's scene. The direct are first."""
     for goals in releases:
         found = (posture for _, posture in postures(carrying.body.arm, goals, lifted, rng))
         free = list(itertools.islice(filter(carrying.is_free, found), _POSTURES))
         free.sort(key=lambda posture: not carrying.is_path_free(np.array([lifted, posture])))
-        yield from filter(None, (_retreat(carrying, posture) for posture in free))
+        for posture in free:
+            for descent in _descents(carrying, posture):
+                if way_out := _retreat(carrying, descent[-1]):
+                    yield descent, *way_out
+                    break
+
+
+def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
+    """The line down to `place` or the table, if that is free; and then none.
+
+    An object that drops from a jaw may catch on its fingers. Curling ones hold it in no known pose.
+    """
+    arm, held, table = carrying.body.arm, carrying.held, carrying.obstacles.table
+    assert arm.place is not None and held is not None
+    pose = arm.hand_pose(posture)
+    depth = min(
+        (moved(pose, held.bound[:3]) - arm.place) @ table.normal,
+        table.height(moved(pose, held.points)).min() - _LAST_DROP,
+    )
+    line = straight_line(arm, posture, -table.normal, depth)
+    if depth > _LAST_DROP and len(line) > steps_in(depth) and not arm.gripper.curls:
+        line[-1] += (line[-2] - line[-1]) * (steps_in(depth) - depth / LINE_STEP)
+        if replace(carrying, is_close=True).is_path_free(line):
+            yield line
+    yield posture[None]
 
 
 def _retreat(carrying: Checker, posture: Floats) -> tuple[Floats, Checker] | None:
@@ -98,7 +129,7 @@ def _retreat(carrying: Checker, posture: Floats) -> tuple[Floats, Checker] | Non
         return None
     for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _OPENINGS):
         empty = replace(carrying, held=None, upright=None, fingers=fingers)
-        if not empty.is_path_free(line):
+        if not (empty.is_free(line[-1]) and replace(empty, is_close=True).is_path_free(line)):
             break
         widest = line, empty
     return widest

@@ -24,6 +24,7 @@ from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.geometry import Pose
 
 _CANDIDATES = 50  # grasps asked of the model, since the arm rejects many
+_HOPELESS = 0.2  # a jaw's fallback that scores less seldom lifts, and may ram what is too wide
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,7 @@ class ArmPlanner:
         points[own.reshape(points.shape[:-1])] = np.nan
         many = replace(settings, max_grasps=max(settings.max_grasps, _CANDIDATES))
         plan = model.with_hand(arm.hand).plan(points, viewpoint, many, colors)
+        plan = _without_hopeless(plan) if arm.hand.is_jaw else plan
         obstacles = Obstacles.from_plan(plan, to_root, self.body, poses)
         scene = Checker(self.body, obstacles, fingers, self.settings.clearance)
         return Sight(plan, to_root, scene, positions)
@@ -163,6 +165,13 @@ class ArmPlanner:
         hand_poses = np.array([sight.in_root(way.hand_pose) for way in ways])
         for turn, setback, motion in search.straight_parts(grasp, hand_poses):
             yield replace(ways[turn], standoff=grasp.standoff + setback), motion
+
+
+def _without_hopeless(plan: GraspPlan) -> GraspPlan:
+    grasps = tuple(grasp for grasp in plan.grasps if grasp.taught or grasp.score > _HOPELESS)
+    if plan.grasps and not grasps:
+        return replace(plan, grasps=(), reason="the jaw would hardly hold any of the objects")
+    return replace(plan, grasps=grasps)
 
 
 def too_close(contacts: list[tuple[str, str]]) -> str:

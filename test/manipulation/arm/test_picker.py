@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,10 @@ from mrf_policy_ros.manipulation.arm.follower import Fault
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
+from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
+from mrf_policy_ros.sim.tabletop.shapes import block
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import PerfectArm, arm_file, cloud_of, hammer, planner_of
 
@@ -65,6 +68,20 @@ def test_without_a_place_the_arm_stays_up(panda, sight):
     assert rise == pytest.approx(0.16, abs=0.01) and len(driver.opened_at) == 1
 
 
+@pytest.mark.parametrize(("height", "rise"), [(0, 0.004), (0.05, 0.04), (0.2, 0.19)])
+def test_a_jaw_lets_go_at_place_or_else_on_the_table(panda, height, rise):
+    planner = ArmPlanner(replace(panda.arm, place=np.append(panda.arm.place[:2], height)))
+    driver, picker, _ = rig(planner, planner.look(default_model(), cloud_of(hammer())))
+    assert driver.run(picker.pick()).lifted
+    assert (driver.opened_at[-1] - driver.closed_at[0])[2, 3] == pytest.approx(rise, abs=0.01)
+
+
+def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
+    cube = block((0.45, -0.06, 0), (0.57, 0.06, 0.12))
+    sight = panda.look(default_model(), cloud_of(cube), settings=PlanSettings(fallback=True))
+    assert "hardly hold" in panda.choose(sight).plan.reason
+
+
 def test_an_arm_that_starts_elsewhere_goes_home_before_it_looks(panda, sight):
     driver, picker, steps = rig(panda, sight)
     driver.positions = panda.arm.home + 0.4
@@ -105,9 +122,13 @@ def test_the_camera_judges_a_curling_hand_that_shut_all_the_way(has_gone):
     assert outcome.attempted and outcome.lifted == has_gone
 
 
-def test_the_barrett_hand_on_a_wrist_camera_arm_clears_its_table():
-    planner = planner_of("iiwa_barrett_wrist")
-    world = ArmTable(planner.arm, ArmSimSettings(object="hammer", objects=1))
+@pytest.mark.parametrize(
+    ("arm", "kind", "hand"),
+    [("iiwa_barrett_wrist", "hammer", "bh_"), ("panda_wrist", "mug", "panda_.*finger")],
+)
+def test_an_arm_with_a_wrist_camera_clears_its_table(arm, kind, hand):
+    planner = planner_of(arm)
+    world = ArmTable(planner.arm, ArmSimSettings(object=kind, objects=1))
     world.lay(1)
 
     def look():
@@ -118,4 +139,5 @@ def test_the_barrett_hand_on_a_wrist_camera_arm_clears_its_table():
         world.tick()
     world.close()
     assert len(world.placed) == 1 and not world.objects
-    assert {(link[:3], thing) for link, thing in world.touches} == {("bh_", world.placed[0])}
+    assert {thing for _, thing in world.touches} == {world.placed[0]}
+    assert all(re.match(hand, link) for link, _ in world.touches)
