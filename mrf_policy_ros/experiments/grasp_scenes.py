@@ -17,7 +17,7 @@ from mrf_policy_ros.sim.tabletop.camera import (
     random_camera_pose,
     share_of_handle_shown,
 )
-from mrf_policy_ros.sim.tabletop.items import Handle, Item
+from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.shapes import block, transform
 
 _TIPPED_SHARE = 0.15
@@ -54,11 +54,7 @@ def moved(item: Item, linear: Floats, place: tuple[float, float] = (0, 0)) -> It
     matrix = np.eye(4)
     matrix[:3, :3] = linear
     matrix[:3, 3] = *place, -item.solid.transformed(matrix).bounds[0, 2]
-    handle = None
-    if item.handle is not None:
-        line = item.handle.centreline[item.handle.contains(item.handle.centreline)]
-        handle = Handle(transform(matrix, line), item.handle.radius * np.linalg.norm(linear, 2))
-    return Item(item.name, item.solid.transformed(matrix), handle)
+    return item.transformed(matrix)
 
 
 def crowded(items: Sequence[Item], gaps: tuple[float, float], rng: Generator) -> list[Item]:

@@ -19,7 +19,7 @@ from mrf_policy_ros.sim.tabletop.color_camera import color_image
 from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS, random_sensor
 from mrf_policy_ros.sim.tabletop.items import Handle, Item
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS
-from mrf_policy_ros.sim.tabletop.shapes import block, rigid, transform, turned
+from mrf_policy_ros.sim.tabletop.shapes import block, rigid, turned
 
 # How often each kind is shown: about as in the public captures of kitchens and workshops.
 _HANDLED = {
@@ -77,11 +77,7 @@ class SimulatedTable:
 
     def examples(self) -> list[Example]:
         to_camera = np.linalg.inv(self.view.camera_pose)
-        handles = [
-            Handle(transform(to_camera, item.handle.centreline), item.handle.radius)
-            for item in self.items
-            if item.handle
-        ]
+        handles = [item.handle.transformed(to_camera) for item in self.items if item.handle]
         return [labelled(cluster, handles) for cluster in self.scene.clusters]
 
 
@@ -90,7 +86,8 @@ def labelled(surface: Surface, handles: list[Handle]) -> Example:
     none, points = np.empty((0, 3)), surface.points
     example, unlabelled = Example(surface, none, none), np.zeros(len(points), bool)
     for handle in handles:
-        near = replace(handle, radius=handle.radius + _ROOT).contains(points)
+        inside = handle.centreline[handle.contains(handle.centreline)]
+        near = Handle(inside, handle.radius + _ROOT).contains(points)
         unlabelled |= near
         grasped = points[near][handle.contains(points[near])]
         if len(grasped) >= _FEWEST_POINTS:
@@ -125,10 +122,6 @@ def _stacked(items: list[Item], rng: Generator) -> list[Item]:
             turn = Rotation.from_euler("z", rng.uniform(0, np.pi)).as_matrix()
             place = item.solid.bounds.mean(axis=0)[:2] + rng.normal(0, 0.025, 2)
             stacked.append(moved(make_any("book", rng), turn, tuple(place)))
-            lift = rigid((0, 0, stacked[-1].solid.bounds[1, 2]))
-            handle = item.handle and Handle(
-                transform(lift, item.handle.centreline), item.handle.radius
-            )
-            item = Item(item.name, item.solid.transformed(lift), handle)
+            item = item.transformed(rigid((0, 0, stacked[-1].solid.bounds[1, 2])))
         stacked.append(item)
     return stacked

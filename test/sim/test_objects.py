@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.sim.tabletop.items import Handle
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.sim.tabletop.shapes import block, coarsened, rigid
+from mrf_policy_ros.sim.tabletop.shapes import block, coarsened, rigid, transform
 
 
 def is_inside(solid, points):
@@ -87,3 +87,11 @@ def test_a_file_that_is_no_solid_is_refused_by_name(tmp_path, name, content, cau
     with pytest.raises(InputError, match=cause) as refusal:
         load_item(tmp_path / name)
     assert name in str(refusal.value)
+
+
+def test_a_handles_label_moves_with_its_object():
+    struts = np.array([[0.05, 0, 0.09], [0.09, 0, 0.07], [0.09, 0, 0.03], [0.05, 0, 0.01]])
+    handle, pose = Handle(struts, 0.017, (0.053, -1, -1)), rigid((1, 2, 3), (0, 0.6, 0, 0.8))
+    on_strut, on_wall = transform(pose, np.array([[0.06, 0, 0.09], [0.05, 0, 0.08]]))
+    assert handle.transformed(pose).contains(on_strut)
+    assert not handle.transformed(pose).contains(on_wall)

@@ -30,7 +30,7 @@ _OPENINGS = 4  # from the preshape to wide open
 
 @dataclass(frozen=True, eq=False)
 class Placing:
-    """The path to `place`, the line down, the gripper's opening, the line out, and the path home."""
+    """The path to `place`, the line down, the gripper's opening, the line out, the path home."""
 
     carry: Floats
     descent: Floats

@@ -1,29 +1,43 @@
 """An object on the table, and the label that says where its handle is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.sim.tabletop.shapes import Solid
+from mrf_policy_ros.sim.tabletop.shapes import Solid, transform
 
 _WORST_ALIGNMENT = np.cos(np.radians(30))
 
 
 @dataclass(frozen=True, eq=False)
 class Handle:
-    """Whatever lies both within `radius` of the polyline `centreline`, (k, 3), and in the box."""
+    """Whatever lies both within `radius` of the polyline `centreline`, (k, 3), and in the box.
+
+    The box is in the frame that `to_box`, (4, 4), leads to.
+    """
 
     centreline: Floats
     radius: float
     box_min: ArrayLike = (-np.inf,) * 3
     box_max: ArrayLike = (np.inf,) * 3
+    to_box: Floats = field(default_factory=lambda: np.eye(4))
+
+    def transformed(self, matrix: Floats) -> "Handle":
+        """Under an affine map, (4, 4). The radius grows by its largest stretch."""
+        return replace(
+            self,
+            centreline=transform(matrix, self.centreline),
+            radius=self.radius * float(np.linalg.norm(matrix[:3, :3], 2)),
+            to_box=self.to_box @ np.linalg.inv(matrix),
+        )
 
     def contains(self, points: Floats) -> Bools:
         """Which of `points`, (..., 3), are on the handle."""
         low, high = np.asarray(self.box_min), np.asarray(self.box_max)
-        boxed = np.all((points >= low) & (points <= high), axis=-1)
+        local = transform(self.to_box, points)
+        boxed = np.all((local >= low) & (local <= high), axis=-1)
         return boxed & (self._distances(points).min(axis=-1) <= self.radius)
 
     def axis_at(self, points: Floats) -> Floats:
@@ -60,3 +74,7 @@ class Item:
     name: str
     solid: Solid
     handle: Handle | None = None
+
+    def transformed(self, matrix: Floats) -> "Item":
+        handle = self.handle and self.handle.transformed(matrix)
+        return Item(self.name, self.solid.transformed(matrix), handle)
