@@ -65,7 +65,7 @@ def _shape_reward(policy: FieldPolicy, examples: Sequence[Example]) -> Reward:
     """It closes above a share of the probability that it gives the demonstrations."""
     shown = _demonstrated(policy, examples, in_color=False)
     probability = np.mean([expit(rewards[near]).mean() for rewards, _, near in shown])
-    bias = -float(logit(threshold_share(len(examples)) * probability))
+    bias = -float(logit(threshold_share(examples) * probability))
     return replace(policy.shape, bias=_finding_all(policy, shown, bias))
 
 

@@ -34,6 +34,8 @@ class Schedule:
         rounds: Each draws new variants of the examples, so memory does not grow with their number.
         size_spread: A variant's size changes by a factor of up to its exponential.
         same_part: How unlike a grasped spot the rest of its part may be, and be left unlabelled.
+        upright_dropout: The share of samples that lose all features of the upright frame. With
+            those, a few examples would teach where their part is, and not what it is like.
         near, far: In m from a grasp: nearer points share it, and farther ones restart.
         widths: Of the hidden layers of the network for closing.
         remembered: How many rounds' samples each round draws on, its own included.
@@ -43,6 +45,7 @@ class Schedule:
     size_spread: float
     dropout: float
     same_part: float = 0.0
+    upright_dropout: float = 0.0
     near: float = 0.01
     far: float = 0.025
     widths: tuple[int, ...] = (80, 32)
@@ -53,11 +56,12 @@ class Schedule:
     @classmethod
     def for_examples(cls, count: int) -> "Schedule":
         """A few examples must stand for shapes that they do not show, so they are varied more."""
-        pairs = (0.65, 0.2), (0.35, 0.05), (0.16, 0.0)
-        spread, dropout, same_part = (
+        pairs = (0.65, 0.2), (0.35, 0.05), (0.16, 0.0), (0.5, 0.0), (0.005, 0.003)
+        spread, dropout, same_part, upright, rate = (
             float(np.interp(count, (_FEW, _MANY), each)) for each in pairs
         )
-        return cls(min(3 + count // 4, 18), spread, dropout, same_part)
+        rounds = int(np.interp(count, (3, 6, 60), (3, 6, 18)))
+        return cls(rounds, spread, dropout, same_part, upright, rate=rate)
 
     def variant(self, example: Example, rng: Generator) -> Example:
         return augmented(example, self.size_spread, rng)
@@ -118,7 +122,7 @@ class _Learner:
         for step, batch in enumerate(batches):
             mirrored = features[batch].take(self._mirrors[step % len(self._mirrors)], axis=2)
             rate = schedule.rate * (1 - (rounds_done + step / len(batches)) / schedule.rounds)
-            self._optimiser.step(_inputs(mirrored, schedule.dropout, rng), targets[batch], rate)
+            self._optimiser.step(_inputs(mirrored, schedule, rng), targets[batch], rate)
 
     def network(self) -> Network:
         middles = np.full(self._mirrors.shape[1], _MIDDLE)
@@ -130,10 +134,16 @@ def _joined(samples: Sequence[Samples]) -> Samples:
     return features, targets
 
 
-def _inputs(features: Bytes, dropout: float, rng: Generator) -> Floats:
-    kept = rng.integers(256, size=features[:, :1].shape, dtype=np.uint8) >= 256 * dropout
-    inputs = features - np.float32(_MIDDLE)
-    inputs *= kept * np.float32(1 / (_MIDDLE * (1 - dropout)))
+def _inputs(features: Bytes, schedule: Schedule, rng: Generator) -> Floats:
+    def kept(shape: tuple[int, ...], dropout: float) -> Floats:
+        is_kept = rng.integers(256, size=shape, dtype=np.uint8) >= 256 * dropout
+        return is_kept * np.float32(1 / (1 - dropout))
+
+    inputs = (features - np.float32(_MIDDLE)) / np.float32(_MIDDLE)
+    inputs *= kept(features[:, :1].shape, schedule.dropout)
+    inputs[..., shape_features.FEATURE_COUNT :] *= kept(
+        (len(features), 1, 1), schedule.upright_dropout
+    )
     return inputs
 
 
