@@ -1,7 +1,7 @@
 """Finds the files that robot descriptions name, with or without a sourced workspace."""
 
 import os
-import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from mrf_policy_ros.errors import InputError
@@ -24,7 +24,7 @@ def locate(name: str, folder: Path) -> Path:
         *(parent / package / inside for parent in around),
         # A checkout's folder need not bear its package's name.
         *(parent / inside for parent in around if _is_package(parent, package)),
-        *(Path(entry, package, inside).absolute() for entry in sys.path),
+        *(Path(each, inside).absolute() for each in _python_folders(package)),
     ]
     for candidate in candidates:
         if candidate.is_file():
@@ -32,6 +32,11 @@ def locate(name: str, folder: Path) -> Path:
     raise InputError(
         f"cannot find {name}: source the workspace that holds '{package}', or give the file's path"
     )
+
+
+def _python_folders(package: str) -> list[str]:
+    spec = find_spec(package) if package.isidentifier() else None
+    return list(spec.submodule_search_locations or ()) if spec else []
 
 
 def _is_package(folder: Path, name: str) -> bool:
