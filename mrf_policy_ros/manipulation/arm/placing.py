@@ -21,7 +21,7 @@ from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.perception.surface import unit
 
 _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand
-_LAST_DROP = 0.004  # m under one that has been set down
+_LAST_DROP = 0.008  # m under one that is set down, so that a little sag presses nothing
 _RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
 _YAWS = np.radians([0, 45, -45, 90, -90, 180])
 _POSTURES, _MOST_SEARCHES = 6, 2  # at one height; for a path
@@ -96,7 +96,7 @@ def _ends(
         free.sort(key=lambda posture: not carrying.is_path_free(np.array([lifted, posture])))
         for posture in free:
             for descent in _descents(carrying, posture):
-                if way_out := _retreat(carrying, descent[-1]):
+                if way_out := _retreat(carrying, descent):
                     yield descent, *way_out
                     break
 
@@ -121,13 +121,16 @@ def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
     yield posture[None]
 
 
-def _retreat(carrying: Checker, posture: Floats) -> tuple[Floats, Checker] | None:
-    """With the hand as wide open as there is room for."""
-    arm, widest = carrying.body.arm, None
+def _retreat(carrying: Checker, descent: Floats) -> tuple[Floats, Checker] | None:
+    """With the hand as wide open as there is room for, unless it has set its object down.
+
+    Then it leaves as it came, for a finger that is inside a handle would shove the object.
+    """
+    arm, posture, widest = carrying.body.arm, descent[-1], None
     line = straight_line(arm, posture, -arm.hand_pose(posture)[:3, 2], arm.hand.approach_distance)
     if len(line) <= steps_in(arm.hand.approach_distance):
         return None
-    for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _OPENINGS):
+    for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _OPENINGS if len(descent) == 1 else 1):
         empty = replace(carrying, held=None, upright=None, fingers=fingers)
         if not (empty.is_free(line[-1]) and replace(empty, is_close=True).is_path_free(line)):
             break

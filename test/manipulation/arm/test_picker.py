@@ -68,7 +68,7 @@ def test_without_a_place_the_arm_stays_up(panda, sight):
     assert rise == pytest.approx(0.16, abs=0.01) and len(driver.opened_at) == 1
 
 
-@pytest.mark.parametrize(("height", "rise"), [(0, 0.004), (0.05, 0.04), (0.2, 0.19)])
+@pytest.mark.parametrize(("height", "rise"), [(0, 0.008), (0.05, 0.04), (0.2, 0.19)])
 def test_a_jaw_lets_go_at_place_or_else_on_the_table(panda, height, rise):
     planner = ArmPlanner(replace(panda.arm, place=np.append(panda.arm.place[:2], height)))
     driver, picker, _ = rig(planner, planner.look(default_model(), cloud_of(hammer())))
