@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
+from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     LINE_STEP,
     postures,
@@ -22,6 +23,8 @@ from mrf_policy_ros.perception.surface import unit
 
 _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand
 _LAST_DROP = 0.008  # m under one that is set down, so that a little sag presses nothing
+# By the m from a jaw to its object's middle: the slope that the object may sink to. From pybullet.
+_SAG = (0.05, 0.15), (0.0, 0.6)
 _RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
 _YAWS = np.radians([0, 45, -45, 90, -90, 180])
 _POSTURES, _MOST_SEARCHES = 6, 2  # at one height; for a path
@@ -46,12 +49,25 @@ def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing |
     carrying, axes = (
         _pointing_down(carrying, pose) if arm.gripper.curls else (carrying, pose[:3, :3])
     )
+    carrying = next((each for each in _sagged(carrying, pose) if each.is_free(lifted)), carrying)
     ends = _ends(carrying, lifted, _releases(carrying, pose, axes), rng)
     for descent, retreat, empty in itertools.islice(ends, _MOST_SEARCHES):
         carry = find_path(carrying, lifted, descent[0])
         if carry is not None and (back := find_path(empty, retreat[-1], arm.home)) is not None:
             return Placing(carry, descent, empty.fingers, retreat, back)
     return None
+
+
+def _sagged(carrying: Checker, pose: Floats) -> Iterator[Checker]:
+    """With room under the held object's far end, which may swing down in a jaw; then with half."""
+    arm, held, up = carrying.body.arm, carrying.held, carrying.obstacles.table.normal @ pose[:3, :3]
+    assert held is not None
+    offsets = np.vstack([held.bound[:3], held.points]) - (0, 0, arm.hand.standoff)
+    levers = np.linalg.norm(np.cross(offsets, up), axis=1)
+    drops = np.interp(levers[0], *_SAG) * levers[1:, None] * up
+    for share in (1, 0.5) if arm.hand.is_jaw and drops.any() else ():
+        points = np.vstack([held.points, held.points - share * drops])
+        yield replace(carrying, held=Part.hull_of(held.name, points))
 
 
 def _pointing_down(carrying: Checker, pose: Floats) -> tuple[Checker, Floats]:
@@ -130,7 +146,9 @@ def _retreat(carrying: Checker, descent: Floats) -> tuple[Floats, Checker] | Non
     line = straight_line(arm, posture, -arm.hand_pose(posture)[:3, 2], arm.hand.approach_distance)
     if len(line) <= steps_in(arm.hand.approach_distance):
         return None
-    for fingers in np.linspace(carrying.fingers, arm.gripper.opened, _OPENINGS if len(descent) == 1 else 1):
+    for fingers in np.linspace(
+        carrying.fingers, arm.gripper.opened, _OPENINGS if len(descent) == 1 else 1
+    ):
         empty = replace(carrying, held=None, upright=None, fingers=fingers)
         if not (empty.is_free(line[-1]) and replace(empty, is_close=True).is_path_free(line)):
             break

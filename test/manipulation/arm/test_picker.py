@@ -11,9 +11,12 @@ from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
-from mrf_policy_ros.sim.tabletop.shapes import block
+from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.shapes import block, rigid
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import PerfectArm, arm_file, cloud_of, hammer, planner_of
+
+FALLBACK = PlanSettings(fallback=True)
 
 
 @pytest.fixture(scope="module")
@@ -68,17 +71,25 @@ def test_without_a_place_the_arm_stays_up(panda, sight):
     assert rise == pytest.approx(0.16, abs=0.01) and len(driver.opened_at) == 1
 
 
-@pytest.mark.parametrize(("height", "rise"), [(0, 0.008), (0.05, 0.04), (0.2, 0.19)])
+@pytest.mark.parametrize(("height", "rise"), [(0, 0.008), (0.05, 0.03), (0.2, 0.18)])
 def test_a_jaw_lets_go_at_place_or_else_on_the_table(panda, height, rise):
     planner = ArmPlanner(replace(panda.arm, place=np.append(panda.arm.place[:2], height)))
-    driver, picker, _ = rig(planner, planner.look(default_model(), cloud_of(hammer())))
+    cube = cloud_of(block((0.48, -0.02, 0), (0.52, 0.02, 0.04)))
+    driver, picker, _ = rig(planner, planner.look(default_model(), cube, settings=FALLBACK))
     assert driver.run(picker.pick()).lifted
     assert (driver.opened_at[-1] - driver.closed_at[0])[2, 3] == pytest.approx(rise, abs=0.01)
 
 
+def test_a_pan_is_carried_with_room_to_swing_down(panda):
+    pan = make_item("pan", np.random.default_rng(0)).solid.transformed(rigid((0.45, 0, 0)))
+    motion = panda.choose(panda.look(default_model(), cloud_of(pan)), to_place=True).motion
+    rises = panda.arm.hand_pose(motion.placing.carry) - panda.arm.hand_pose(motion.approach[-1])
+    assert rises[-1, 2, 3] > 0.07  # 0.05 for what cannot swing
+
+
 def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
     cube = block((0.45, -0.06, 0), (0.57, 0.06, 0.12))
-    sight = panda.look(default_model(), cloud_of(cube), settings=PlanSettings(fallback=True))
+    sight = panda.look(default_model(), cloud_of(cube), settings=FALLBACK)
     assert "hardly hold" in panda.choose(sight).plan.reason
 
 
