@@ -63,8 +63,11 @@ class Follower:
         while self._driver.time < end:
             yield
 
-    def move(self, trajectory: Trajectory) -> Iterator[None]:
-        """Raises Fault if the arm is not at the start, strays, falls behind or never arrives."""
+    def move(self, trajectory: Trajectory, until_contact: bool = False) -> Iterator[None]:
+        """Raises Fault if the arm is not at the start, strays, falls behind or never arrives.
+
+        With `until_contact`, an arm that is pushed a little off its way stops there instead.
+        """
         driver, settings = self._driver, self._settings
         yield from self.wait()
         self._check(trajectory.positions[:1], 3 * ARRIVED, "from where its motion starts")
@@ -74,10 +77,13 @@ class Follower:
         while (elapsed := driver.time - self._started) < trajectory.duration or not self._is_at(
             end
         ):
-            ahead = trajectory.positions[
-                max(trajectory.row_at(elapsed - settings.max_lag) - 1, 0) :
-            ]
-            self._check(_with_midpoints(ahead), settings.tracking_tolerance, "off its trajectory")
+            first = max(trajectory.row_at(elapsed - settings.max_lag) - 1, 0)
+            ahead = _with_midpoints(trajectory.positions[first:])
+            self._check(ahead, settings.tracking_tolerance, "off its trajectory")
+            if until_contact and not self._is_at(ahead):
+                self.halt()
+                yield from self.wait(2 * _SHORTEST_STOP)
+                return
             if elapsed > trajectory.duration + settings.max_lag + _SETTLING:
                 self._check(end, ARRIVED, "short of its goal")
             yield
@@ -138,8 +144,8 @@ class Follower:
             yield
         self._is_gripping = False
 
-    def _is_at(self, positions: Floats) -> bool:
-        return bool(np.abs(self._driver.positions - positions).max() < ARRIVED)
+    def _is_at(self, allowed: Floats) -> bool:
+        return bool(np.abs(allowed - self._driver.positions).max(axis=1).min() < ARRIVED)
 
     def _check(self, allowed: Floats, tolerance: float, where: str) -> None:
         errors = np.abs(allowed - self._driver.positions)

@@ -11,6 +11,7 @@ from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Driver, Fault, Fol
 from mrf_policy_ros.manipulation.arm.motions import Motion
 from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
+from mrf_policy_ros.manipulation.arm.placing import Placing
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight, too_close
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
@@ -162,15 +163,23 @@ class Picker:
         slipped = follower.is_empty
         self._on_step("carrying")
         yield from self._go_out(placing.carry)
-        if len(placing.descent) > 1:
-            self._on_step("setting it down")
-            yield from self._go_out(placing.descent, is_gentle=True)
-        yield from follower.wait(_HOLD)
+        yield from self._lower(placing)
         dropped = follower.is_empty
-        self._way_home = [_Leg(placing.back), _Leg(placing.retreat, True, placing.fingers)]
         if dropped:
             return note or f"the object slipped out {'of the gripper' if slipped else 'on the way'}"
         return ""
+
+    def _lower(self, placing: Placing) -> Iterator[None]:
+        """A sagging object meets the table early. The open hand then goes the rest of the way."""
+        way_home = [_Leg(placing.back), _Leg(placing.retreat, True, placing.fingers)]
+        if len(placing.descent) > 1:
+            self._on_step("setting it down")
+            self._way_home.append(_Leg(placing.descent[::-1], is_gentle=True))
+            descent = timed(placing.descent, self._arm, self._planner.settings, is_gentle=True)
+            yield from self.follower.move(descent, until_contact=True)
+            way_home.append(_Leg(placing.descent, True, placing.fingers))
+        yield from self.follower.wait(_HOLD)
+        self._way_home = way_home
 
     def _check_hold(self, motion: Motion) -> str:
         """With no `place` the arm stays up. An empty hand must not come down on what it dropped."""

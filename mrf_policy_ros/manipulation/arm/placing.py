@@ -24,7 +24,7 @@ from mrf_policy_ros.perception.surface import unit
 _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand
 _LAST_DROP = 0.008  # m under one that is set down, so that a little sag presses nothing
 # By the m from a jaw to its object's middle: the slope that the object may sink to. From pybullet.
-_SAG = (0.05, 0.15), (0.0, 0.6)
+_SAG = (0.06, 0.15), (0.0, 0.6)
 _RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
 _YAWS = np.radians([0, 45, -45, 90, -90, 180])
 _POSTURES, _MOST_SEARCHES = 6, 2  # at one height; for a path
@@ -60,14 +60,22 @@ def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing |
 
 def _sagged(carrying: Checker, pose: Floats) -> Iterator[Checker]:
     """With room under the held object's far end, which may swing down in a jaw; then with half."""
-    arm, held, up = carrying.body.arm, carrying.held, carrying.obstacles.table.normal @ pose[:3, :3]
+    held, up = carrying.held, carrying.obstacles.table.normal @ pose[:3, :3]
     assert held is not None
-    offsets = np.vstack([held.bound[:3], held.points]) - (0, 0, arm.hand.standoff)
-    levers = np.linalg.norm(np.cross(offsets, up), axis=1)
-    drops = np.interp(levers[0], *_SAG) * levers[1:, None] * up
-    for share in (1, 0.5) if arm.hand.is_jaw and drops.any() else ():
+    drops = _sag(carrying, up) * _levers(carrying, held.points, up)[:, None] * up
+    for share in (1, 0.5) if carrying.body.arm.hand.is_jaw and drops.any() else ():
         points = np.vstack([held.points, held.points - share * drops])
         yield replace(carrying, held=Part.hull_of(held.name, points))
+
+
+def _sag(carrying: Checker, up: Floats) -> float:
+    assert carrying.held is not None
+    return float(np.interp(_levers(carrying, carrying.held.bound[:3], up), *_SAG))
+
+
+def _levers(carrying: Checker, points: Floats, up: Floats) -> Floats:
+    """The level distances from the grasp. `points` and `up` are in the hand's frame."""
+    return np.linalg.norm(np.cross(points - (0, 0, carrying.body.arm.hand.standoff), up), axis=-1)
 
 
 def _pointing_down(carrying: Checker, pose: Floats) -> tuple[Checker, Floats]:
@@ -120,7 +128,8 @@ def _ends(
 def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
     """The line down to `place` or the table, if that is free; and then none.
 
-    An object that drops from a jaw may catch on its fingers. Curling ones hold it in no known pose.
+    An object that drops from a jaw may catch on its fingers. But one that may have sagged, or that
+    curling fingers hold, is in no known pose.
     """
     arm, held, table = carrying.body.arm, carrying.held, carrying.obstacles.table
     assert arm.place is not None and held is not None
@@ -130,7 +139,8 @@ def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
         table.height(moved(pose, held.points)).min() - _LAST_DROP,
     )
     line = straight_line(arm, posture, -table.normal, depth)
-    if depth > _LAST_DROP and len(line) > steps_in(depth) and not arm.gripper.curls:
+    is_steady = not (arm.gripper.curls or _sag(carrying, table.normal @ pose[:3, :3]))
+    if is_steady and depth > _LAST_DROP and len(line) > steps_in(depth):
         line[-1] += (line[-2] - line[-1]) * (steps_in(depth) - depth / LINE_STEP)
         if replace(carrying, is_close=True).is_path_free(line):
             yield line

@@ -16,8 +16,6 @@ from mrf_policy_ros.sim.tabletop.shapes import block, rigid
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import PerfectArm, arm_file, cloud_of, hammer, planner_of
 
-FALLBACK = PlanSettings(fallback=True)
-
 
 @pytest.fixture(scope="module")
 def panda(tmp_path_factory):
@@ -27,6 +25,11 @@ def panda(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sight(panda):
     return panda.look(default_model(), cloud_of(hammer()))
+
+
+def sight_of_cube(planner, side=0.04):
+    cube = block((0.5 - side / 2, -side / 2, 0), (0.5 + side / 2, side / 2, side))
+    return planner.look(default_model(), cloud_of(cube), settings=PlanSettings(fallback=True))
 
 
 def rig(planner, sight):
@@ -74,10 +77,20 @@ def test_without_a_place_the_arm_stays_up(panda, sight):
 @pytest.mark.parametrize(("height", "rise"), [(0, 0.008), (0.05, 0.03), (0.2, 0.18)])
 def test_a_jaw_lets_go_at_place_or_else_on_the_table(panda, height, rise):
     planner = ArmPlanner(replace(panda.arm, place=np.append(panda.arm.place[:2], height)))
-    cube = cloud_of(block((0.48, -0.02, 0), (0.52, 0.02, 0.04)))
-    driver, picker, _ = rig(planner, planner.look(default_model(), cube, settings=FALLBACK))
+    driver, picker, _ = rig(planner, sight_of_cube(planner))
     assert driver.run(picker.pick()).lifted
     assert (driver.opened_at[-1] - driver.closed_at[0])[2, 3] == pytest.approx(rise, abs=0.01)
+
+
+def test_an_object_that_meets_the_table_early_is_let_go_there(panda):
+    driver, picker, steps = rig(panda, sight_of_cube(panda))
+    pick = picker.pick()
+    driver.run(pick, until=lambda: "setting it down" in steps)
+    driver.is_blocked = True
+    driver.run(pick, until=lambda: "going home" in steps[steps.index("setting it down") :])
+    driver.is_blocked = False
+    assert driver.run(pick).lifted
+    assert driver.positions == pytest.approx(panda.arm.home, abs=0.01)
 
 
 def test_a_pan_is_carried_with_room_to_swing_down(panda):
@@ -88,9 +101,7 @@ def test_a_pan_is_carried_with_room_to_swing_down(panda):
 
 
 def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
-    cube = block((0.45, -0.06, 0), (0.57, 0.06, 0.12))
-    sight = panda.look(default_model(), cloud_of(cube), settings=FALLBACK)
-    assert "hardly hold" in panda.choose(sight).plan.reason
+    assert "hardly hold" in panda.choose(sight_of_cube(panda, 0.12)).plan.reason
 
 
 def test_an_arm_that_starts_elsewhere_goes_home_before_it_looks(panda, sight):
