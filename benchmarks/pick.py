@@ -152,7 +152,7 @@ def parse() -> argparse.Namespace:
     add("--objects", type=int, default=1, help="on each table")
     add("--object", default="handled", help="as arm_sim's: a kind, a mix or a mesh")
     add("--fallback", action="store_true")
-    add("--seed", type=int, default=9100)
+    add("--seed", type=int, default=9200)
     add("--verbose", action="store_true", help="print each attempt")
     return parser.parse_args()
 

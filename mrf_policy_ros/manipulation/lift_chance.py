@@ -66,11 +66,11 @@ def _features(grasp: Grasp, body: Floats, scene: Scene, hand: Hand) -> Floats:
     sight = unit(tips - scene.sensor) @ axes
     up = scene.table.normal @ axes if scene.table else -sight
     centre, size = body.mean(axis=0) / _LEVER, body.std(axis=0) / _LEVER
-    height = scene.table.height(tips) / _LEVER if scene.table else 1.0
+    height = float(scene.table.height(tips)) / _LEVER if scene.table else 1.0
     common = [
         *np.tanh(np.abs(np.cross(centre, up))),
         *np.abs([sight[:2], up[:2]]).ravel(),
-        *np.tanh([*size, height, 4 * height, (length - grasp.standoff) / _LEVER]),
+        *np.tanh(np.append(size, [height, 4 * height, (length - grasp.standoff) / _LEVER])),
     ]
     rows = []
     for mirror in MIRRORS:

@@ -171,7 +171,7 @@ class Picker:
 
     def _lower(self, placing: Placing) -> Iterator[None]:
         """A sagging object meets the table early. The open hand then goes the rest of the way."""
-        way_home = [_Leg(placing.back), _Leg(placing.retreat, True, placing.fingers)]
+        way_home = [*map(_Leg, placing.back[::-1]), _Leg(placing.retreat, True, placing.fingers)]
         if len(placing.descent) > 1:
             self._on_step("setting it down")
             self._way_home.append(_Leg(placing.descent[::-1], is_gentle=True))

@@ -25,6 +25,7 @@ _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in t
 _LAST_DROP = 0.008  # m under one that is set down, so that a little sag presses nothing
 # By the m from a jaw to its object's middle: the slope that the object may sink to. From pybullet.
 _SAG = (0.06, 0.15), (0.0, 0.6)
+_STEEP, _SHEDDING_RISE = np.cos(np.radians(25)), 0.2  # of fingers that nothing rests on; m
 _RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
 _YAWS = np.radians([0, 45, -45, 90, -90, 180])
 _POSTURES, _MOST_SEARCHES = 6, 2  # at one height; for a path
@@ -33,13 +34,13 @@ _OPENINGS = 4  # from the preshape to wide open
 
 @dataclass(frozen=True, eq=False)
 class Placing:
-    """The path to `place`, the line down, the gripper's opening, the line out, the path home."""
+    """The path to `place`, the line down, the gripper's opening, the line out, the way home."""
 
     carry: Floats
     descent: Floats
     fingers: Floats
     retreat: Floats
-    back: Floats
+    back: tuple[Floats, ...]
 
 
 def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing | None:
@@ -53,9 +54,28 @@ def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing |
     ends = _ends(carrying, lifted, _releases(carrying, pose, axes), rng)
     for descent, retreat, empty in itertools.islice(ends, _MOST_SEARCHES):
         carry = find_path(carrying, lifted, descent[0])
-        if carry is not None and (back := find_path(empty, retreat[-1], arm.home)) is not None:
-            return Placing(carry, descent, empty.fingers, retreat, back)
+        if carry is None:
+            continue
+        turns = _shedding(empty, retreat[-1], rng)
+        start = turns[0][-1] if turns else retreat[-1]
+        if (back := find_path(empty, start, arm.home)) is not None:
+            return Placing(carry, descent, empty.fingers, retreat, (*turns, back))
     return None
+
+
+def _shedding(empty: Checker, posture: Floats, rng: Generator) -> list[Floats]:
+    """A path that turns the hand down, if one is needed and free.
+
+    Whatever has caught on level fingers then falls off near `place`, and not on the way home.
+    """
+    arm, up = empty.body.arm, empty.obstacles.table.normal
+    goal = arm.hand_pose(posture)
+    if -up @ goal[:3, 2] > _STEEP:
+        return []
+    goal[:3, 3] += arm.hand.standoff * goal[:3, 2] + _SHEDDING_RISE * up
+    goal[:3, :3] = _pointing_down(empty, goal)[1]
+    lines = (np.array([posture, end]) for _, end in postures(arm, goal[None], posture, rng))
+    return list(itertools.islice(filter(empty.is_path_free, lines), 1))
 
 
 def _sagged(carrying: Checker, pose: Floats) -> Iterator[Checker]:
@@ -135,7 +155,7 @@ def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
     assert arm.place is not None and held is not None
     pose = arm.hand_pose(posture)
     depth = min(
-        (moved(pose, held.bound[:3]) - arm.place) @ table.normal,
+        float((moved(pose, held.bound[:3]) - arm.place) @ table.normal),
         table.height(moved(pose, held.points)).min() - _LAST_DROP,
     )
     line = straight_line(arm, posture, -table.normal, depth)

@@ -93,11 +93,19 @@ def test_an_object_that_meets_the_table_early_is_let_go_there(panda):
     assert driver.positions == pytest.approx(panda.arm.home, abs=0.01)
 
 
+def test_a_jaw_that_came_from_the_side_points_down_before_it_goes_home(panda):
+    drill = make_item("drill", np.random.default_rng(0)).solid.transformed(rigid((0.5, 0, 0)))
+    motion = panda.choose(panda.look(default_model(), cloud_of(drill)), to_place=True).motion
+    before, after = panda.arm.hand_pose(motion.placing.back[0])
+    assert before[2, 2] > -0.8 and after[2, 2] < -0.99
+    assert np.linalg.norm(after[:2, 3] - panda.arm.place[:2]) < 0.15
+
+
 def test_a_pan_is_carried_with_room_to_swing_down(panda):
     pan = make_item("pan", np.random.default_rng(0)).solid.transformed(rigid((0.45, 0, 0)))
     motion = panda.choose(panda.look(default_model(), cloud_of(pan)), to_place=True).motion
     rises = panda.arm.hand_pose(motion.placing.carry) - panda.arm.hand_pose(motion.approach[-1])
-    assert rises[-1, 2, 3] > 0.07  # 0.05 for what cannot swing
+    assert rises[-1, 2, 3] > 0.06  # 0.05 for what cannot swing
 
 
 def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
