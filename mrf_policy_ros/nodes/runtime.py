@@ -42,7 +42,7 @@ def _serve(node: BaseNode) -> None:
     executor.add_node(node)
     gc.freeze()  # a full collection of everything imported would stall a callback
     try:
-        with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        with contextlib.suppress(ExternalShutdownException):
             while not (node.finished or told_to_stop.is_set()):
                 executor.spin_once(timeout_sec=0.05)
     finally:

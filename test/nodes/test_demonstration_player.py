@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
@@ -47,3 +49,17 @@ def test_ctrl_c_is_quiet_and_removes_what_was_unpacked(ros, tmp_path, monkeypatc
     assert player.interrupt() == 0
     assert "Traceback" not in player.output
     assert not list(tmp_path.glob("mrf_policy_ros_*"))
+
+
+def test_ctrl_c_inside_exec_is_quiet_too(ros):
+    """rosbags builds its message types with `exec`, so that is where a Ctrl-C may land."""
+    (ros.folder / "interrupted.py").write_text(
+        "from mrf_policy_ros.nodes.grasping.demonstration_player import DemonstrationPlayer, run\n"
+        "class Interrupted(DemonstrationPlayer):\n"
+        "    def _demonstrations(self):\n"
+        "        exec('import signal; signal.raise_signal(signal.SIGINT)')\n"
+        "raise SystemExit(run(Interrupted))\n"
+    )
+    player = ros.run(sys.executable, "-m", "interrupted")
+    assert player.wait() == 0
+    assert "Traceback" not in player.output

@@ -1,6 +1,7 @@
 import json
 import sys
 from dataclasses import replace
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import mujoco
@@ -11,6 +12,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.robots.inertia import with_guessed_inertias
 from mrf_policy_ros.robots.kinematics import gravity_efforts, jacobian, link_poses
+from mrf_policy_ros.robots.packages import locate
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.robots.urdf import read_urdf
 from mrf_policy_ros.robots.writer import urdf_text
@@ -92,6 +94,15 @@ def test_xacro_in_a_package(tmp_path, monkeypatch):
     robot = read_urdf("package://lab/rig.xacro")
     assert robot.joint("a").origin[2, 3] == 0.4
     assert Path(robot.link("arm").collisions[0].mesh) == share / "arm.stl"
+
+
+def test_a_python_package_is_found_where_it_is_imported_from(tmp_path, monkeypatch):
+    """An editable install maps the name to a folder that is not on `sys.path`."""
+    (tmp_path / "__init__.py").touch()
+    (tmp_path / "arm.stl").touch()
+    spec = spec_from_file_location("lab", tmp_path / "__init__.py")
+    monkeypatch.setitem(sys.modules, "lab", module_from_spec(spec))
+    assert locate("package://lab/arm.stl", Path()) == tmp_path / "arm.stl"
 
 
 def test_a_published_urdf_with_an_undeclared_root_and_no_meshes(public_data):

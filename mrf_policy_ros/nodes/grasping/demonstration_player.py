@@ -1,6 +1,7 @@
 """Publishes the demonstrations in bags, each in its cloud's frame, and exits once all arrive."""
 
 import re
+import sys
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -159,7 +160,7 @@ class DemonstrationPlayer(BaseNode):
 
 def _interrupt() -> None:
     ignore_stop_signals()
-    raise KeyboardInterrupt
+    sys.exit(0)  # a KeyboardInterrupt that leaves an `exec` kills `python -m`, even if caught
 
 
 def main() -> int:
