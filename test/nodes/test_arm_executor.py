@@ -5,7 +5,8 @@ from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.recordings.attempts import Attempt, attempt_files
-from support.arms import CAMERA, ArmPlayer, arm_file, cloud_of, hammer, mount
+from support.arm_player import ArmPlayer
+from support.arms import CAMERA, arm_file, cloud_of, hammer, mount
 
 
 def test_an_outside_arm_is_driven_by_the_rules(ros, tmp_path):

@@ -12,7 +12,8 @@ from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from support.arms import ArmPlayer, arm_file, cloud_of, hammer
+from support.arm_player import ArmPlayer
+from support.arms import arm_file, cloud_of, hammer
 from support.browser import address_of, has_node, open_tab, press, see, wait_for_node
 from support.cartpole import StillPlant
 from support.grasp_bags import picture
