@@ -26,7 +26,8 @@ def test_an_outside_arm_is_driven_by_the_rules(ros, tmp_path):
         """Holds the arm back early in a motion. Returns `pick`'s future once a stop has come."""
         ros.call(SetBool, "enable", data=True)
         count, answer = len(player.trajectories), picks.call_async(Trigger.Request())
-        ros.wait_for(lambda: any(len(each.times) > 1 for each in player.trajectories[count:]))
+        # The way home may be next to nothing, and be over before `action` leaves anything to stop.
+        ros.wait_for(lambda: any(each.duration > 1.5 for each in player.trajectories[count:]))
         player.rate = 0.05
         action()
         ros.wait_for(lambda: len(player.trajectories[-1].times) == 1)
