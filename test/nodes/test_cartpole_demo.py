@@ -30,10 +30,10 @@ def test_learns_to_balance_publishes_and_repeats_itself_beside_another_robot(ros
     rewards = ros.collect(Float64, "left/policy/reward", latched(10))
     actions = ros.collect(Float64, "left/policy/action", 1000)
     outs = {name: tmp_path / name for name in ("left", "right")}
-    demos = [
-        ros.demo("cartpole", speed=0, seed=3, episodes=3, namespace=name, out=out)
-        for name, out in outs.items()
-    ]
+    arguments = {"speed": 0, "seed": 3, "episodes": 3, "autostart": False}
+    demos = [ros.demo("cartpole", namespace=n, out=out, **arguments) for n, out in outs.items()]
+    for name in outs:
+        ros.enable_once_matched(f"{name}/enable")
     ros.wait_for(lambda: all(demo.process.poll() is not None for demo in demos))
     assert [demo.wait() for demo in demos] == [0, 0]
     assert "episode 3: reward per step 0.8" in demos[0].output

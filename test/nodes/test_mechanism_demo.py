@@ -26,7 +26,9 @@ def test_it_learns_an_oddly_wired_mechanism_and_draws_it(ros, tmp_path):
     markers = ros.collect(MarkerArray, "markers", 1)
     fitted = ros.collect(Float64MultiArray, "policy/parameters", latched())
     out = tmp_path / "out"
-    demo = ros.demo("mechanism", task=tmp_path / "rig.yaml", speed=0, episodes=2, out=out)
+    arguments = {"speed": 0, "episodes": 2, "autostart": False, "out": out}
+    demo = ros.demo("mechanism", task=tmp_path / "rig.yaml", **arguments)
+    ros.enable_once_matched()
     ros.wait_for(lambda: demo.process.poll() is not None)
     assert demo.wait() == 0, demo.output
     assert [row["balanced"] for row in table(out)] == [0, 1]

@@ -11,10 +11,10 @@ from support.cartpole import table
 def test_the_search_learns_publishes_its_weights_and_resumes(ros, tmp_path):
     published = ros.collect(Float64MultiArray, "policy/parameters", latched())
     out = tmp_path / "run"
+    arguments = {"learner": "search", "chains": 24, "speed": 0, "autostart": False, "out": out}
     for episodes in (3, 1):
-        demo = ros.demo(
-            "cartpole", learner="search", chains=24, speed=0, episodes=episodes, out=out
-        )
+        demo = ros.demo("cartpole", episodes=episodes, **arguments)
+        ros.enable_once_matched()
         ros.wait_for(lambda process=demo.process: process.poll() is not None)
         assert demo.wait() == 0
         assert not demo.warnings

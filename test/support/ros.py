@@ -14,6 +14,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import SetBool
 
 TIMEOUT = 480  # s; generous, since a first run compiles
 RECOVERY = 3  # s in which Fast DDS replaces a port whose lock died with a process; see Graph.close
@@ -108,6 +109,15 @@ class Graph:
         future = client.call_async(kind.Request(**fields))
         self.wait_for(future.done)
         return future.result()
+
+    def enable_once_matched(self, service="enable"):
+        """Starts a run with `autostart:=false` once every topic that we hear has a publisher.
+
+        Discovery can take 3 s, in which a run in lockstep may be over.
+        """
+        topics = [each.topic_name for each in self.node.subscriptions]
+        self.wait_for(lambda: all(map(self.node.count_publishers, topics)))
+        assert self.call(SetBool, service, data=True).success
 
     def wait_for(self, condition, timeout=TIMEOUT):
         deadline = time.monotonic() + timeout
