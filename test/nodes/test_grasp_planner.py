@@ -144,8 +144,7 @@ def test_a_drivers_images_give_every_ranked_grasp_for_the_users_hand(ros, tmp_pa
     files = {"model": "packaged", "hand": tmp_path / "hand.yaml"}
     ros.start("grasp_planner", depth_topic="d/raw", color_topic="rgb", appearance="off", **files)
     depths, colors = ros.publisher(Image, "/d/raw"), ros.publisher(Image, "/rgb")
-    outputs = [each for each in ros.node.subscriptions if each.topic_name.startswith("/policy")]
-    ros.wait_for(lambda: all(ros.node.count_publishers(each.topic_name) for each in outputs))
+    ros.wait_for_publishers()
 
     def send(second, color):
         colors.publish(serialized(image(second * 10**9, color, "rgb8")))

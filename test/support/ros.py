@@ -115,9 +115,12 @@ class Graph:
 
         Discovery can take 3 s, in which a run in lockstep may be over.
         """
+        self.wait_for_publishers()
+        assert self.call(SetBool, service, data=True).success
+
+    def wait_for_publishers(self):
         topics = [each.topic_name for each in self.node.subscriptions]
         self.wait_for(lambda: all(map(self.node.count_publishers, topics)))
-        assert self.call(SetBool, service, data=True).success
 
     def wait_for(self, condition, timeout=TIMEOUT):
         deadline = time.monotonic() + timeout
