@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from mrf_policy_ros.errors import InputError
 
 COMMANDS = {
-    "demo": "run the cart-pole or the grasping nodes, without ros2 launch",
+    "demo": "run a launch file's nodes, without ros2 launch",
     "fit": "learn a mechanism's policy from CSV logs or bags",
     "teach": "learn a grasp model from recorded demonstrations",
     "grasp": "rank grasps for point clouds or depth images, in files or bags",

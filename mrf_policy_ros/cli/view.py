@@ -55,14 +55,22 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"{folders[0]} is a run, which is replayed alone, with no --model or --out"
         )
-    for number in (signal.SIGINT, signal.SIGTERM):  # a script's `&` leaves the first ignored
-        signal.signal(number, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt):
+    with _exit_on(signal.SIGINT), _exit_on(signal.SIGTERM):
         if folders:
             _replay(Path(folders[0]).expanduser(), page)
         else:
             _teach(arguments, page)
     return 0
+
+
+@contextlib.contextmanager
+def _exit_on(number: signal.Signals) -> Iterator[None]:
+    """A KeyboardInterrupt that leaves an `exec` would kill `python -m`, even if caught."""
+    previous = signal.signal(number, lambda *_: sys.exit(0))
+    try:
+        yield
+    finally:
+        signal.signal(number, previous)
 
 
 def _is_run(path: Path) -> bool:

@@ -1,5 +1,8 @@
 """Teaching by click: the whole command in a browser, and its session alone."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import trimesh
@@ -133,3 +136,14 @@ def test_bad_input_exits_2_before_anything_is_served(tmp_path, monkeypatch, caps
     (tmp_path / "run/experience").mkdir(parents=True)
     assert main(["view", *words]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_ctrl_c_inside_exec_exits_0_too(tmp_path):
+    """Imports and rosbags run `exec`, so that is where an early Ctrl-C may land."""
+    (tmp_path / "interrupted.py").write_text(
+        "from mrf_policy_ros.cli import main, view\n"
+        "view._teach = lambda *_: exec('import signal; signal.raise_signal(signal.SIGINT)')\n"
+        "main.main(['view', 'mug.pcd'])\n"
+        "raise SystemExit('the signal was lost')\n"
+    )
+    assert subprocess.run([sys.executable, "-m", "interrupted"], cwd=tmp_path).returncode == 0
