@@ -102,8 +102,10 @@ def test_when_writes_fail_the_rig_waits_and_nothing_is_lost(ros, tmp_path, saved
     resource.prlimit(learner.process.pid, resource.RLIMIT_FSIZE, (2000, unlimited[1]))
     states = ros.diagnostics()
     ros.wait_for(lambda: sum("cannot write to" in text for text in states) > 1)
+    saved = load_policy(out / "policy.npz").progress.episodes
+    ros.wait_for(lambda: episodes and Episode.load(bytes(episodes[-1].data)).number > saved)
     held = Episode.load(bytes(episodes[-1].data))
-    assert load_policy(out / "policy.npz").progress.episodes == held.number - 1
+    assert held.number == saved + 1
 
     resource.prlimit(learner.process.pid, resource.RLIMIT_FSIZE, unlimited)
     ros.wait_for(lambda: len(table(out)) > held.number)
