@@ -93,7 +93,8 @@ class Task:
     def difference(self, positions: Floats, reference: Floats) -> Floats:
         """`positions - reference`, (..., joints), the short way round where a joint wraps."""
         difference = positions - reference
-        return np.where(self.wraps, wrapped(difference), difference)
+        with np.errstate(invalid="ignore"):  # Humble's numpy warns of a goal's NaN
+            return np.where(self.wraps, wrapped(difference), difference)
 
     def near_goal(self, positions: Floats, angle: float, share: float) -> Bools:
         """(...,) whether hinges are within `angle` of it, and sliders within `share` of travel."""

@@ -116,7 +116,7 @@ def test_a_ply_as_pcl_writes_it_has_colour_order_and_a_viewpoint(tmp_path):
 
 
 def test_a_text_ply_is_read_in_memory_in_proportion_to_its_points(tmp_path):
-    count = 50_000
+    count = 150_000  # older numpy holds 50,000 lines at a time
     header = PLY.partition("0.5")[0].replace("vertex 3", f"vertex {count}")
     (tmp_path / "a.ply").write_text(header + "0.123456 -1.234567 2.345678 255\n" * count)
     tracemalloc.start()
