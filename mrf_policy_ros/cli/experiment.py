@@ -13,6 +13,7 @@ import joblib
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.runner import RunSettings, run_experiment
+from mrf_policy_ros.nodes.signals import handling
 
 EXPERIMENTS = ("cartpole", "gridworld", "grasp")
 
@@ -46,15 +47,13 @@ def run(arguments: argparse.Namespace) -> int:
         jobs=joblib.cpu_count() if arguments.jobs is None else arguments.jobs,
     )
     folder = (arguments.out or Path("runs", time.strftime(f"{name}-%Y%m%d-%H%M%S"))).expanduser()
-    # A batch system ends a job with SIGTERM, which would otherwise leave the workers running.
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        results = run_experiment(experiment, settings, plan, folder, arguments.scheduler)
+        # A batch system ends a job with SIGTERM, which would otherwise leave the workers running.
+        with handling([signal.SIGTERM], signal.default_int_handler):
+            results = run_experiment(experiment, settings, plan, folder, arguments.scheduler)
     except KeyboardInterrupt:
         print(f"Interrupted. To resume, repeat the command with --out {folder}", file=sys.stderr)
         raise
-    finally:
-        signal.signal(signal.SIGTERM, handler)
     print(_table(results), f"Results and figures are in {folder}", sep="\n")
     for failure in results["failed"]:
         cause = failure["error"].splitlines()[-1]

@@ -16,6 +16,7 @@ from mrf_policy_ros.cli.flags import add_flags, checked_destination, settings_fr
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
+from mrf_policy_ros.nodes.signals import handling
 from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.attempts import attempt_files
 from mrf_policy_ros.recordings.bag import Bag
@@ -55,22 +56,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"{folders[0]} is a run, which is replayed alone, with no --model or --out"
         )
-    with _exit_on(signal.SIGINT), _exit_on(signal.SIGTERM):
+    # A KeyboardInterrupt that leaves an `exec` would kill `python -m`, even if caught.
+    with handling([signal.SIGINT, signal.SIGTERM], lambda *_: sys.exit(0)):
         if folders:
             _replay(Path(folders[0]).expanduser(), page)
         else:
             _teach(arguments, page)
     return 0
-
-
-@contextlib.contextmanager
-def _exit_on(number: signal.Signals) -> Iterator[None]:
-    """A KeyboardInterrupt that leaves an `exec` would kill `python -m`, even if caught."""
-    previous = signal.signal(number, lambda *_: sys.exit(0))
-    try:
-        yield
-    finally:
-        signal.signal(number, previous)
 
 
 def _is_run(path: Path) -> bool:

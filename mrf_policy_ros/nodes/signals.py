@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
@@ -30,18 +30,22 @@ def ignore_stop_signals() -> None:
 
 
 @contextlib.contextmanager
-def abandonable() -> Iterator[None]:
+def handling(numbers: Iterable[signal.Signals], handler: Callable[..., object]) -> Iterator[None]:
+    """Gives these signals to `handler`, and afterwards back to those that had them."""
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+def abandonable() -> contextlib.AbstractContextManager[None]:
     """Marks slow work, such as compiling, during which nothing is unsaved or moving.
 
     A stop signal then ends the process at once instead of waiting for the work.
     """
-    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
-    on_stop_signal(lambda: os._exit(0))
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    return handling(STOP_SIGNALS, lambda *_: os._exit(0))
 
 
 def launcher_environment() -> dict[str, str]:
