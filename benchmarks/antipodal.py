@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.perception.surface import unit

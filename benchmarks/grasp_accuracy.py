@@ -14,7 +14,7 @@ import numpy as np
 
 from mrf_policy_ros.experiments.grasp_scenes import HANDLE_SHOWN, is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_demonstrations, handle_demonstrations
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.sim.tabletop.camera import random_view, share_of_handle_shown

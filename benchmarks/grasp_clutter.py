@@ -14,8 +14,8 @@ from grasp_accuracy import meshes
 
 from mrf_policy_ros.experiments.grasp_scenes import crowded
 from mrf_policy_ros.experiments.teacher import handle_grasps
-from mrf_policy_ros.manipulation.clearance import feasible_grasps
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.clearance import feasible_grasps
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.voxels import cell_means
 from mrf_policy_ros.sim.tabletop.camera import TABLE, capture, random_camera_pose

@@ -13,7 +13,7 @@ import numpy as np
 
 from mrf_policy_ros.experiments import packaged_model
 from mrf_policy_ros.experiments.real_scenes import RealScene, mug_demonstration, read_scenes
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.appearance import scene_image

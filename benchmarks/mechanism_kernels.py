@@ -9,9 +9,9 @@ import mujoco
 import numpy as np
 
 from mrf_policy_ros.control import Task
-from mrf_policy_ros.control.dynamics.integration import linearize, working_space
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.model.integration import linearize, working_space
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))

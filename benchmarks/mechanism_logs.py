@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from mrf_policy_ros.control import fit
-from mrf_policy_ros.control.mechanism.log_file import read_log
+from mrf_policy_ros.control.log_file import read_log
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.real_logs import prediction_error, real_task

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.control import Log, Task, fit
 from mrf_policy_ros.control.mechanism.learner import MechanismLearner
-from mrf_policy_ros.control.mechanism.maps import MapPrior
+from mrf_policy_ros.control.model.maps import MapPrior
 from mrf_policy_ros.tasks.mechanisms import task_path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))

@@ -6,7 +6,7 @@ from typing import Any
 from mrf_policy_ros.compat.control import upgraded
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.policies.archive import Archive, Source
+from mrf_policy_ros.storage.archive import Archive, Source
 
 __all__ = ["load_policy"]
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import claim_folder, write_atomically
+from mrf_policy_ros.storage.files import claim_folder, write_atomically
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import _CLASSES, load_episode, load_policy
-from mrf_policy_ros.policies.archive import MAX_BYTES, Archive
+from mrf_policy_ros.storage.archive import MAX_BYTES, Archive
 
 RELEASED = Path(__file__).parent / "formats/v1"
 KINDS = {path: Archive.read(path).kind for path in sorted(RELEASED.glob("*.npz"))}

@@ -12,8 +12,8 @@ from mrf_policy_ros.bringup.description import NodeSpec
 from mrf_policy_ros.cli.main import COMMANDS, _parser
 from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
 from mrf_policy_ros.control.policy import Controller
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.nodes.control.parameters import WatchdogParameters
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.gym.policy import GymPolicy

@@ -1,7 +1,7 @@
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.yaml_file import read_yaml
+from mrf_policy_ros.storage.yaml_file import read_yaml
 
 
 @pytest.mark.parametrize(

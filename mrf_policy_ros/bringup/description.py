@@ -10,10 +10,10 @@ from typing import Any
 
 from mrf_policy_ros.bringup.params_file import read_params_file
 from mrf_policy_ros.errors import InputError, unknown_name
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.claims import Claim
 from mrf_policy_ros.nodes.signals import launcher_environment
 from mrf_policy_ros.settings import Settings, checked, setting
+from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.viewer.settings import PageSettings, require_viser
 
 Values = dict[str, Any]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mrf_policy_ros.errors import InputError, unknown_name
-from mrf_policy_ros.yaml_file import read_yaml
+from mrf_policy_ros.storage.yaml_file import read_yaml
 
 
 def read_params_file(

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.policies.archive import Saved
 from mrf_policy_ros.settings import Settings
+from mrf_policy_ros.storage.archive import Saved
 
 S = TypeVar("S", bound=Settings)
 

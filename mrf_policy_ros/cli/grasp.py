@@ -15,8 +15,8 @@ from mrf_policy_ros.cli.flags import add_flags, settings_from
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
-from mrf_policy_ros.manipulation.grasp import GraspPlan
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.arm_file import read_arm

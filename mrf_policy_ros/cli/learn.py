@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.loading import load_episode
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
+from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.gym.settings import LearnSettings
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mrf_policy_ros.policies.archive import Archive, damage_named
+from mrf_policy_ros.storage.archive import Archive, damage_named
 
 _SWING_UP = {
     "alive": 0.2,

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.field_policy import FieldPolicy
-from mrf_policy_ros.manipulation.model import GraspModel
-from mrf_policy_ros.manipulation.policy import Actions, Policy
+from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.policy import Actions, Policy
 from mrf_policy_ros.perception.appearance import ImageFeatures
 from mrf_policy_ros.perception.shape_features import ORIENTATIONS
 from mrf_policy_ros.perception.surface import Surface, rotated_about_z
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 
 _AVERAGING_ROUNDS = 2
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.control.task import Task
-from mrf_policy_ros.policies.archive import Archive, Saved
+from mrf_policy_ros.storage.archive import Archive, Saved
 
 T = TypeVar("T", bound="Transitions")
 

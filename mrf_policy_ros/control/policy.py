@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.policies.archive import Archive, Saved
+from mrf_policy_ros.storage.archive import Archive, Saved
 
 
 def finite_vector(name: str, values: ArrayLike, entries: Sequence[str]) -> Floats:

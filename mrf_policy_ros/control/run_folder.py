@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mrf_policy_ros.control.episode import Episode, Outcome
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import claim_folder, write_atomically
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
+from mrf_policy_ros.storage.files import claim_folder, write_atomically
 
 COLUMNS = "episode,experience_s,reward_per_step,balanced,crashed,update_s"
 

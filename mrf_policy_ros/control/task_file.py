@@ -15,7 +15,7 @@ from mrf_policy_ros.control.wiring import Wiring
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.robots.urdf import read_urdf
-from mrf_policy_ros.yaml_file import read_yaml
+from mrf_policy_ros.storage.yaml_file import read_yaml
 
 COST_TERMS = ("time", "effort", "work", "speed", "smoothness")
 

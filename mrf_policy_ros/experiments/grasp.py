@@ -11,9 +11,9 @@ from numpy.random import Generator
 from mrf_policy_ros.experiments.grasp_scenes import is_correct
 from mrf_policy_ros.experiments.protocol import Experiment, Report, Trial, estimate
 from mrf_policy_ros.experiments.teacher import handle_demonstrations
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import METHODS, PlanSettings, TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.geometry import Plane, Pose

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.sim.tabletop.camera import (
     TABLE,
     View,

@@ -13,11 +13,11 @@ from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.experiments.grasp_hard_objects import make_any
 from mrf_policy_ros.experiments.grasp_scenes import distorted, moved
 from mrf_policy_ros.experiments.grasp_tables import random_item
-from mrf_policy_ros.manipulation.fallback import stable_grasps
-from mrf_policy_ros.manipulation.grasp import Grasp
-from mrf_policy_ros.manipulation.model import GraspModel
-from mrf_policy_ros.manipulation.policy import Actions
-from mrf_policy_ros.manipulation.selection import taught_grasps
+from mrf_policy_ros.manipulation.grasping.fallback import stable_grasps
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.policy import Actions
+from mrf_policy_ros.manipulation.grasping.selection import taught_grasps
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.sim.tabletop.camera import capture, random_camera_pose

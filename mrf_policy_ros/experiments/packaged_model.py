@@ -14,9 +14,9 @@ from numpy.random import Generator
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.experiments.grasp_tables import SimulatedTable
 from mrf_policy_ros.experiments.real_scenes import RealScene, read_scenes
-from mrf_policy_ros.manipulation.field_policy import FieldPolicy, Reward
+from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy, Reward
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.appearance_training import (
     fit_image_weights,

@@ -10,9 +10,9 @@ from tqdm import tqdm
 from mrf_policy_ros.experiments.protocol import Experiment, Report, S
 from mrf_policy_ros.experiments.store import TrialStore, to_json
 from mrf_policy_ros.experiments.workers import run_trials
-from mrf_policy_ros.files import claim_folder, write_atomically
 from mrf_policy_ros.plots.output import save_figure
 from mrf_policy_ros.settings import Settings, setting
+from mrf_policy_ros.storage.files import claim_folder, write_atomically
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.protocol import Trial
-from mrf_policy_ros.files import write_atomically
+from mrf_policy_ros.storage.files import write_atomically
 
 
 class TrialStore:

@@ -11,13 +11,13 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import backlog, shared_qos
 from mrf_policy_ros.recordings.schemas import CLOUD, COMPRESSED_IMAGE, IMAGE, ros2_types
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.recordings.writer import BagWriter
+from mrf_policy_ros.storage.files import new_run_path
 
 FLUSH_PERIOD = 0.5  # s of messages that a kill can cost
 

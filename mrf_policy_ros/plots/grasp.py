@@ -15,8 +15,8 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.finger_tables import finger_outline
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.finger_tables import finger_outline
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 
 _PANEL = 3.6  # inches

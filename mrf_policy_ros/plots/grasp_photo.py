@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.camera_image import CameraImage
 from mrf_policy_ros.plots.grasp import hand_links

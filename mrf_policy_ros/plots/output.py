@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from PIL.Image import Image
 
-from mrf_policy_ros.files import write_atomically
+from mrf_policy_ros.storage.files import write_atomically
 
 
 def save_figure(figure: Figure, path: Path, dpi: int = 110) -> None:

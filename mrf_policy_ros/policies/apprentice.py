@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.fields import PairwiseField, checks, sample_labels
-from mrf_policy_ros.policies.archive import Archive, Saved
 from mrf_policy_ros.policies.demonstrations import Demonstrations, Episodes
 from mrf_policy_ros.policies.fitting import ApprenticeSettings, fit_parameters
 from mrf_policy_ros.policies.likelihood import Parameters, PolicyField
 from mrf_policy_ros.policies.mdp import Plan, TabularMDP
+from mrf_policy_ros.storage.archive import Archive, Saved
 
 _METHODS = ("marginals", "map")
 _MAP_SCALES = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0)

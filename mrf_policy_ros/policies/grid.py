@@ -9,7 +9,7 @@ from numba import njit
 from scipy.sparse import csr_matrix
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 
 # (states (n, d), actions (n, ...)) -> (next states (n, d), chance that the episode goes on (n,))
 Successors = Callable[[Floats, Floats], tuple[Floats, Floats]]

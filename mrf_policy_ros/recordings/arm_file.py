@@ -18,8 +18,8 @@ from mrf_policy_ros.robots.packages import locate
 from mrf_policy_ros.robots.robot import Joint, Robot
 from mrf_policy_ros.robots.urdf import read_urdf
 from mrf_policy_ros.settings import Settings, setting
+from mrf_policy_ros.storage.yaml_file import read_yaml
 from mrf_policy_ros.tasks.arms import arm_path
-from mrf_policy_ros.yaml_file import read_yaml
 
 _REQUIRED = ("urdf", "tool_link", "home", "gripper_joints")
 _EXTRA = ("ompl", "toppra", "xacro", "yourdfpy")

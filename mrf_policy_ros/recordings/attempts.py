@@ -9,10 +9,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.policies.archive import Archive, Saved
 from mrf_policy_ros.robots.robot import Robot
+from mrf_policy_ros.storage.archive import Archive, Saved
 
 KEPT = 200
 """The newest attempts that a run's folder holds, at under 1 MB each."""

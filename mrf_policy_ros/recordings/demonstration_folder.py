@@ -10,11 +10,11 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import claim_folder, write_atomically
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.perception.colors import Colors, checked_colors
 from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
+from mrf_policy_ros.storage.files import claim_folder, write_atomically
 
 KIND = "grasp_demonstration"
 MAX_DEMONSTRATIONS = 10_000

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.yaml_file import read_yaml
+from mrf_policy_ros.storage.yaml_file import read_yaml
 
 
 def read_hand(path: str) -> Hand:

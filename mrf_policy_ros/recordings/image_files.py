@@ -12,7 +12,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.depth_image import Calibration
 from mrf_policy_ros.recordings.images import calibration_from, color_of, depth_of
-from mrf_policy_ros.yaml_file import read_yaml
+from mrf_policy_ros.storage.yaml_file import read_yaml
 
 _SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".jpg", ".jpeg", ".bmp", ".ppm")
 _CAMERA_INFO_NAMES = {

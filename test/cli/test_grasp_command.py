@@ -10,7 +10,7 @@ from pypcd4 import PointCloud
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.cli.main import main
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.transforms import as_matrix, as_pose

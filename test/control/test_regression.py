@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from mrf_policy_ros.control.dynamics.learned import terms
-from mrf_policy_ros.control.dynamics.learned.coverage import Coverage
-from mrf_policy_ros.control.dynamics.learned.fit import fit_discrete
-from mrf_policy_ros.control.dynamics.learned.regression import MAX_SAMPLES, Regression
 from mrf_policy_ros.control.episode import Transitions
+from mrf_policy_ros.control.model.learned import terms
+from mrf_policy_ros.control.model.learned.coverage import Coverage
+from mrf_policy_ros.control.model.learned.fit import fit_discrete
+from mrf_policy_ros.control.model.learned.regression import MAX_SAMPLES, Regression
 
 FLAT = np.zeros(3)
 

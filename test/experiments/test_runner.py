@@ -14,7 +14,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments import workers
 from mrf_policy_ros.experiments.protocol import estimate
 from mrf_policy_ros.experiments.runner import RunSettings, run_experiment
-from mrf_policy_ros.files import claim_folder
+from mrf_policy_ros.storage.files import claim_folder
 from support.toy_experiment import EXPERIMENT, ToySettings, ran
 
 LOOPBACK = {

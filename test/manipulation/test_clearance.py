@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from mrf_policy_ros.manipulation.clearance import feasible_grasps, fit_hand
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.clearance import feasible_grasps, fit_hand
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Plane, Pose
 

@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from mrf_policy_ros.fields import knn_edges
-from mrf_policy_ros.manipulation import mdp, paper_features
+from mrf_policy_ros.manipulation.grasping import mdp, paper_features
+from mrf_policy_ros.manipulation.grasping.network import Network, action_probabilities
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.network import Network, action_probabilities
 from mrf_policy_ros.manipulation.teaching import paper_training
 from mrf_policy_ros.manipulation.teaching.examples import Example
 from mrf_policy_ros.perception.shape_features import Surroundings, mirror_orders

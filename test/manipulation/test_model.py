@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.grasp_scenes import cluttered_view, is_correct
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.settings import MAX_POINTS
 from mrf_policy_ros.perception.surface import Surface

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.experiments.grasp_scenes import crowded
 from mrf_policy_ros.experiments.teacher import tilted_demonstrations
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.manipulation.approach import Approach, approach_angles
+from mrf_policy_ros.manipulation.grasping.approach import Approach, approach_angles
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.geometry import Plane

@@ -12,8 +12,8 @@ from mrf_policy_ros.experiments.teacher import (
     handle_grasps,
 )
 from mrf_policy_ros.manipulation.demonstration import Demonstration
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.pooling import pooled
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet, teach

@@ -11,9 +11,9 @@ from trajectory_msgs.msg import JointTrajectory
 
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
-from mrf_policy_ros.policies import archive
 from mrf_policy_ros.recordings.decoding import decode_pose, point_table
 from mrf_policy_ros.sim.tabletop.shapes import transform
+from mrf_policy_ros.storage import archive
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.grasp_bags import is_on_the_handle, picture
 from support.images import SIMULATED, camera_info, depth_in, image, noise_colors, serialized

@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.policy import Progress
 from mrf_policy_ros.nodes.topics import REPEATS, bytes_message, latched
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole.policy import Explorer
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import HANGING, StillPlant, paper_policy

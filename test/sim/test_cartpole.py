@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from mrf_policy_ros.control.dynamics.cartpole import Body, CartPoleDynamics
+from mrf_policy_ros.control.model.cartpole import Body, CartPoleDynamics
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant

@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES, Barrett

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrf_policy_ros.control.dynamics.cartpole import Body, CartPoleDynamics
+from mrf_policy_ros.control.model.cartpole import Body, CartPoleDynamics
 from mrf_policy_ros.experiments.simulation import run_episode
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant

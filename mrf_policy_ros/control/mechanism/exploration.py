@@ -6,10 +6,10 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.mechanism.limiter import Limiter
-from mrf_policy_ros.control.mechanism.scales import Scales
 from mrf_policy_ros.control.mechanism.tether import LAG, Tether
+from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task, states_at
 
 _TONES = 16

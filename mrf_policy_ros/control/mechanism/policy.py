@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.newton_euler import MAX_JOINTS
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, map_start
-from mrf_policy_ros.control.mechanism.cost import MotionCost
+from mrf_policy_ros.control.log import checked_rows, checked_times
 from mrf_policy_ros.control.mechanism.exploration import Explorer
-from mrf_policy_ros.control.mechanism.identification import Identification
-from mrf_policy_ros.control.mechanism.log import checked_rows, checked_times
 from mrf_policy_ros.control.mechanism.report import describe_model, describe_plan
-from mrf_policy_ros.control.mechanism.scales import Scales
-from mrf_policy_ros.control.mechanism.settling import SettlingProblem
-from mrf_policy_ros.control.mechanism.tracking import Tracker
-from mrf_policy_ros.control.mechanism.trajectory import Trajectory
+from mrf_policy_ros.control.model.identification import Identification
+from mrf_policy_ros.control.model.newton_euler import MAX_JOINTS
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel, map_start
+from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
+from mrf_policy_ros.control.planners.trajectory.mpc import SettlingProblem
+from mrf_policy_ros.control.planners.trajectory.tracking import Tracker
+from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
 from mrf_policy_ros.control.task import Task, states_at
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel, sample_poses
-from mrf_policy_ros.control.mechanism.identification import Identification
-from mrf_policy_ros.control.mechanism.likelihood import HORIZON
-from mrf_policy_ros.control.mechanism.trajectory import Trajectory
+from mrf_policy_ros.control.model.identification import Identification
+from mrf_policy_ros.control.model.likelihood import HORIZON
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel, sample_poses
+from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.task import Task
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.mechanism.regulator import Regulation
-from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.control.task import states_at
 
 LAG = 0.06  # s, allowed for the unknown delay and for estimating speeds

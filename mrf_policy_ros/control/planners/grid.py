@@ -13,8 +13,8 @@ from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.control.protocols import Dynamics
 from mrf_policy_ros.fields import iterated_modes
 from mrf_policy_ros.policies import Stage, plan_backwards
-from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.policies.grid import StateGrid
+from mrf_policy_ros.storage.archive import Archive
 
 Residuals = Mapping[str, Floats]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.trace import Trace
 from mrf_policy_ros.control.safety import Drive, safe_effort
 from mrf_policy_ros.control.task import Task

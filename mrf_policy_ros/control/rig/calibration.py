@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.coupling import Coupling, couplings
 from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
 from mrf_policy_ros.control.rig.nudge import COARSEST, Response, unwrapped_degrees

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.braking import damping
 from mrf_policy_ros.control.rig.diagnosis import FOLLOWS, diagnose
 from mrf_policy_ros.control.rig.nudge import (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
 from mrf_policy_ros.control.rig.trace import Trace
 from mrf_policy_ros.control.task import Task

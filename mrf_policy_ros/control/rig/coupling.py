@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.nudge import SAMPLES_A_PULSE, Response
 from mrf_policy_ros.control.rig.trace import second_difference, triangle_mean
 from mrf_policy_ros.control.task import states_at

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mrf_policy_ros.arrays import Bools
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.calibration import calibration_fault
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.control.rig.nudge import OLD, SAMPLES_A_PULSE, Response, excursions

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.collision import MOST_FRICTION, collision
 from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
 from mrf_policy_ros.control.rig.residuals import Accelerations

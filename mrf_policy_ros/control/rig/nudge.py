@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.trace import Trace, second_difference
 from mrf_policy_ros.control.task import states_at
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.fault import unit
 from mrf_policy_ros.control.rollout import HOME_ANGLE, HOME_SHARE
 from mrf_policy_ros.control.task import Task

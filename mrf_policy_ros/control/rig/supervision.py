@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.braking import braking, dead_reckoning
 from mrf_policy_ros.control.rig.monitor import Monitor, frozen_reading
 from mrf_policy_ros.control.rig.nudge import doublet, pulse_length

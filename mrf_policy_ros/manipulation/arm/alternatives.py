@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.approach import FROM_BEHIND, WRIST_FLIP
-from mrf_policy_ros.manipulation.clearance import fit_hand
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.approach import FROM_BEHIND, WRIST_FLIP
+from mrf_policy_ros.manipulation.grasping.clearance import fit_hand
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.surface import unit

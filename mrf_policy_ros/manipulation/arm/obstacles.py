@@ -10,7 +10,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.body import Body
 from mrf_policy_ros.manipulation.arm.contacts import Part
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.perception.voxels import cell_means, connected_groups

@@ -15,7 +15,7 @@ from mrf_policy_ros.manipulation.arm.placing import Placing
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight, too_close
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 
 Look = Callable[[], Generator[None, None, Sight]]
 

@@ -17,8 +17,8 @@ from mrf_policy_ros.manipulation.arm.motions import REASONS, Motion, MotionSearc
 from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, Obstacles, expected_table, moved
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.geometry import Pose

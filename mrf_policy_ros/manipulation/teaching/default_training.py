@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.special import expit, logit
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.manipulation.field_policy import FieldPolicy, Reward
+from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy, Reward
 from mrf_policy_ros.manipulation.teaching.appearance_training import (
     fit_image_weights,
     labelled_looks,

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.manipulation import mdp
-from mrf_policy_ros.manipulation.field_policy import FieldPolicy, Reward
-from mrf_policy_ros.manipulation.network import Network
+from mrf_policy_ros.manipulation.grasping import mdp
+from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy, Reward
+from mrf_policy_ros.manipulation.grasping.network import Network
 from mrf_policy_ros.manipulation.teaching.examples import Example
 from mrf_policy_ros.perception.shape_features import Surroundings
 

@@ -9,11 +9,11 @@ from numpy.random import Generator
 from scipy.optimize import minimize
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.manipulation import mdp
+from mrf_policy_ros.manipulation.grasping import mdp
+from mrf_policy_ros.manipulation.grasping.network import Network
+from mrf_policy_ros.manipulation.grasping.paper_features import SCATTER_COUNT
+from mrf_policy_ros.manipulation.grasping.policy import METHOD_BY_NAME, Method, Policy
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.network import Network
-from mrf_policy_ros.manipulation.paper_features import SCATTER_COUNT
-from mrf_policy_ros.manipulation.policy import METHOD_BY_NAME, Method, Policy
 from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
 from mrf_policy_ros.manipulation.teaching.threshold import calibrated
 

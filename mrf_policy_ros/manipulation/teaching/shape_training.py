@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.manipulation.network import Adam, Network
+from mrf_policy_ros.manipulation.grasping.network import Adam, Network
 from mrf_policy_ros.manipulation.teaching.augmentation import augmented
 from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
 from mrf_policy_ros.perception import place_features, shape_features

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrf_policy_ros.manipulation.policy import Policy
+from mrf_policy_ros.manipulation.grasping.policy import Policy
 from mrf_policy_ros.manipulation.teaching.examples import Example
 
 # Of the probability at the demonstrated points, by the number of examples that were grasped. New

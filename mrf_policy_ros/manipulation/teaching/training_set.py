@@ -8,12 +8,12 @@ from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.approach import Approach, approach_angles, part_axis
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
-from mrf_policy_ros.manipulation.field_policy import FieldPolicy
+from mrf_policy_ros.manipulation.grasping.approach import Approach, approach_angles, part_axis
+from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.policy import Policy
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
-from mrf_policy_ros.manipulation.policy import Policy
 from mrf_policy_ros.manipulation.settings import MAX_CLOUDS, TeachSettings
 from mrf_policy_ros.manipulation.teaching.default_training import fit_default_policy
 from mrf_policy_ros.manipulation.teaching.examples import Example, Progress

@@ -13,7 +13,6 @@ from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.control.training import Training
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.loading import load_episode, load_policy
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import LearnerParameters
@@ -22,9 +21,10 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import backlog, bytes_message, latched
 from mrf_policy_ros.plots.control import save_pictures
-from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.experience import read_experience
+from mrf_policy_ros.storage.archive import Archive
+from mrf_policy_ros.storage.files import new_run_path
 
 DRAW_EVERY = 4.0  # s; in lockstep, drawing after every episode would cost more than learning
 

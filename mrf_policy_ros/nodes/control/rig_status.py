@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.local import LocalModel
 from mrf_policy_ros.control.episode import wiring_of
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.nudge import OLD

@@ -20,9 +20,8 @@ from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.nodes.base import BaseNode
@@ -38,6 +37,7 @@ from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
+from mrf_policy_ros.storage.files import new_run_path
 
 QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk

@@ -14,7 +14,6 @@ from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Fault
 from mrf_policy_ros.manipulation.arm.picker import Outcome, Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight
@@ -33,6 +32,7 @@ from mrf_policy_ros.nodes.topics import PATIENCE
 from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.recordings.images import CameraFrame
+from mrf_policy_ros.storage.files import new_run_path
 
 _PERIOD = 0.02  # s between two looks at the arm
 _SAME_CLOCK = 3.0  # s: a cloud that is older still is stamped by another clock than the arm's

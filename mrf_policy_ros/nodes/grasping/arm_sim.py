@@ -13,7 +13,6 @@ from std_msgs.msg import Float64MultiArray, Header
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from mrf_policy_ros.files import new_run_path
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice
@@ -27,6 +26,7 @@ from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.film import picture
 from mrf_policy_ros.sim.tabletop.table import TICK
+from mrf_policy_ros.storage.files import new_run_path
 
 _STILL, _CLOUD_PERIOD = 0.4, 1.5  # s at rest before a cloud, and between two; each is costly
 _TICKS_PER_FRAME, _MOST_FRAMES, _FILM_SPEED = 6, 170, 2  # of the GIF, which shows the first table

@@ -6,8 +6,8 @@ import traceback
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.grasp import GraspPlan
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput

@@ -13,7 +13,7 @@ from std_msgs.msg import Float64MultiArray
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.topics import MatchedSubscription, to_nanoseconds

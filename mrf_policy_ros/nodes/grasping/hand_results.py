@@ -8,13 +8,13 @@ from pathlib import Path
 
 from PIL.Image import Image
 
-from mrf_policy_ros.files import claim_folder, write_atomically
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.plots.output import save_animation, save_figure
 from mrf_policy_ros.recordings.attempts import KEPT, Attempt
 from mrf_policy_ros.sim.tabletop.table import TICK, Outcome
+from mrf_policy_ros.storage.files import claim_folder, write_atomically
 
 TICKS_PER_FRAME = 3
 _COLUMNS = ("episode", "object", "attempted", "lifted", "rise_m", "touched_table", "note")

@@ -14,8 +14,7 @@ from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.files import new_run_path
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
@@ -32,6 +31,7 @@ from mrf_policy_ros.sim.tabletop.film import picture, side_view
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.table import DECLINED, TICK, Outcome
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
+from mrf_policy_ros.storage.files import new_run_path
 
 MARKER_PERIOD, PICTURE_PERIOD = 0.1, 30.0  # s
 STILL_FRAMES = 8  # of the GIF, that show each verdict

@@ -6,8 +6,8 @@ from pathlib import Path
 from std_msgs.msg import UInt8MultiArray
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.grasp_parameters import PACKAGED_MODEL

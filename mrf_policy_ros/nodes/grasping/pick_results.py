@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.files import claim_folder
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.picker import Outcome
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.recordings.attempts import Attempt
+from mrf_policy_ros.storage.files import claim_folder
 
 _COLUMNS = ("episode", "attempted", "lifted", "note")
 _SAMPLE_PERIOD = 0.03  # s

@@ -8,10 +8,9 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import UInt8MultiArray
 
-from mrf_policy_ros.files import new_run_path
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.grasp_parameters import GraspViewerParameters
@@ -25,6 +24,7 @@ from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.robots.robot import Robot
+from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from mrf_policy_ros.viewer.grasping.live import LiveGraspPage
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from rclpy.qos import QoSProfile
 
-from mrf_policy_ros.manipulation.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.grasping.plan_output import TOPICS
 from mrf_policy_ros.nodes.viewers.base import Viewer

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import Barrett
 from mrf_policy_ros.sim.tabletop.camera import TABLE

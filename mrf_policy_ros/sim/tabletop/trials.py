@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mrf_policy_ros.manipulation.clearance import fit_hand
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.clearance import fit_hand
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.perception.voxels import VOXEL, cell_means

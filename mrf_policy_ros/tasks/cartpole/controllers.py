@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.cartpole import CartPoleDynamics
 from mrf_policy_ros.control.estimator import Forecast, StateEstimator
+from mrf_policy_ros.control.model.cartpole import CartPoleDynamics
 from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.control.safety import Drive, safe_effort
 from mrf_policy_ros.control.task import Task

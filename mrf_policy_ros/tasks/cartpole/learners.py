@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mrf_policy_ros.control.dynamics.cartpole import CartPoleDynamics
-from mrf_policy_ros.control.dynamics.cartpole_fit import fit_cartpole
-from mrf_policy_ros.control.dynamics.learned.fit import fit_continuous
 from mrf_policy_ros.control.episode import Episode, Transitions
+from mrf_policy_ros.control.model.cartpole import CartPoleDynamics
+from mrf_policy_ros.control.model.cartpole_fit import fit_cartpole
+from mrf_policy_ros.control.model.learned.fit import fit_continuous
 from mrf_policy_ros.control.planners.grid import GridPlanner
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.fields import grid_edges

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.cartpole import Body, CartPoleDynamics
-from mrf_policy_ros.control.dynamics.learned.model import LearnedDynamics
-from mrf_policy_ros.control.dynamics.local import LocalModel
+from mrf_policy_ros.control.model.cartpole import Body, CartPoleDynamics
+from mrf_policy_ros.control.model.learned.model import LearnedDynamics
+from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
 from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
 from mrf_policy_ros.control.task import Task
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole.controllers import Centring, StateFeedback, drive_at
 from mrf_policy_ros.tasks.cartpole.cost import Shaping, SwingUpCost
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, PlannerSettings

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.cartpole import CartPoleDynamics
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.control.model.cartpole import CartPoleDynamics
 from mrf_policy_ros.policies.search import PolicySearch, SearchState
+from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole import search_basis as basis
 from mrf_policy_ros.tasks.cartpole.learners import MIN_TRANSITIONS, fit_physics, steps_of
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy, Explorer

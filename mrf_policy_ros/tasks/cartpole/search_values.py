@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.cartpole import CartPoleDynamics, integrate, sin_cos
 from mrf_policy_ros.control.episode import Episode, Transitions
+from mrf_policy_ros.control.model.cartpole import CartPoleDynamics, integrate, sin_cos
 from mrf_policy_ros.policies.search import LSTD, Samples
 from mrf_policy_ros.policies.search.samples import Value, ValueEstimator
 from mrf_policy_ros.tasks.cartpole.cost import Shaping

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mrf_policy_ros.manipulation.model import GraspModel
-    from mrf_policy_ros.policies.archive import Source
+    from mrf_policy_ros.manipulation.grasping.model import GraspModel
+    from mrf_policy_ros.storage.archive import Source
 
 DATA = Path(__file__).parent / "data"
 MODEL_NAME = "default_model.npz"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 
 _USUAL_TURNS = ((-np.pi, np.pi), (0.0, 2 * np.pi), (-180.0, 180.0), (0.0, 360.0))
 _LEAST_ARC = 0.5  # of the radius

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.dynamics.learned.coverage import Coverage
-from mrf_policy_ros.control.dynamics.learned.fit import fit_discrete
-from mrf_policy_ros.control.dynamics.learned.model import LearnedDynamics
+from mrf_policy_ros.control.model.learned.coverage import Coverage
+from mrf_policy_ros.control.model.learned.fit import fit_discrete
+from mrf_policy_ros.control.model.learned.model import LearnedDynamics
 from mrf_policy_ros.control.protocols import Prediction
-from mrf_policy_ros.policies.archive import Archive
 from mrf_policy_ros.policies.grid import StateGrid
+from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.gym.coordinates import Coordinates
 from mrf_policy_ros.tasks.gym.experience import Experience
 from mrf_policy_ros.tasks.gym.rewards import RewardModel

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
 from mrf_policy_ros.control.policy import Progress, finite_vector
-from mrf_policy_ros.policies.archive import Archive, Saved
+from mrf_policy_ros.storage.archive import Archive, Saved
 from mrf_policy_ros.tasks.gym.actions import Actions
 from mrf_policy_ros.tasks.gym.cost import PESSIMISTIC, LearnedCost
 from mrf_policy_ros.tasks.gym.model import HeldActionDynamics, TaskModel

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.control.dynamics.learned.regression import Regression
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.control.model.learned.regression import Regression
+from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.gym.experience import Experience
 
 _DEEPEST = 5  # ranges below the best reward seen

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 
 MAX_EXAMPLES = 48
 

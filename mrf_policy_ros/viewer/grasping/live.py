@@ -9,8 +9,8 @@ import numpy as np
 import viser
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.grasp import GraspPlan
-from mrf_policy_ros.manipulation.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.robots.robot import Robot

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.surface import SPACING, Surface

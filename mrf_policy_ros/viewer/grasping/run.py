@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.viewer.grasping.drawing import LEGEND, CloudDrawing, verdict

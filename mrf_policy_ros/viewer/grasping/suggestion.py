@@ -3,8 +3,8 @@
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.clearance import feasible_grasps
-from mrf_policy_ros.manipulation.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.clearance import feasible_grasps
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.surface import Surface, ball_moments, rotated_about_z

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.control import fit
-from mrf_policy_ros.control.mechanism.cost import MotionCost
-from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN
 from support.mujoco_plant import MujocoPlant, holds

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.control import Log, Task, fit
-from mrf_policy_ros.control.mechanism.log_file import read_log
+from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.tasks.mechanisms import task_path
 from support.other_mechanisms import named_task

@@ -3,9 +3,9 @@ import pytest
 from scipy.linalg import solve_discrete_are
 
 from mrf_policy_ros.control import Task
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
-from mrf_policy_ros.control.mechanism.regulator import Regulation
-from mrf_policy_ros.control.mechanism.scales import Scales
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.tasks.mechanisms import task_path
 
 

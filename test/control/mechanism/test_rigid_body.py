@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.control import Task
-from mrf_policy_ros.control.dynamics import integration
-from mrf_policy_ros.control.dynamics.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.model import integration
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.task import states_at
 from mrf_policy_ros.robots.urdf import read_urdf
 from support.mechanisms import random_tree, write_task

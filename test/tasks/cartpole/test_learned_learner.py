@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mrf_policy_ros.control.dynamics.learned.fit import fit_continuous
+from mrf_policy_ros.control.model.learned.fit import fit_continuous
 from mrf_policy_ros.experiments.simulation import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld

@@ -8,7 +8,7 @@ import pytest
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_episode, load_policy
-from mrf_policy_ros.policies.archive import Archive
+from mrf_policy_ros.storage.archive import Archive
 
 FORMATS = Path(__file__).parents[2] / "formats" / "v1"
 POLICY = FORMATS / "gym_policy.npz"

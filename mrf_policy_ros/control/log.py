@@ -1,0 +1,128 @@
+"""What a user's own loop recorded of a mechanism, in the rig's readings and commands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.model.segments import unwrapped
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.errors import InputError
+
+_LONGEST_SPACING = 0.2  # s between rows
+_FAST = 70.0  # rad/s, which a swinging link never keeps up, and a wheel may
+_STILL = 0.002  # of a joint's travel: a few steps of a coarse encoder
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """A row for each step: its time in s, each joint's position, and each actuator's command.
+
+    A command is held until the next row. Rows may be unevenly spaced.
+    """
+
+    times: ArrayLike
+    positions: ArrayLike
+    efforts: ArrayLike
+
+    def episode(self, task: Task) -> Episode:
+        """In the task's coordinates. Refuses what cannot be a log of this task."""
+        times = checked_times(self.times)
+        readings = checked_rows("positions", self.positions, times, task.joints, spare=0)
+        commands = checked_rows("efforts", self.efforts, times, list(task.actuators))
+        if len(times) < 2:
+            raise InputError("the log has a single row")
+        spacing = float(np.median(np.diff(times)))
+        if spacing > _LONGEST_SPACING:
+            raise InputError(
+                f"the log's rows are {spacing:g} apart in time, which looks like milliseconds or "
+                f"less: time must be in seconds, with rows at most {_LONGEST_SPACING:g} s apart"
+            )
+        positions = _continuous(task, task.wiring.positions(readings), times)
+        efforts = task.wiring.commands(commands[: len(times) - 1])
+        states = np.stack([positions, np.gradient(positions, times, axis=0)], axis=2)
+        episode = Episode(times - times[0], states.reshape(len(times), -1), efforts, task=task)
+        check_informative(task, [episode])
+        return episode
+
+
+def check_informative(task: Task, episodes: Sequence[Episode]) -> None:
+    """Refuses a log, given as its pieces, from which nothing can be learned."""
+    if all((np.ptp(each.states[:, ::2], axis=0) < _STILL * task.travel).all() for each in episodes):
+        raise InputError("nothing moves in the log, so there is nothing to learn from it")
+    if not any(each.actions.any() for each in episodes):
+        raise InputError("every effort in the log is 0, so it cannot tell what the motors do")
+
+
+def checked_times(values: ArrayLike) -> Floats:
+    times = _finite("times", values)
+    if times.ndim != 1 or not len(times):
+        raise InputError(f"times has the shape {times.shape}, but must be a list of seconds")
+    for row in np.flatnonzero(np.diff(times) <= 0)[:1]:
+        fault = "stands still" if times[row + 1] == times[row] else "runs backwards"
+        raise InputError(f"time {fault}, from {times[row]:.12g} to {times[row + 1]:.12g}")
+    return times
+
+
+def checked_rows(
+    name: str, values: ArrayLike, times: Floats, columns: Sequence[str], spare: int = 1
+) -> Floats:
+    """(rows, columns), with a row for each time; the last `spare` of those may be missing."""
+    rows = _finite(name, values)
+    if rows.ndim == 1 and len(columns) == 1:
+        rows = rows[:, None]
+    enough = rows.ndim == 2 and max(len(times) - spare, 1) <= len(rows) <= len(times)
+    if not enough or rows.shape[1] != len(columns):
+        raise InputError(
+            f"{name} has the shape {rows.shape}, but needs a row for each of the {len(times)} "
+            f"times, and a column for each of: {', '.join(columns)}"
+        )
+    return rows
+
+
+def _finite(name: str, values: ArrayLike) -> Floats:
+    try:
+        array = np.array(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from error
+    for place in np.argwhere(~np.isfinite(np.atleast_1d(array)))[:1]:
+        raise InputError(f"{name} holds NaN or infinity, in row {place[0]}")
+    return array
+
+
+def _continuous(task: Task, positions: Floats, times: Floats) -> Floats:
+    """Without the jumps of an encoder that wraps. Refuses positions in other units."""
+    for joint, name in enumerate(task.joints):
+        column, (low, high) = positions[:, joint], task.limits[joint]
+        if task.sliders[joint]:
+            wrong = np.ptp(column) > 20 * task.travel[joint]
+            unit = "millimetres, not metres", 0.001
+        else:
+            wrong = _is_in_degrees(column, times, task, joint)
+            unit = "degrees, not radians", 0.0174533
+        if wrong:
+            raise InputError(
+                f"the positions of {name} run from {column.min():g} to {column.max():g}, which "
+                f"looks like {unit[0]}: convert them, or add to the task "
+                f"'wiring: {{{name}: {{scale: {unit[1]}}}}}'"
+            )
+        if not task.sliders[joint]:
+            column[:] = unwrapped(column)
+            if high - low < 2 * np.pi:
+                column -= 2 * np.pi * round((np.median(column) - (low + high) / 2) / (2 * np.pi))
+    return positions
+
+
+def _is_in_degrees(angles: Floats, times: Floats, task: Task, joint: int) -> bool:
+    """Whether the hinge turns further or faster than it could in radians."""
+    span, (low, high), top_speed = np.ptp(angles), task.limits[joint], task.speed_limits[joint]
+    if span < 2 * np.pi + 0.1:
+        return False
+    if np.isinf(top_speed):
+        is_wheel = np.isnan(task.goal[joint]) and joint in task.driven
+        top_speed = np.inf if is_wheel else _FAST / 2
+    speed = np.percentile(np.abs(np.diff(unwrapped(angles))) / np.diff(times), 90)
+    return bool(speed > 2 * top_speed or span > 3 * (high - low))

@@ -1,0 +1,154 @@
+"""The prediction-error method: Gauss-Newton on the likelihood of a Kalman filter's innovations.
+
+No encoder is differentiated, and rows may be unevenly spaced.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.integration import working_space
+from mrf_policy_ros.control.model.kalman import differentiate_filter, run_filter
+from mrf_policy_ros.control.model.maps import JointMap
+from mrf_policy_ros.control.model.newton_euler import MAP_CELLS
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.model.segments import Stretch
+from mrf_policy_ros.control.model.unknowns import Unknowns
+from mrf_policy_ros.control.task import states_at
+
+HORIZON = 0.3  # s over which `prediction_error` is measured
+
+
+class _Filtered:
+    """The Kalman filter's pass over one stretch."""
+
+    def __init__(self, model: RigidBodyModel, noise: Floats, stretch: Stretch) -> None:
+        stamps, positions = stretch.stamps, stretch.positions
+        steps, joints = len(stamps) - 1, positions.shape[1]
+        speeds = (positions[1] - positions[0]) / (stamps[1] - stamps[0])
+        self.stretch = stretch
+        self.states = np.tile(states_at(positions[0], speeds), (steps + 1, 1))
+        self.predictions = np.empty((steps, 2 * joints))
+        self.jacobians = np.empty((steps, 2 * joints, 3 * joints))
+        self.updates = np.empty((steps, joints, 2 * joints + 2))
+        covariance = np.diag(states_at(noise[0], model.task.travel) ** 2)
+        self.cost = run_filter(
+            *(model.bodies, stamps, positions, stretch.sent + model.delay, stretch.efforts),
+            *(noise, covariance, self.states, self.predictions, self.jacobians, self.updates),
+            working_space(),
+        )
+        self.midpoints = (self.states[:-1] + self.predictions) / 2
+        self.innovations = (self.updates[..., -2] / self.updates[..., -1]).ravel()
+
+    def regressor(self, unknowns: Unknowns, model: RigidBodyModel) -> Floats:
+        stamps = self.stretch.stamps
+        dt = np.diff(stamps)[:, None]
+        accelerations = (self.predictions - self.states[:-1])[:, 1::2] / dt
+        rates = np.diff(self.stretch.effort_at(stamps - model.delay - 1e-9), axis=0) / dt
+        return unknowns.regressor(model, self.midpoints, accelerations, rates)
+
+    def slopes(self, regressor: Floats) -> Floats:
+        """(innovations, unknowns)."""
+        _, joints, count = regressor.shape
+        slopes, space = np.empty_like(regressor), np.zeros((2, 2 * joints, count))
+        differentiate_filter(self.jacobians, self.updates, regressor, slopes, space)
+        return slopes.reshape(-1, count)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One point of the search, and what is known there."""
+
+    stretches: Sequence[Stretch]
+    unknowns: Unknowns
+    vector: Floats
+    noise: Floats
+
+    @cached_property
+    def model(self) -> RigidBodyModel:
+        return self.unknowns.model(self.vector)
+
+    @cached_property
+    def passes(self) -> list[_Filtered]:
+        return [_Filtered(self.model, self.noise, stretch) for stretch in self.stretches]
+
+    @cached_property
+    def cost(self) -> float:
+        cost = sum(each.cost for each in self.passes) + self.unknowns.prior(self.vector)[0]
+        return cost if np.isfinite(cost) else np.inf
+
+    @cached_property
+    def quadratic(self) -> tuple[Floats, Floats, Floats]:
+        """The innovations' slopes, and the cost's Gauss-Newton Hessian and gradient."""
+        regressors = ((each, each.regressor(self.unknowns, self.model)) for each in self.passes)
+        slopes = np.concatenate([each.slopes(regressor) for each, regressor in regressors])
+        _, precision = self.unknowns.prior(self.vector)
+        gradient = self._innovations() @ slopes + precision @ self.vector
+        return slopes, slopes.T @ slopes + precision, gradient
+
+    def descended(self, iterations: int) -> "Fit":
+        fit = self
+        for _ in range(iterations):
+            before, fit = fit.cost, fit.stepped().with_likelier_noise(1.0)
+            if not before - fit.cost > 1.0:
+                break
+        return fit
+
+    def with_likelier_noise(self, joints: Floats | float) -> "Fit":
+        """Tries less, then more, of unmodelled effort on the joints marked 1."""
+        for factor in (0.4, 2.5):
+            trial = replace(self, noise=np.array([self.noise[0], self.noise[1] * factor**joints]))
+            if trial.cost < self.cost - 1.0:
+                return trial
+        return self
+
+    def with_map(self, added: JointMap) -> "Fit":
+        unknowns = replace(self.unknowns, maps=(*self.unknowns.maps, added))
+        return replace(self, unknowns=unknowns, vector=np.append(self.vector, np.zeros(MAP_CELLS)))
+
+    def evidence(self, candidates: Sequence[JointMap]) -> list[tuple[float, JointMap]]:
+        """For each map, given that the present unknowns may adjust to it."""
+        if self.cost == np.inf:
+            return [(-np.inf, candidate) for candidate in candidates]
+        slopes, hessian, gradient = self.quadratic
+        rated = []
+        for candidate in candidates:
+            own = np.concatenate(
+                [
+                    each.slopes(candidate.regressor(self.model, each.midpoints))
+                    for each in self.passes
+                ]
+            )
+            shared = own.T @ slopes
+            absorbed = np.linalg.solve(hessian, shared.T).T
+            slope = self._innovations() @ own - absorbed @ gradient
+            rated.append(candidate.best_scaled(own.T @ own - absorbed @ shared.T, slope))
+        return rated
+
+    def prediction_error(self, model: RigidBodyModel) -> Floats:
+        """(joints,) the mean, HORIZON ahead of the filter's estimates."""
+        errors = []
+        for each in self.passes:
+            stretch, stamps = each.stretch, each.stretch.stamps
+            for row in range(5, len(stamps) - 1, 20):
+                end = min(np.searchsorted(stamps, stamps[row] + HORIZON - 1e-6), len(stamps) - 1)
+                times = stamps[[row, end]]
+                ahead = model.simulate(each.states[row], times, stretch.sent, stretch.efforts)
+                errors.append(np.abs(ahead[-1, ::2] - stretch.positions[end]))
+        return np.fmin(errors, model.task.travel).mean(axis=0)  # fmin drops NaN too
+
+    def stepped(self) -> "Fit":
+        if self.cost == np.inf:
+            return self
+        step = self.unknowns.minimum(*self.quadratic[1:], self.vector) - self.vector
+        for share in (1.0, 0.4, 0.1):
+            trial = replace(self, vector=self.vector + share * step)
+            if trial.cost < self.cost:
+                return trial
+        return self
+
+    def _innovations(self) -> Floats:
+        return np.concatenate([each.innovations for each in self.passes])

@@ -1,0 +1,97 @@
+"""The fit's first stage: ridge regression of inverse dynamics, which needs no starting point.
+
+Derivatives come from blurred positions, and both sides of the equation are then blurred alike.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.integration import inverse_dynamics
+from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
+from mrf_policy_ros.control.model.segments import Stretch
+from mrf_policy_ros.control.model.unknowns import Unknowns
+from mrf_policy_ros.control.task import states_at
+
+_DELAYS = np.arange(0, MAX_DELAY, 0.005)
+_BLUR = 2.0  # rows
+_PASSIVE_DISTRUST = 5.0
+_EDGE = 5  # rows at each end of a stretch, which blurring spoils
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    unknowns: Unknowns
+    vector: Floats
+    errors: Floats  # (joints,) the typical effort that is left unexplained
+
+
+def regress(urdf: RigidBodyModel, stretches: Sequence[Stretch]) -> Regression:
+    """If the URDF is wrong throughout, as when it has no masses, its prior is scaled to suit."""
+    peaks = np.max([np.abs(stretch.efforts).max(axis=0) for stretch in stretches], axis=0)
+    first = _regress(Unknowns.around(urdf, peaks), stretches)
+    ratios = first.unknowns.model(first.vector).least_inertia / urdf.least_inertia
+    scale = np.exp(np.log(ratios[urdf.task.driven]).mean())
+    if scale < 1 / 3 or scale > 3:
+        return _regress(Unknowns.around(urdf, peaks, scale), stretches)
+    return first
+
+
+def _regress(unknowns: Unknowns, stretches: Sequence[Stretch]) -> Regression:
+    equations = [_equations(unknowns, stretch) for stretch in stretches]
+    regressor, targets = map(np.concatenate, zip(*equations, strict=True))
+    size, origin = len(unknowns), np.zeros(len(unknowns))
+    # Each joint's rows are scaled by their own error, or a passive joint would be ignored.
+    errors, weights = 0.05 * unknowns.guess.typical_efforts, np.ones(targets.shape[:2])
+    # A passive joint's equation has no effort in it, so it would sooner have no inertia at all.
+    distrust = np.full(len(errors), _PASSIVE_DISTRUST)
+    distrust[unknowns.guess.task.driven] = 1.0
+    for _ in range(4):
+        # Blurring makes neighbouring rows say the same.
+        scales = weights / errors / distrust / np.sqrt(4 * _BLUR)
+        design = (regressor * scales[..., None]).reshape(-1, size)
+        wanted = (targets * scales[..., None]).reshape(len(design), -1)
+        hessian, pulls = design.T @ design + np.eye(size), design.T @ wanted
+        costs = (wanted**2).sum(axis=0) - (pulls * np.linalg.solve(hessian, pulls)).sum(axis=0)
+        best = int(costs.argmin())
+        vector = unknowns.minimum(hessian, -pulls[:, best], origin)
+        residuals = regressor @ vector - targets[..., best]
+        errors = np.sqrt(np.mean((weights * residuals) ** 2, axis=0))
+        errors = np.maximum(errors, 1e-3 * unknowns.guess.typical_efforts)
+        weights = 1 / np.hypot(1, residuals / errors / 3)  # for knocks
+        while not (unknowns.model(vector).least_inertia > 0).all():
+            vector = 0.9 * vector
+        shrinkage = unknowns.guess.least_inertia / unknowns.model(vector).least_inertia
+        errors *= np.where(distrust > 1, np.clip(shrinkage, 1, 10), 1)
+    vector[unknowns.delay_index] = _DELAYS[best] / unknowns.spreads[-1]
+    return Regression(unknowns, vector, errors)
+
+
+def _equations(unknowns: Unknowns, stretch: Stretch) -> tuple[Floats, Floats]:
+    """The regressor (rows, joints, unknowns), and what it must explain (rows, joints, delays)."""
+    guess = unknowns.guess
+    times, dt = np.linspace(
+        stretch.stamps[0], stretch.stamps[-1], len(stretch.stamps), retstep=True
+    )
+    positions = CubicSpline(stretch.stamps, stretch.positions)(times)
+    speeds = gaussian_filter1d(np.gradient(positions, dt, axis=0), 1.0, axis=0)
+    accelerations = np.diff(positions, 2, axis=0)[[0, *range(len(times) - 2), -1]] / dt**2
+    states, efforts = states_at(positions, speeds), np.empty_like(positions)
+    rates = np.zeros((len(times), len(guess.task.driven)))
+    regressor = unknowns.regressor(guess, states, accelerations, rates)
+    inverse_dynamics(guess.bodies, states, accelerations, efforts)
+    slip = speeds / np.hypot(speeds, guess.bodies["slip_speed"][:-1])
+    efforts += guess.damping * speeds + guess.friction * slip
+    targets = np.repeat(-efforts[..., None], len(_DELAYS), axis=2)
+    when = times[:, None] - _DELAYS
+    acting = np.mean([stretch.effort_at(when + share * dt) for share in (-0.4, -0.1, 0.1, 0.4)], 0)
+    targets[:, guess.task.driven] += acting.transpose(0, 2, 1)
+    return _blurred(regressor), _blurred(targets)
+
+
+def _blurred(rows: Floats) -> Floats:
+    return gaussian_filter1d(rows, _BLUR, axis=0)[_EDGE:-_EDGE]

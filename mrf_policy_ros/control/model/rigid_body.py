@@ -1,0 +1,189 @@
+"""A mechanism's model: the URDF's geometry, with inertias, friction, maps and a delay."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model import integration
+from mrf_policy_ros.control.model.newton_euler import BODY, MAP_CELLS, Bodies
+from mrf_policy_ros.control.protocols import Prediction
+from mrf_policy_ros.control.task import Task, states_at
+from mrf_policy_ros.robots.bodies import RigidBody, rigid_bodies
+from mrf_policy_ros.robots.inertia import point_inertia
+from mrf_policy_ros.robots.kinematics import GRAVITY
+from mrf_policy_ros.robots.robot import Inertial
+from mrf_policy_ros.storage.archive import Archive
+
+STEP = 0.01  # s, the longest of a simulation: at 30 rad/s its error is below an encoder's step
+MAX_DELAY = 0.15  # s
+_ROWS, _COLUMNS = np.triu_indices(3)
+_SYMMETRIC = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
+_SHAPES = {
+    "inertials": (10,),
+    "rotor": (),
+    "damping": (),
+    "friction": (),
+    "load_map": (MAP_CELLS,),
+    "friction_map": (MAP_CELLS,),
+}
+
+
+def inertial_parameters(inertial: Inertial) -> Floats:
+    """The ten numbers in which dynamics is linear: mass, first moment, inertia about the origin."""
+    inertia = inertial.inertia + inertial.mass * point_inertia(inertial.centre)
+    return np.array([inertial.mass, *inertial.mass * inertial.centre, *inertia[_ROWS, _COLUMNS]])
+
+
+@dataclass(frozen=True, eq=False)
+class RigidBodyModel:
+    """Every array has a row for each joint, and the body that it moves."""
+
+    task: Task
+    inertials: Floats  # (joints, 10) see `inertial_parameters`; z is the joint's axis
+    rotor: Floats  # the inertia of a motor, as its joint feels it
+    damping: Floats
+    friction: Floats  # dry
+    load_map: Floats  # (joints, cells) effort lost at each position, as to cogging or a cable
+    friction_map: Floats  # (joints, cells) dry friction at each position, beyond `friction`
+    delay: float = 0.0  # s from a reading to the moment at which its command takes hold
+
+    @classmethod
+    def from_urdf(cls, task: Task) -> "RigidBodyModel":
+        tree = tree_of(task)
+        inertials = np.array([inertial_parameters(body.inertial) for body in tree])
+        damping, friction = np.abs([(body.joint.damping, body.joint.friction) for body in tree]).T
+        maps = np.zeros((2, len(tree), MAP_CELLS))
+        return cls(task, inertials, np.zeros(len(tree)), damping, friction, *maps)
+
+    @cached_property
+    def bodies(self) -> Bodies:
+        """For the kernels, at steps up to STEP."""
+        return self.bodies_for(STEP)
+
+    def bodies_for(self, step: float) -> Bodies:
+        """With dry friction as sharp as steps of this length can follow."""
+        bodies = self._records.copy()
+        greatest = self.friction + self.friction_map.max(axis=1)
+        bodies["slip_speed"][:-1] = np.maximum(greatest * step / self.least_inertia, 1e-3)
+        return bodies
+
+    @cached_property
+    def smooth(self) -> "RigidBodyModel":
+        """The model to linearise for feedback: at rest, dry friction looks like huge damping."""
+        maps = np.zeros_like(self.load_map)
+        return replace(self, friction=0 * self.friction, load_map=maps, friction_map=maps)
+
+    @cached_property
+    def least_inertia(self) -> Floats:
+        """(joints,) that an effort on each meets, in any pose. NaN if the model is unphysical."""
+        mobility = self.mobility(sample_poses(self.task))
+        return 1 / np.einsum("kii->ki", mobility).max(axis=0)
+
+    @cached_property
+    def typical_efforts(self) -> Floats:
+        """(joints,) a motor's limit, or else what gravity or a brisk motion asks of the joint."""
+        task = self.task
+        brisk = self.least_inertia * task.travel * 3.0  # crossing the travel in about a second
+        efforts = np.maximum(np.abs(self.gravity(sample_poses(task))).max(axis=0), brisk)
+        efforts[task.driven] = task.effort_limits
+        return efforts
+
+    @cached_property
+    def _records(self) -> Bodies:
+        records = skeleton(self.task, self.inertials)
+        for name in _SHAPES.keys() - {"inertials"}:
+            records[name][:-1] = getattr(self, name)
+        return records
+
+    def mobility(self, positions: Floats) -> Floats:
+        """(rows, joints, joints): the inverse mass matrix at each row of positions."""
+        inverses = np.empty((*positions.shape, positions.shape[1]))
+        work = integration.working_space()
+        integration.mobilities(self._records, states_at(positions), inverses, work)
+        return inverses
+
+    def gravity(self, positions: Floats) -> Floats:
+        """(rows, joints): the efforts that bear the links' weight at each row of positions."""
+        efforts, still = np.empty(positions.shape), np.zeros(positions.shape)
+        integration.inverse_dynamics(self._records, states_at(positions), still, efforts)
+        return efforts
+
+    def loads(self, positions: Floats) -> Floats:
+        """(joints,): the efforts that hold one pose, against gravity and the maps of loads."""
+        shares = np.zeros((len(positions), MAP_CELLS))
+        for joint in np.flatnonzero(self.load_map.any(axis=1)):
+            rows = slice(joint, joint + 1)
+            integration.map_cells(self._records, joint, positions[rows], shares[rows])
+        return self.gravity(positions[None])[0] + (shares * self.load_map).sum(axis=1)
+
+    def step(self, state: Floats, action: Floats, dt: Any) -> Prediction:
+        """The outcome of efforts that have already taken hold."""
+        states, work = np.array(state, float, order="C"), integration.working_space()
+        actions, times = np.array(action, float, order="C"), np.zeros(1)
+        for row, duration in enumerate(np.broadcast_to(dt, len(states)).astype(float)):
+            efforts = actions[row : row + 1]
+            integration.follow(self.bodies, states[row], 0.0, duration, times, efforts, STEP, work)
+        return Prediction(states)
+
+    def simulate(self, state: Floats, times: Floats, sent: Floats, efforts: Floats) -> Floats:
+        """The state at each of `times`, from `state` at the first, given when efforts were sent."""
+        states, work = np.tile(state, (len(times), 1)), integration.working_space()
+        acting, efforts = sent + self.delay, np.array(efforts, float, order="C")
+        for row in range(1, len(times)):
+            states[row], start, end = states[row - 1], times[row - 1], times[row]
+            integration.follow(self.bodies, states[row], start, end, acting, efforts, STEP, work)
+        return states
+
+    def to_arrays(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in _SHAPES} | {"delay": np.array([self.delay])}
+
+    @classmethod
+    def from_archive(cls, archive: Archive, task: Task) -> "RigidBodyModel":
+        arrays = {
+            name: archive.array(name, len(task.joints), *shape) for name, shape in _SHAPES.items()
+        }
+        model = cls(task, **arrays, delay=archive.array("delay", 1).item())
+        if not (0 <= model.delay <= MAX_DELAY and (model.least_inertia > 0).all()):
+            raise ValueError("its inertias or its delay are impossible")
+        return model
+
+
+def tree_of(task: Task) -> tuple[RigidBody, ...]:
+    if task.robot is None:
+        raise ValueError("this task has no URDF")
+    return rigid_bodies(task.robot)
+
+
+def sample_poses(task: Task, count: int = 24) -> Floats:
+    """(count, joints): the start, the goal, and poses spread over the joints' travel."""
+    lowest = map_start(task)
+    poses = lowest + task.travel * np.random.default_rng(0).random((count, len(task.joints)))
+    poses[:2] = task.start, np.where(np.isnan(task.goal), task.start, task.goal)
+    return poses
+
+
+def map_start(task: Task) -> Floats:
+    """(joints,) the position of each map's first cell. The map spans the joint's travel."""
+    bounded = np.isfinite(task.limits).all(axis=1)
+    return np.where(bounded, task.limits[:, 0], task.start - task.travel / 2)
+
+
+def skeleton(task: Task, inertials: Floats) -> Bodies:
+    """The kernels' records, with the task's geometry and the given (joints, 10)."""
+    tree = tree_of(task)
+    records = np.zeros(len(tree) + 1, BODY)
+    records["axes"][-1], records["acceleration"][-1, 5] = np.eye(3), GRAVITY
+    bodies = records[:-1]
+    bodies["parent"], bodies["slider"] = [body.parent for body in tree], task.sliders
+    bodies["actuator"] = -1
+    bodies["actuator"][task.driven] = range(len(task.driven))
+    bodies["mount_axes"] = [body.mount[:3, :3].T for body in tree]
+    bodies["mount_origin"] = [body.mount[:3, 3] for body in tree]
+    bodies["map_start"], bodies["map_span"] = map_start(task), task.travel
+    bodies["map_wraps"] = ~task.sliders & np.isinf(task.limits).any(axis=1)
+    bodies["mass"], bodies["moment"] = inertials[:, 0], inertials[:, 1:4]
+    bodies["inertia"] = inertials[:, 4 + _SYMMETRIC]
+    return records

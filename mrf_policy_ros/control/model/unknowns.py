@@ -1,0 +1,170 @@
+"""What a fit may change, and what is believed of it beforehand.
+
+The unknowns are one vector, in units of their prior's spread and zero at the URDF: directions in
+the inertial parameters, then each joint's rotor, damping and friction, the delay, and any maps.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.integration import inverse_dynamics
+from mrf_policy_ros.control.model.maps import JointMap
+from mrf_policy_ros.control.model.newton_euler import MAP_CELLS, Bodies
+from mrf_policy_ros.control.model.rigid_body import (
+    MAX_DELAY,
+    RigidBodyModel,
+    inertial_parameters,
+    sample_poses,
+    skeleton,
+    states_at,
+    tree_of,
+)
+from mrf_policy_ros.robots.bodies import RigidBody
+
+_PER_JOINT = ("rotor", "damping", "friction")
+_DELAY_SPREAD = 0.05  # s
+
+
+@dataclass(frozen=True, eq=False)
+class Unknowns:
+    guess: RigidBodyModel
+    directions: Floats  # (count, joints, 10)
+    probes: tuple[Bodies, ...]  # for each direction, bodies with those inertial parameters
+    spreads: Floats  # (3 * joints + 1,) of _PER_JOINT and the delay
+    most_friction: Floats  # (joints,)
+    maps: tuple[JointMap, ...] = ()
+
+    @classmethod
+    def around(cls, urdf: RigidBodyModel, peaks: Floats, scale: float = 1.0) -> "Unknowns":
+        """`peaks` (actuators,) are the greatest efforts sent. `scale` multiplies every mass."""
+        task, guess = urdf.task, replace(urdf, inertials=scale * urdf.inertials)
+        directions = scale * _identifiable(urdf)
+        inertia = guess.least_inertia
+        # A motor may be geared, and stiff; a bearing is neither.
+        spreads = np.array([0.05 * inertia, 2 * inertia, 0.1 * guess.typical_efforts])
+        spreads[:2, task.driven] *= 10
+        spreads += [guess.rotor, guess.damping, guess.friction]
+        probes = tuple(skeleton(task, direction) for direction in directions)
+        # Any friction explains a joint that never moved, so it gets about the least that does.
+        most_friction = np.abs(guess.gravity(sample_poses(task))).max(axis=0) + guess.friction
+        most_friction[task.driven] += peaks
+        most_friction = np.maximum(most_friction, 0.1 * spreads[2])
+        return cls(guess, directions, probes, np.append(spreads, _DELAY_SPREAD), most_friction)
+
+    def __len__(self) -> int:
+        return self.delay_index + 1 + MAP_CELLS * len(self.maps)
+
+    @property
+    def delay_index(self) -> int:
+        return len(self.directions) + len(self.spreads) - 1
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(2, unknowns): nothing on a joint is negative, nor is the delay."""
+        bounds = np.outer([-np.inf, np.inf], np.ones(len(self)))
+        bounds[0, len(self.directions) : self.delay_index + 1] = -self._means / self.spreads
+        highest = np.append(self.most_friction - self.guess.friction, MAX_DELAY)
+        last = slice(self.delay_index + 1 - len(highest), self.delay_index + 1)
+        bounds[1, last] = highest / self.spreads[-len(highest) :]
+        return bounds
+
+    @cached_property
+    def _means(self) -> Floats:
+        return np.append([getattr(self.guess, name) for name in _PER_JOINT], 0.0)
+
+    def model(self, vector: Floats) -> RigidBodyModel:
+        along, others, cells = self._split(vector)
+        values = np.maximum(self._means + self.spreads * others, 0.0)
+        fields: dict[str, Any] = dict(zip(_PER_JOINT, values[:-1].reshape(3, -1), strict=True))
+        fields["load_map"], fields["friction_map"] = np.zeros((2, *self.guess.load_map.shape))
+        for each, row in zip(self.maps, cells, strict=True):
+            fields[each.name][each.joint] = each.scale * row
+        inertials = self.guess.inertials + np.tensordot(along, self.directions, 1)
+        delay = min(float(values[-1]), MAX_DELAY)
+        return replace(self.guess, inertials=inertials, delay=delay, **fields)
+
+    def prior(self, vector: Floats) -> tuple[float, Floats]:
+        """Its energy at `vector`, and the precision of a zero-mean Gaussian with the same slope."""
+        along, others, cells = self._split(vector)
+        fields = [each.prior(row) for each, row in zip(self.maps, cells, strict=True)]
+        energy = (along @ along + others @ others) / 2 + sum(energy for energy, _ in fields)
+        blocks = (precision for _, precision in fields)
+        return float(energy), block_diag(np.eye(self.delay_index + 1), *blocks)
+
+    def regressor(
+        self, model: RigidBodyModel, states: Floats, accelerations: Floats, effort_rates: Floats
+    ) -> Floats:
+        """(rows, joints, unknowns): the effort that a unit of each unknown takes from each joint.
+
+        `effort_rates` (rows, actuators) is how fast the acting efforts change.
+        """
+        rows, joints = accelerations.shape
+        speeds = states[:, 1::2]
+        slip = speeds / np.hypot(speeds, model.bodies["slip_speed"][:-1])
+        others = np.zeros((rows, joints, len(self.spreads)))
+        for kind, values in enumerate((accelerations, speeds, slip)):
+            others[:, range(joints), kind * joints + np.arange(joints)] = values
+        others[:, model.task.driven, -1] = effort_rates
+        maps = (each.regressor(model, states) for each in self.maps)
+        blocks = [_efforts(self.probes, states, accelerations), others * self.spreads, *maps]
+        return np.ascontiguousarray(np.concatenate(blocks, axis=2))
+
+    def minimum(self, hessian: Floats, gradient: Floats, vector: Floats) -> Floats:
+        """Of a quadratic about `vector`. An unknown that would pass its bound is held there."""
+        step, held = np.zeros(len(self)), np.zeros(len(self), bool)
+        while True:
+            free = ~held
+            slope = gradient[free] + hessian[np.ix_(free, held)] @ step[held]
+            step[free] = -np.linalg.solve(hessian[np.ix_(free, free)], slope)
+            passed = free & ((vector + step < self.bounds[0]) | (vector + step > self.bounds[1]))
+            step = np.clip(vector + step, *self.bounds) - vector
+            if not passed.any():
+                return vector + step
+            held |= passed
+
+    def _split(self, vector: Floats) -> tuple[Floats, Floats, Floats]:
+        along, others, cells = np.split(vector, [len(self.directions), self.delay_index + 1])
+        return along, others, cells.reshape(-1, MAP_CELLS)
+
+
+def _efforts(probes: tuple[Bodies, ...], states: Floats, accelerations: Floats) -> Floats:
+    """(rows, joints, probes)."""
+    efforts = np.empty((len(probes), *accelerations.shape))
+    for probe, filled in zip(probes, efforts, strict=True):
+        inverse_dynamics(probe, states, accelerations, filled)
+    return efforts.transpose(1, 2, 0)
+
+
+def _identifiable(urdf: RigidBodyModel) -> Floats:
+    """The prior's directions that change the motion at all: the base parameters."""
+    task = urdf.task
+    factor = block_diag(*map(_inertial_spread, tree_of(task)))
+    directions = factor.reshape(len(factor), -1, 10)
+    poses = sample_poses(task, 60)
+    speeds, accelerations = 3 * np.random.default_rng(0).normal(size=(2, *poses.shape))
+    probes = tuple(skeleton(task, direction) for direction in directions)
+    efforts = _efforts(probes, states_at(poses, speeds), accelerations)
+    efforts = (efforts / urdf.typical_efforts[:, None]).reshape(-1, len(probes))
+    _, sizes, axes = np.linalg.svd(efforts, full_matrices=False)
+    return np.tensordot(axes[sizes > 1e-4 * sizes[0]], directions, 1)
+
+
+def _inertial_spread(body: RigidBody) -> Floats:
+    """(causes, 10): what one deviation of each usual error does to a body's parameters.
+
+    The mass is off by half, the centre by a third, the inertia wholly, and anything by a tenth.
+    """
+    given = body.inertial
+    parameters = inertial_parameters(given)
+    further = inertial_parameters(replace(given, centre=1.3 * given.centre)) - parameters
+    wider = inertial_parameters(replace(given, inertia=2 * given.inertia)) - parameters
+    length = np.sqrt(abs(parameters[[4, 7, 9]].sum()) / 2 / given.mass) + 1e-3
+    anything = (
+        (2.0 if body.guessed else 0.1) * given.mass * length ** np.repeat([0, 1, 2], [1, 3, 6])
+    )
+    return np.vstack([parameters / 2, further, wider, np.diag(anything)])

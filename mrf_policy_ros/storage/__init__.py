@@ -1,0 +1,1 @@
+"""The saved-file format, YAML and atomic writes."""
