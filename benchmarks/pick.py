@@ -18,10 +18,10 @@ from mrf_policy_ros.manipulation.arm.picker import Outcome, Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.settings import PlanSettings
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.shapes import transform
+from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 COLUMNS = ("shown", "lifted", "by the handle", "picks")

@@ -17,13 +17,13 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.progress import COMPILING, Progress
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import Cloud
-from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name
+from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 if TYPE_CHECKING:

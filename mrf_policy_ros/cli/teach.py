@@ -8,11 +8,11 @@ from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, checked_destination, save_to, settings_from
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
-from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 
 

@@ -3,8 +3,8 @@ from PIL import Image
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
-from mrf_policy_ros.recordings.arm_file import read_arm
-from mrf_policy_ros.recordings.attempts import Attempt, attempt_files
+from mrf_policy_ros.manipulation.attempts import Attempt, attempt_files
+from mrf_policy_ros.tasks.arms import read_arm
 from support.arm_player import ArmPlayer
 from support.arms import CAMERA, arm_file, cloud_of, hammer, mount
 

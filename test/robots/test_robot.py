@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.robots.inertia import with_guessed_inertias
 from mrf_policy_ros.robots.kinematics import gravity_efforts, jacobian, link_poses
 from mrf_policy_ros.robots.packages import locate
@@ -17,6 +16,7 @@ from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.robots.urdf import read_urdf
 from mrf_policy_ros.robots.writer import urdf_text
 from mrf_policy_ros.sim.world import connect
+from mrf_policy_ros.tasks.arms import read_arm
 from support.mechanisms import joint, limit, link, random_tree, urdf
 
 

@@ -9,11 +9,10 @@ import yaml
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.sim.tabletop.camera import capture, look_at
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
-from mrf_policy_ros.tasks.arms import DATA
+from mrf_policy_ros.tasks.arms import DATA, read_arm
 
 TABLE = block((-1, -1, -0.04), (1.5, 1, 0))
 CAMERA = look_at(np.array([0.5, 0.5, 0.65]), np.array([0.5, 0.0, 0.0]))

@@ -10,7 +10,7 @@ from std_srvs.srv import SetBool, Trigger
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
-from mrf_policy_ros.recordings.arm_file import read_arm
+from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arm_player import ArmPlayer
 from support.arms import arm_file, cloud_of, hammer

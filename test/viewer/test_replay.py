@@ -10,7 +10,7 @@ pytest.importorskip("viser")
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.recordings.attempts import KEPT, Attempt, attempt_files
+from mrf_policy_ros.manipulation.attempts import KEPT, Attempt, attempt_files
 from mrf_policy_ros.viewer.control.replay import ControlReplay
 from mrf_policy_ros.viewer.grasping.replay import GraspReplay
 

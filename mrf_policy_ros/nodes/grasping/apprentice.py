@@ -22,6 +22,7 @@ from std_srvs.srv import Trigger
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.nodes.base import BaseNode
@@ -33,7 +34,6 @@ from mrf_policy_ros.nodes.topics import MatchedSubscription, bytes_message, latc
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
-from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS

@@ -30,9 +30,9 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import PATIENCE
 from mrf_policy_ros.progress import COMPILING, Progress
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.storage.files import new_run_path
+from mrf_policy_ros.tasks.arms import read_arm
 
 _PERIOD = 0.02  # s between two looks at the arm
 _SAME_CLOCK = 3.0  # s: a cloud that is older still is stamped by another clock than the arm's

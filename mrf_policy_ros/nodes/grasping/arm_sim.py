@@ -21,12 +21,12 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import to_nanoseconds, to_stamp
 from mrf_policy_ros.plots.output import save_animation
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.film import picture
 from mrf_policy_ros.sim.tabletop.table import TICK
 from mrf_policy_ros.storage.files import new_run_path
+from mrf_policy_ros.tasks.arms import read_arm
 
 _STILL, _CLOUD_PERIOD = 0.4, 1.5  # s at rest before a cloud, and between two; each is costly
 _TICKS_PER_FRAME, _MOST_FRAMES, _FILM_SPEED = 6, 170, 2  # of the GIF, which shows the first table

@@ -8,6 +8,7 @@ from std_srvs.srv import Trigger
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
@@ -16,7 +17,6 @@ from mrf_policy_ros.nodes.grasping.model_input import ModelInput
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.progress import Progress
-from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.images import CameraFrame
 
 

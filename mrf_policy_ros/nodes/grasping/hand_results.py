@@ -8,11 +8,11 @@ from pathlib import Path
 
 from PIL.Image import Image
 
+from mrf_policy_ros.manipulation.attempts import KEPT, Attempt
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.plots.output import save_animation, save_figure
-from mrf_policy_ros.recordings.attempts import KEPT, Attempt
 from mrf_policy_ros.sim.tabletop.table import TICK, Outcome
 from mrf_policy_ros.storage.files import claim_folder, write_atomically
 

@@ -14,6 +14,7 @@ from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.attempts import HAND_COLUMNS, Attempt
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.base import BaseNode
@@ -25,7 +26,6 @@ from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import to_stamp
 from mrf_policy_ros.progress import Progress
-from mrf_policy_ros.recordings.attempts import HAND_COLUMNS, Attempt
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES
 from mrf_policy_ros.sim.tabletop.film import picture, side_view
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings

@@ -8,8 +8,8 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.picker import Outcome
+from mrf_policy_ros.manipulation.attempts import Attempt
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
-from mrf_policy_ros.recordings.attempts import Attempt
 from mrf_policy_ros.storage.files import claim_folder
 
 _COLUMNS = ("episode", "attempted", "lifted", "note")

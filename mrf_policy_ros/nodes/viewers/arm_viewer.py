@@ -9,10 +9,10 @@ from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice
 from mrf_policy_ros.nodes.grasping.grasp_parameters import GraspViewerParameters
 from mrf_policy_ros.nodes.viewers import grasp_viewer
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.robots.robot import Robot
+from mrf_policy_ros.tasks.arms import read_arm
 
 _AT_HOME = 0.05  # rad or m, of each joint
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import UInt8MultiArray
 
+from mrf_policy_ros.manipulation.attempts import attempt_files
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.grasp_parameters import GraspViewerParameters
@@ -19,9 +21,7 @@ from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import latched
 from mrf_policy_ros.nodes.viewers.base import Viewer, yield_to_the_run
 from mrf_policy_ros.nodes.viewers.plan_input import PlanInput
-from mrf_policy_ros.recordings.attempts import attempt_files
 from mrf_policy_ros.recordings.decoding import Cloud
-from mrf_policy_ros.recordings.hand_file import read_hand
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.files import new_run_path

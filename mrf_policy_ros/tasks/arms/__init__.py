@@ -3,9 +3,16 @@
 from pathlib import Path
 
 from mrf_policy_ros.errors import InputError, unknown_name
+from mrf_policy_ros.manipulation.arm.arm import Arm
+from mrf_policy_ros.manipulation.arm.arm_file import read_arm_file
 
 DATA = Path(__file__).parent / "data"
 BUILT_IN = tuple(sorted(path.stem for path in DATA.glob("*.yaml")))
+
+
+def read_arm(name: str) -> Arm:
+    """`name` is that of a built-in arm, or of an arm file."""
+    return read_arm_file(arm_path(name))
 
 
 def arm_path(name: str) -> Path:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.attempts import Attempt
 from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.recordings.attempts import Attempt
 from mrf_policy_ros.recordings.transforms import as_matrix
 from mrf_policy_ros.viewer.grasping.drawing import ASIDE, DEMONSTRATED
 from mrf_policy_ros.viewer.grasping.picture import Picture

@@ -15,13 +15,13 @@ from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.trajectory import timed
 from mrf_policy_ros.perception.geometry import Plane, Pose
-from mrf_policy_ros.recordings.arm_file import read_arm
 from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.convex import add_body
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
 from mrf_policy_ros.sim.world import connect
+from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import CAMERA, TABLE, XARM, arm_file, cloud_of, hammer, mount, planner_of
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.recordings.arm_file import read_arm
+from mrf_policy_ros.tasks.arms import read_arm
 from support.arms import CAMERA, XARM, arm_file
 
 

@@ -13,13 +13,12 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.manipulation.arm.arm import Arm, CameraMount
 from mrf_policy_ros.manipulation.arm.gripper import Gripper
-from mrf_policy_ros.recordings.hand_file import read_hand
+from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.robots.packages import locate
 from mrf_policy_ros.robots.robot import Joint, Robot
 from mrf_policy_ros.robots.urdf import read_urdf
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.storage.yaml_file import read_yaml
-from mrf_policy_ros.tasks.arms import arm_path
 
 _REQUIRED = ("urdf", "tool_link", "home", "gripper_joints")
 _EXTRA = ("ompl", "toppra", "xacro", "yourdfpy")
@@ -46,9 +45,7 @@ class _CameraKeys(Settings):
     frame: str = setting("", "the only frame_id that this pose is for")
 
 
-def read_arm(name: str) -> Arm:
-    """`name` is that of a built-in arm, or of an arm file."""
-    path = arm_path(name)
+def read_arm_file(path: Path) -> Arm:
     if missing := [package for package in _EXTRA if not importlib.util.find_spec(package)]:
         raise InputError(f"an arm needs our extra 'arm': pip install {' '.join(missing)}")
     try:
