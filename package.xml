@@ -23,6 +23,7 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
+  <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-joblib</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
@@ -35,7 +36,6 @@
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <exec_depend>python3-yourdfpy-pip</exec_depend>
   <!-- The extra `vision` is left to pip: it takes gigabytes, and only grasping by colour needs it. -->
 
   <test_depend>python3-hypothesis</test_depend>

@@ -12,9 +12,6 @@ def read_hand(path: str) -> Hand:
     if not path:
         return Hand()
     try:
-        values = read_yaml(Path(path).expanduser())
-        if not isinstance(values, dict):
-            raise InputError("must hold lines of the form 'name: value'")
-        return Hand.from_mapping(values)
+        return Hand.from_mapping(read_yaml(Path(path).expanduser()))
     except InputError as error:
         raise InputError(f"the hand file {path}: {error}") from error

@@ -23,7 +23,7 @@ def link_poses(robot: Robot, positions: Floats) -> dict[str, Floats]:
         pose = poses[joint.parent] @ joint.origin
         if joint.kind != "fixed":
             index, multiplier, offset = coupling(robot, joint)
-            pose = pose @ _motion(joint, multiplier * positions[..., index] + offset)
+            pose = pose @ joint_motion(joint, multiplier * positions[..., index] + offset)
         poses[joint.child] = pose
     return poses
 
@@ -76,7 +76,8 @@ def cross_matrix(vector: Floats) -> Floats:
     return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
 
 
-def _motion(joint: Joint, position: Floats) -> Floats:
+def joint_motion(joint: Joint, position: Floats) -> Floats:
+    """(..., 4, 4) the child's pose at `position`, in its frame at 0."""
     generator, amount = np.zeros((4, 4)), np.asarray(position)[..., None, None]
     if joint.kind == "slider":
         generator[:3, 3] = joint.axis

@@ -32,7 +32,10 @@ def _read_mesh(name: str) -> Any:
     if not Path(name).is_file():
         raise InputError(f"cannot find the mesh {name}: source the workspace that holds it")
     try:
-        mesh: Any = trimesh.load(name, force="mesh", skip_materials=True)
+        scene: Any = trimesh.load(name, force="scene", skip_materials=True)
+        mesh: Any = trimesh.util.concatenate(scene.dump())
+        if Path(name).suffix.lower() == ".dae":
+            mesh.apply_scale(trimesh.units.unit_conversion(scene.units or "meters", "meters"))
     except Exception as error:  # each of trimesh's parsers fails in its own way
         raise InputError(f"cannot read the mesh {name}: {error}") from error
     if len(mesh.faces) == 0:

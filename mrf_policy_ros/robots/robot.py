@@ -60,6 +60,7 @@ class Joint:
     damping: float = 0.0
     friction: float = 0.0
     mimic: Mimic | None = None
+    zero_limits: tuple[str, ...] = ()  # of "position" and "speed": 0 in the URDF, so taken as none
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,7 @@ class Robot:
 
     def as_dict(self) -> dict[str, Any]:
         """For a saved file's `meta`."""
-        return asdict(self, dict_factory=lambda items: {k: _plain(v) for k, v in items})
+        return asdict(self, dict_factory=_plain)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Robot":
@@ -119,8 +120,9 @@ def _named(what: str, name: str, parts: tuple[Any, ...]) -> Any:
     raise unknown_name(what, name, (part.name for part in parts))
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else value
+def _plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    kept = (item for item in items if item[0] != "zero_limits")
+    return {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in kept}
 
 
 def _restored(kind: Any, saved: Mapping[str, Any], **parts: Any) -> Any:

@@ -147,9 +147,3 @@ HINGE = joint("a", "continuous", "base", "arm") + link("arm")
 def test_a_bad_urdf_is_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
-
-
-def test_a_missing_extra_gets_its_command(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "yourdfpy", None)
-    with pytest.raises(InputError, match="pip install yourdfpy xacro"):
-        read(urdf(HINGE))

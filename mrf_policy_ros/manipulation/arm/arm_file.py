@@ -4,38 +4,22 @@ import importlib.util
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.errors import InputError, unknown_name
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm, CameraMount
 from mrf_policy_ros.manipulation.arm.gripper import Gripper
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.robots.packages import locate
 from mrf_policy_ros.robots.robot import Joint, Robot
-from mrf_policy_ros.robots.urdf import read_urdf
-from mrf_policy_ros.settings import Settings, setting
+from mrf_policy_ros.robots.urdf import read_urdf, warn_of_zero_limits
+from mrf_policy_ros.settings import Settings, required, setting
 from mrf_policy_ros.storage.yaml_file import read_yaml
 
-_REQUIRED = ("urdf", "tool_link", "home", "gripper_joints")
-_EXTRA = ("ompl", "toppra", "xacro", "yourdfpy")
-
-
-@dataclass(frozen=True)
-class _ArmKeys(Settings):
-    urdf: str = setting("", "the arm's description")
-    tool_link: str = setting("", "the hand's base")
-    tool_offset: tuple[float, ...] = setting((), "the grasp frame's axes in tool_link")
-    home: tuple[float, ...] = setting((), "the joints from the root to tool_link")
-    hand: str = setting("", "the hand's geometry; empty is the Barrett hand")
-    hand_urdf: str = setting("", "a description of the hand, where the arm's has none")
-    gripper_joints: tuple[str, ...] = setting((), "in the order of the gripper's command")
-    place: tuple[float, ...] = setting((), "where objects are let go")
-    speed_limit: float = setting(0.0, "lowers the URDF's limits; 0 leaves them", low=0)
-    table_height: float = setting(0.0, "roughly where the table is, over the arm's base")
+_EXTRA = ("ompl", "toppra")
 
 
 @dataclass(frozen=True)
@@ -45,22 +29,36 @@ class _CameraKeys(Settings):
     frame: str = setting("", "the only frame_id that this pose is for")
 
 
+@dataclass(frozen=True)
+class _ArmKeys(Settings):
+    urdf: str = required("the arm's description")
+    xacro_args: dict[str, str] = setting({}, "its arguments, if it is a xacro file")
+    tool_link: str = required("the hand's base")
+    tool_offset: tuple[float, ...] = setting((), "the grasp frame's axes in tool_link")
+    home: tuple[float, ...] = required("the joints from the root to tool_link")
+    hand: str = setting("", "the hand's geometry; empty is the Barrett hand")
+    hand_urdf: str = setting("", "a description of the hand, where the arm's has none")
+    gripper_joints: tuple[str, ...] = required("in the order of the gripper's command")
+    place: tuple[float, ...] = setting((), "where objects are let go")
+    speed_limit: float = setting(0.0, "lowers the URDF's limits; 0 leaves them", low=0)
+    table_height: float = setting(0.0, "roughly where the table is, over the arm's base")
+    camera: _CameraKeys | None = setting(None, "where the camera is")
+
+
 def read_arm_file(path: Path) -> Arm:
     if missing := [package for package in _EXTRA if not importlib.util.find_spec(package)]:
         raise InputError(f"an arm needs our extra 'arm': pip install {' '.join(missing)}")
     try:
-        document = _mapping(read_yaml(path), "the file", [*_ArmKeys.names(), "camera"])
-        for key in _REQUIRED:
-            if not document.get(key):
-                raise InputError(f"'{key}' is missing; an arm needs {', '.join(_REQUIRED)}")
-        return _arm(_ArmKeys.pick(document), document.get("camera"), path.parent)
+        return _arm(_ArmKeys.from_mapping(read_yaml(path), "key"), path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _arm(keys: _ArmKeys, camera: Any, folder: Path) -> Arm:
-    robot = read_urdf(keys.urdf, folder)
-    robot.link(keys.tool_link)
+def _arm(keys: _ArmKeys, folder: Path) -> Arm:
+    robot = read_urdf(keys.urdf, folder, keys.xacro_args)
+    chain = robot.chain(keys.tool_link)
+    warn_of_zero_limits(chain, "position", "write the real ones there")
+    warn_of_zero_limits(() if keys.speed_limit else chain, "speed", "give a speed_limit")
     offset = _pose(keys.tool_offset, "tool_offset")
     if keys.hand_urdf:
         robot = _mounted(robot, read_urdf(keys.hand_urdf, folder), keys.tool_link, offset)
@@ -75,24 +73,14 @@ def _arm(keys: _ArmKeys, camera: Any, folder: Path) -> Arm:
         offset,
         np.array(keys.home),
         Gripper.find(robot, keys.gripper_joints, hand, keys.tool_link, offset),
-        _camera(camera) if camera else None,
+        _camera(keys.camera) if keys.camera else None,
         np.array(keys.place) if keys.place else None,
         keys.table_height,
     )
 
 
-def _camera(given: Any) -> CameraMount:
-    keys = _CameraKeys.pick(_mapping(given, "camera", _CameraKeys.names()))
+def _camera(keys: _CameraKeys) -> CameraMount:
     return CameraMount(keys.link, _pose(keys.pose, "the camera's pose"), keys.frame)
-
-
-def _mapping(given: Any, where: str, valid: list[str]) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise InputError(f"{where} must hold entries such as '{valid[0]}: ...'")
-    for name in given:
-        if name not in valid:
-            raise unknown_name(f"key in {where}:", name, valid)
-    return {name: value for name, value in given.items() if value not in ("", "~", "null")}
 
 
 def _pose(numbers: tuple[float, ...], where: str) -> Floats:

@@ -71,17 +71,42 @@ wiring:
         (MOTOR + "goal: {pendulum: up}", "goal: pendulum is 'up', but must be a number"),
         (MOTOR + "goal: {pendulum: 1.57}", "cannot hold.*pendulum needs 0.0152 N m.*no motor"),
         ("actuators: {pendulum: 0.005}\ngoal: {pendulum: 1.57}", "its motor gives 0.005 N m"),
-        ("actuators: {shoulder: 0}\n" + GOAL, "must be above 0"),
-        ("actuators: [shoulder]\n" + GOAL, "actuators must hold entries such as 'shoulder: "),
+        ("actuators: {shoulder: 0}\n" + GOAL, "must be a number, above 0"),
+        ("actuators: [shoulder]\n" + GOAL, "actuators is .* must be entries such as"),
         (MOTOR + GOAL + "limits: {shoulder: [2, -2]}", "lowest must come first"),
-        (MOTOR + GOAL + "control_period: 10", "from 0.001 to 0.1 seconds"),
+        (MOTOR + GOAL + "control_period: 10", "at least 0.001 and at most 0.1"),
         (MOTOR + GOAL + "weights: {energy: 1}", "Valid: effort, smoothness, speed, time, work"),
-        (MOTOR + GOAL + "wiring: {pendulum: {sign: 2}}", "must be 1 or -1"),
+        (MOTOR + GOAL + "wiring: {pendulum: {sign: 2}}", "pendulum: sign is '2', .* one of 1, -1"),
+        (MOTOR + GOAL + "limits:\n  shoulder:\n", "limits: shoulder is blank, .* or null"),
+        (MOTOR + GOAL + "limits:\n  shoulder:\n  - -1\n  -\n", "limits: shoulder is "),
+        (MOTOR + GOAL + "speed_limits: {shoulder}", "speed_limits: shoulder is blank"),
+        (MOTOR + "goal: {shoulder: , pendulum: 3.14}", "goal: shoulder is blank"),
+        (MOTOR + GOAL + "episode_duration:", "episode_duration is blank"),
+        (MOTOR + GOAL + "wiring: {pendulum: {offset: }}", "wiring: pendulum: offset is blank"),
     ],
 )
 def test_a_bad_task_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=f"rig.yaml: .*{message}"):
         Task.load(write_task(tmp_path, FURUTA, text))
+
+
+def test_a_section_whose_lines_are_commented_out_changes_nothing(tmp_path):
+    task = Task.load(write_task(tmp_path, FURUTA, MOTOR + GOAL + "limits:\n#  shoulder: null"))
+    assert task.limits[0].tolist() == [-2, 2]
+
+
+def test_zero_limits_are_said_to_be_none_unless_the_task_states_some(tmp_path, caplog):
+    zeros = FURUTA.replace('lower="-2" upper="2"', 'lower="0" upper="0"')
+    Task.load(write_task(tmp_path, zeros, MOTOR + GOAL + "limits: {shoulder: null}"))
+    assert not caplog.text
+    assert Task.load(write_task(tmp_path, zeros, MOTOR + GOAL)).wraps.all()
+    assert "position limits of shoulder are zero, which is taken as no limit" in caplog.text
+
+
+def test_a_locked_joint_cannot_be_driven(tmp_path):
+    locked = FURUTA.replace('lower="-2" upper="2"', 'lower="1" upper="1"')
+    with pytest.raises(InputError, match="actuators: shoulder cannot move"):
+        Task.load(write_task(tmp_path, locked, MOTOR + GOAL))
 
 
 def test_too_many_joints(tmp_path):

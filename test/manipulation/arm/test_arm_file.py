@@ -23,6 +23,16 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert arm.cloud_pose("any_name", arm.home) == pytest.approx(CAMERA)
 
 
+def test_a_blank_speed_limit_is_refused_and_null_leaves_the_urdfs(tmp_path):
+    path = Path(arm_file(tmp_path))
+    text = path.read_text()
+    path.write_text(f"{text}\nspeed_limit: null\n")
+    assert read_arm(str(path)).robot.joint("panda_joint1").speed_limit == 2.175
+    path.write_text(f"{text}\nspeed_limit:\n")
+    with pytest.raises(InputError, match="speed_limit is blank"):
+        read_arm(str(path))
+
+
 def test_a_clouds_frame_is_the_cameras_or_a_link(tmp_path):
     wrist = read_arm("panda_wrist")
     turned = wrist.home + np.eye(7)[0]
