@@ -14,6 +14,7 @@ from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
+from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", required=True, metavar="MODEL", help="the .npz file to write")
     parser.add_argument("--hand", default="", metavar="YAML", help="another hand's geometry")
+    parser.add_argument(
+        "--model",
+        help="the one to correct, if the bags hold only marks (default: the packaged one)",
+    )
     add_flags(parser, "finding the demonstrations", DemonstrationSettings)
     add_flags(parser, "learning", TeachSettings)
 
@@ -35,7 +40,9 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"{path} does not exist")
     out = checked_destination(arguments.out)
     where = settings_from(arguments, DemonstrationSettings)
-    training_set = TrainingSet(settings_from(arguments, TeachSettings), read_hand(arguments.hand))
+    start = load_model(arguments.model) if arguments.model else default_model()
+    hand = read_hand(arguments.hand) if arguments.hand else None
+    training_set = TrainingSet(settings_from(arguments, TeachSettings), hand, start)
     with Progress("teaching") as progress:
         for path in arguments.paths:
             progress.doing = f"reading {Path(path).name}"

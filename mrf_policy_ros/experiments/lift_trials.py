@@ -15,6 +15,7 @@ from mrf_policy_ros.experiments.grasp_scenes import distorted, moved
 from mrf_policy_ros.experiments.grasp_tables import random_item
 from mrf_policy_ros.manipulation.grasping.fallback import stable_grasps
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.marks import GraspRegion
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.policy import Actions
 from mrf_policy_ros.manipulation.grasping.selection import taught_grasps
@@ -57,9 +58,10 @@ def lift_trials(
         if not scenes[0].clusters:
             continue
         largest = int(np.argmax([len(each) for each in scenes[0].objects]))
-        stable = stable_grasps(scenes[0], largest, JAW, settings)
+        region = GraspRegion(scenes[0], settings)
+        stable = stable_grasps(scenes[0], largest, JAW, region)
         actions = Actions.joined([model.policy.choose(each) for each in scenes[0].clusters])
-        taught, _ = taught_grasps(actions, scenes[0], JAW, model.approach, settings)
+        taught, _ = taught_grasps(actions, scenes[0], JAW, model.approach, settings, region)
         grasps = _sample(stable, _STABLE, rng) + _sample(taught, _TAUGHT, rng)
         lifted = [_lifts(world, grasp.transformed(camera)) for grasp in grasps]
         yield LiftTrials(scenes, grasps, np.array(lifted, bool))

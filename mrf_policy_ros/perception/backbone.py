@@ -27,6 +27,9 @@ class Backbone:
     patch: int
     checksum: float
 
+    def has_checksum(self, checksum: float) -> bool:
+        return bool(np.isclose(self.checksum, checksum, rtol=1e-3))
+
     def tokens(self, image: Colors) -> Floats:
         """(rows, columns, d) for each patch: two layers' outputs, each of unit length.
 

@@ -125,17 +125,6 @@ def test_nothing_is_pooled_once_the_object_has_turned_or_changed(demonstrations)
     assert counts == [[2, 2], [1, 1], [1, 1]]
 
 
-def test_a_negative_mark_is_a_restart_even_beside_a_grasp(demonstrations):
-    shown = demonstrations[0]
-    beside = replace(shown.grasp, position=shown.grasp.position + 0.015 * shown.grasp.axes[:, 0])
-    mark = replace(shown, grasp=beside, negative=True)
-    (plain,), (marked,) = examples_of([shown]), examples_of([shown, mark])
-    nearest = np.linalg.norm(marked.surface.points - marked.marks[0], axis=1).argmin()
-    assert nearest in marked.split(0.01, 0.025)[1] and nearest not in plain.split(0.01, 0.025)[1]
-    with pytest.raises(InputError, match="every demonstration is negative"):
-        teach([mark])
-
-
 def test_progress_rises_to_one(demonstrations):
     shares = []
     teach(demonstrations[:1], QUICK, progress=shares.append)

@@ -19,6 +19,7 @@ from mrf_policy_ros.manipulation.grasping import clearance_fit as fit
 from mrf_policy_ros.manipulation.grasping.approach import Approach
 from mrf_policy_ros.manipulation.grasping.finger_tables import finger_tables
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.marks import GraspRegion
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.perception.surface import rotated_about_z, unit
@@ -49,20 +50,26 @@ def feasible_grasps(
     limit: int,
     approach: Approach | None = None,
     unseen: Floats = _NO_POINTS,
+    region: GraspRegion | None = None,
 ) -> tuple[list[Grasp], str | None]:
     """At most `limit` grasps near `candidates`, best first; or none, and the check that left none.
 
     `points`, (n, 3), are the scene without the table, about 5 mm apart. The first candidates that
     fit are kept. A grasp's score is its candidate's, lessened by how far it was turned from the
-    preferred approach and by how loosely it holds.
+    preferred approach and by how loosely it holds. One that fitting shifts out of `region` is
+    dropped.
     """
     grasps: list[Grasp] = []
+    strays: list[str] = []
     checks, approach = [fit.DIRECTION], approach or Approach()
 
     def attempt(candidate: Grasp, gap: float) -> None:
         part = _Part(candidate, hand, points, unseen, gap)
         grasp, check = part.fitted(*part.approaches(approach, table, viewpoint), table)
-        grasps.extend([grasp] if grasp else [])
+        if grasp and region and not region.allows(grasp.position[None])[0]:
+            strays.append(f"every grasp that the hand can carry out lies {region.outside}")
+        elif grasp:
+            grasps.append(grasp)
         checks.append(check)
 
     for tried, candidate in enumerate(candidates):
@@ -76,7 +83,7 @@ def feasible_grasps(
             break
         attempt(candidate, _WIDE_GAP)
     grasps.sort(key=lambda grasp: -grasp.score)
-    return grasps[:limit], None if grasps else _REASONS[max(checks)]
+    return grasps[:limit], None if grasps else strays[0] if strays else _REASONS[max(checks)]
 
 
 def _crosswise(candidates: Sequence[Grasp]) -> Iterator[Grasp]:

@@ -12,10 +12,10 @@ from mrf_policy_ros.manipulation.grasping.antipodal import Gripper, pinches
 from mrf_policy_ros.manipulation.grasping.finger_tables import MARGIN
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.grasping.lift_chance import reranked
+from mrf_policy_ros.manipulation.grasping.marks import GraspRegion
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.camera_image import view_axes
-from mrf_policy_ros.perception.scene import Scene, in_workspace
+from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.perception.unseen import unseen_sides
 
@@ -37,33 +37,35 @@ _NOISE = 0.003  # m that noise adds to a part's width
 
 
 def with_fallback(
-    taught: list[Grasp], scene: Scene, hand: Hand, settings: PlanSettings
+    taught: list[Grasp], scene: Scene, hand: Hand, region: GraspRegion, limit: int
 ) -> list[Grasp]:
     """`taught`, and then grasps of the other objects. Each object's best is the last to be cut."""
     ceiling = min((grasp.score for grasp in taught), default=1.0)
     others = [
         grasp
         for number in sorted(set(range(len(scene.objects))) - {grasp.object for grasp in taught})
-        for grasp in _surest(scene, number, hand, settings)
+        for grasp in _surest(scene, number, hand, region)
     ]
     others.sort(key=lambda grasp: -grasp.score)
     ranked = taught + [replace(grasp, score=min(grasp.score, ceiling)) for grasp in others]
     objects = [grasp.object for grasp in ranked]
     by_need = sorted(range(len(ranked)), key=lambda k: objects.index(objects[k]) < k)
-    return [ranked[k] for k in sorted(by_need[: settings.max_grasps])]
+    return [ranked[k] for k in sorted(by_need[:limit])]
 
 
-def _surest(scene: Scene, number: int, hand: Hand, settings: PlanSettings) -> list[Grasp]:
-    grasps = stable_grasps(scene, number, hand, settings)
-    return reranked(grasps, scene, hand, _LIFT_WEIGHT)[:_KEPT]
+def _surest(scene: Scene, number: int, hand: Hand, region: GraspRegion) -> list[Grasp]:
+    grasps = reranked(stable_grasps(scene, number, hand, region), scene, hand, _LIFT_WEIGHT)
+    weights = region.weights(np.reshape([grasp.position for grasp in grasps], (-1, 3))).tolist()
+    weighed = (replace(g, score=g.score * w) for g, w in zip(grasps, weights, strict=True))
+    return sorted(weighed, key=lambda grasp: -grasp.score)[:_KEPT]
 
 
-def stable_grasps(scene: Scene, number: int, hand: Hand, settings: PlanSettings) -> list[Grasp]:
+def stable_grasps(scene: Scene, number: int, hand: Hand, region: GraspRegion) -> list[Grasp]:
     """Varied grasps of one of the scene's objects that the hand fits, scored by geometry alone."""
     grasps: list[Grasp] = []
     obstacles = np.vstack([scene.obstacles, scene.unseen])
     frames, widths, worths = _candidates(scene.objects[number], scene, hand)
-    promise = worths * in_workspace(frames[:, :, 3], settings)
+    promise = worths * region.allows(frames[:, :, 3])
     for _ in range(_TRIED):
         if len(grasps) == (_PROPOSED if hand.is_jaw else _KEPT) or not promise.any():
             break

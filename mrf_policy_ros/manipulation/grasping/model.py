@@ -15,6 +15,7 @@ from mrf_policy_ros.manipulation.grasping.fallback import with_fallback
 from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.lift_chance import reranked
+from mrf_policy_ros.manipulation.grasping.marks import GraspRegion, Marks
 from mrf_policy_ros.manipulation.grasping.policy import METHOD_BY_NAME, Actions, Policy
 from mrf_policy_ros.manipulation.grasping.selection import taught_grasps
 from mrf_policy_ros.manipulation.hand import Hand
@@ -43,6 +44,7 @@ class GraspModel(Saved):
     demonstration_count: int
     cloud_count: int
     approach: Approach = field(default_factory=Approach)
+    marks: Marks = field(default_factory=Marks)
 
     def plan(
         self,
@@ -76,18 +78,20 @@ class GraspModel(Saved):
             return GraspPlan(reason=cause, table=scene.table, viewpoint=scene.sensor)
         looks, advice = self._looks(scene, settings)
         actions = Actions.joined(list(map(self.policy.choose, scene.clusters, looks)))
-        grasps, reason = taught_grasps(actions, scene, self.hand, self.approach, settings)
+        region = GraspRegion(scene, settings, self.marks, looks)
+        actions = actions.weighted(region.weights(scene.points[actions.closes]))
+        grasps, reason = taught_grasps(actions, scene, self.hand, self.approach, settings, region)
         if not settings.unfiltered:
             grasps = reranked(grasps, scene, self.hand, _LIFT_WEIGHT)
         if settings.fallback:
-            grasps = with_fallback(grasps, scene, self.hand, settings)
+            grasps = with_fallback(grasps, scene, self.hand, region, settings.max_grasps)
             reason = f"{reason}; nor does the hand fit a stable grasp"
         by_object = np.argsort(scene.labels, kind="stable")
         return GraspPlan(
             tuple(grasps),
             None if grasps else scene.explained(str(reason)),
             scene.points[by_object],
-            actions.values[by_object],
+            (actions.values * ~region.is_marked(scene.points))[by_object],
             scene.table,
             scene.sensor,
             actions.scores[by_object],
@@ -139,7 +143,7 @@ class GraspModel(Saved):
         if (taught := self.policy.appearance) is None:
             raise InputError(_TAUGHT_BLIND)
         backbone = load_backbone(settings.backbone or taught.backbone)
-        if not np.isclose(backbone.checksum, taught.checksum, rtol=1e-3):
+        if not backbone.has_checksum(taught.checksum):
             raise InputError(
                 f"the model was taught with the image model '{taught.backbone}', and "
                 f"'{backbone.name}' has other weights. Give that one as backbone, or teach again"
@@ -148,9 +152,11 @@ class GraspModel(Saved):
 
     def describe(self) -> str:
         approach = "as it was shown" if len(self.approach.shown) else "along the normal"
+        marks = f"; {count} never to grasp" if (count := len(self.marks.avoided)) else ""
         return (
             f"grasp model, method {self.policy.method}\n"
-            f"taught by {self.demonstration_count} demonstrations on {self.cloud_count} clouds\n"
+            f"taught by {self.demonstration_count} demonstrations on {self.cloud_count} clouds"
+            f"{marks}\n"
             f"{self.policy.describe()}\n"
             f"hand: {len(self.hand.finger_sides)} fingers, stand-off {self.hand.standoff:g} m; "
             f"approaches {approach}"
@@ -158,6 +164,7 @@ class GraspModel(Saved):
 
     def to_archive(self) -> Archive:
         own, arrays = self.policy.to_parts()
+        counts, exemplars = self.marks.to_parts()
         meta = {
             "settings": self.settings.as_dict(),
             "hand": self.hand.as_dict(),
@@ -165,7 +172,7 @@ class GraspModel(Saved):
             "demonstrations": self.demonstration_count,
             "clouds": self.cloud_count,
         }
-        return Archive(self.kind, meta | own, arrays)
+        return Archive(self.kind, meta | own | counts, arrays | exemplars)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "GraspModel":
@@ -183,4 +190,5 @@ class GraspModel(Saved):
             int(meta["demonstrations"]),
             int(meta["clouds"]),
             Approach(np.array(meta.get("approaches", []), float).reshape(-1, 3)),
+            Marks.from_archive(archive),
         )

@@ -1,7 +1,7 @@
 """The methods' features, and the policy of the paper's methods, which Algorithm 2 solves."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -83,6 +83,12 @@ class Actions:
     @classmethod
     def joined(cls, parts: Sequence["Actions"]) -> "Actions":
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def weighted(self, weights: Floats) -> "Actions":
+        """With the values and scores of the points where it closes multiplied by `weights`."""
+        factors = np.ones(len(self.closes))
+        factors[self.closes] = weights
+        return replace(self, values=factors * self.values, scores=factors * self.scores)
 
 
 @dataclass(frozen=True, eq=False)

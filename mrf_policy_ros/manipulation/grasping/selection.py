@@ -9,11 +9,12 @@ from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.manipulation.grasping import clearance
 from mrf_policy_ros.manipulation.grasping.approach import Approach
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.marks import GraspRegion
 from mrf_policy_ros.manipulation.grasping.policy import Actions
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.perception.scene import Scene, in_workspace
+from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.perception.voxels import connected_groups
 
@@ -25,12 +26,17 @@ _CROWDING = 0.92  # what a part's next place counts for, against the one before
 
 
 def taught_grasps(
-    actions: Actions, scene: Scene, hand: Hand, approach: Approach, settings: PlanSettings
+    actions: Actions,
+    scene: Scene,
+    hand: Hand,
+    approach: Approach,
+    settings: PlanSettings,
+    region: GraspRegion,
 ) -> tuple[list[Grasp], str | None]:
     """The best first; or none, and the reason."""
-    allowed = actions.closes & in_workspace(scene.points, settings)
+    allowed = actions.closes & region.allows(scene.points)
     if not allowed.any():
-        return [], _why_declined(actions, scene)
+        return [], _why_declined(actions, scene, region)
     count = settings.max_grasps if settings.unfiltered else max(settings.max_grasps, _CANDIDATES)
     places, scores = _places(scene.points, actions.scores, allowed, count)
     quaternions = Rotation.from_matrix(actions.frames[places]).as_quat()
@@ -44,7 +50,7 @@ def taught_grasps(
     if settings.unfiltered:
         aimed = (_aimed(candidate, scene, approach) for candidate in candidates)
         return sorted(aimed, key=lambda grasp: -grasp.score), None
-    grasps, reason = clearance.feasible_grasps(
+    return clearance.feasible_grasps(
         candidates,
         hand,
         scene.obstacles,
@@ -53,12 +59,8 @@ def taught_grasps(
         settings.max_grasps,
         approach,
         scene.unseen,
+        region,
     )
-    # The filters may shift a grasp along its part.
-    inside = [grasp for grasp in grasps if in_workspace(grasp.position[None], settings)[0]]
-    if grasps and not inside:
-        reason = "every grasp that the hand can carry out lies outside the workspace"
-    return inside, reason
 
 
 def _places(points: Floats, scores: Floats, allowed: Bools, count: int) -> tuple[Ints, Floats]:
@@ -89,9 +91,9 @@ def _aimed(grasp: Grasp, scene: Scene, approach: Approach) -> Grasp:
     )
 
 
-def _why_declined(actions: Actions, scene: Scene) -> str:
+def _why_declined(actions: Actions, scene: Scene, region: GraspRegion) -> str:
     if actions.closes.any():
-        return "every part that is like the demonstrated ones lies outside the workspace"
+        return f"every part that is like the demonstrated ones lies {region.outside}"
     count = len(scene.objects)
     objects = "the object" if count == 1 else f"the {count} objects"
     return (

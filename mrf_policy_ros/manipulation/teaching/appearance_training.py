@@ -23,7 +23,6 @@ def labelled_looks(
         for looks in example.looks:
             sides[0].append(looks.of(rng.permutation(grasped)[:_GRASPS]).dense())
             sides[1].append(looks.of(rng.permutation(others)[:_RESTARTS]).dense())
-            sides[1].append(looks.of(np.flatnonzero(example.forbidden())).dense())
     return np.vstack(sides[0]), np.vstack(sides[1])
 
 

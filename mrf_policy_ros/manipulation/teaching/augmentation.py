@@ -49,9 +49,7 @@ def augmented(example: Example, spread: float, rng: Generator) -> Example:
         table = Plane(unit(up), float(table.height(centre) / np.linalg.norm(up)))
     else:
         table = None
-    variant = Example(
-        Surface(points, sensor, table), positions, axes, unlabelled, warped(example.marks)
-    )
+    variant = Example(Surface(points, sensor, table), positions, axes, unlabelled)
     return _resampled(variant) if spread > _MILD else variant
 
 

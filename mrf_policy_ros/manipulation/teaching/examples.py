@@ -1,7 +1,7 @@
 """Turns the grasps demonstrated on an object into the action taken at each of its points."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -16,7 +16,6 @@ from mrf_policy_ros.perception.voxels import connected_groups
 Progress = Callable[[float], None]
 """Is told what share of the work is done, from 0 to 1."""
 
-_MARK_RADIUS = 0.015  # m round a negative mark: about a fingertip
 _RADII = (0.02, 0.035)  # m, of the balls whose scatter stands for the local shape: a handle's girth
 _LINK = 0.012  # m between neighbours on one part: twice their spacing
 _SPREAD = np.radians(12)  # of a demonstrated orientation: half the step between two
@@ -30,7 +29,6 @@ class Example:
         positions: (g, 3) of the grasps.
         axes: (g, 3) their x axes.
         unlabelled: (n,) the points that the teacher might as well have grasped; None is none.
-        marks: (k, 3) places that must not be grasped.
         looks: The points' image features, as seen and then mirrored; empty without colour.
     """
 
@@ -38,13 +36,7 @@ class Example:
     positions: Floats
     axes: Floats
     unlabelled: Bools | None = None
-    marks: Floats = field(default_factory=lambda: np.empty((0, 3)))
     looks: tuple[ImageFeatures, ...] = ()
-
-    @property
-    def anchors(self) -> Floats:
-        """(g + k, 3) every place that the teacher pointed at."""
-        return np.vstack([self.positions, self.marks])
 
     def with_grasps(self, positions: Floats, axes: Floats) -> "Example":
         return replace(
@@ -55,21 +47,12 @@ class Example:
 
     def split(self, near: float, far: float) -> tuple[Ints, Ints]:
         """The points within `near` of a grasp, and those beyond `far` from all, which restart."""
-        distances, forbidden = self._distances(self.positions, far), self.forbidden()
-        restarts = (
-            distances > far if self.unlabelled is None else (distances > far) & ~self.unlabelled
-        )
-        return np.flatnonzero((distances <= near) & ~forbidden), np.flatnonzero(
-            restarts | forbidden
-        )
-
-    def forbidden(self) -> Bools:
-        """(n,) the points at a negative mark, unless a grasp is nearer."""
-        if not len(self.marks):
-            return np.zeros(len(self.surface.points), bool)
-        return self._distances(self.marks, _MARK_RADIUS) < self._distances(
-            self.positions, _MARK_RADIUS
-        )
+        tree = cKDTree(self.positions)
+        distances = tree.query(self.surface.points, distance_upper_bound=far)[0]
+        restarts = distances > far
+        if self.unlabelled is not None:
+            restarts &= ~self.unlabelled
+        return np.flatnonzero(distances <= near), np.flatnonzero(restarts)
 
     def with_parts_unlabelled(self, tolerance: float) -> "Example":
         """Unlabels whatever continues a grasped spot with its local shape, to `tolerance`.
@@ -100,10 +83,6 @@ class Example:
         errors = self.angles(sites, frames)[:, None] - ORIENTATIONS
         closeness = np.exp(-0.5 * (np.sin(errors) / _SPREAD) ** 2)
         return closeness / closeness.sum(axis=1, keepdims=True)
-
-    def _distances(self, places: Floats, limit: float) -> Floats:
-        """(n,) from each point to the nearest of `places`; infinite beyond `limit`."""
-        return cKDTree(places).query(self.surface.points, distance_upper_bound=limit)[0]
 
 
 def _local_shapes(surface: Surface) -> Floats:

@@ -151,10 +151,9 @@ def _samples(example: Example, schedule: Schedule, rng: Generator) -> tuple[Samp
     """Of closing, at some of the points; and of turning, at those of them that were grasped."""
     surface, points = example.surface, example.surface.points
     near, far = example.split(schedule.near, schedule.far)
-    marked: Ints = np.flatnonzero(example.forbidden())
-    near, marked = (rng.choice(each, _GRASPS) if len(each) else each for each in (near, marked))
+    near = rng.choice(near, _GRASPS) if len(near) else near
     far = _thin_places(far, points, _RESTARTS, rng) if len(far) else far
-    sites, around = points[np.concatenate([near, marked, far])], Surroundings(points)
+    sites, around = points[np.concatenate([near, far])], Surroundings(points)
     frames, closes = surface.frames(sites), np.arange(len(sites)) < len(near)
     places = place_features.place_features(surface, around, sites, frames)
     turned = rotated_about_z(frames[closes], rng.uniform(0, 2 * np.pi, len(near)))

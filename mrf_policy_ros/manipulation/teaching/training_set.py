@@ -1,7 +1,8 @@
 """Learns a grasp model from demonstrations, keeping only a small digest of each cloud."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -11,6 +12,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.manipulation.grasping.approach import Approach, approach_angles, part_axis
 from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
+from mrf_policy_ros.manipulation.grasping.marks import Exemplar, Marks
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.policy import Policy
 from mrf_policy_ros.manipulation.hand import Hand
@@ -25,13 +27,15 @@ from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.voxels import EmptyScene
 
+T = TypeVar("T")
+
 _OFF_SURFACE = 0.025  # m from a grasp to its object, at most
 _ON_TABLE = 0.006  # m
 _DISTRACTORS = 2  # objects kept from a cloud although nobody grasped them
 _MOST_POINTS = 3000  # kept of one object; a large pan shows about as many
 _CAUSES_SHOWN = 5
 _MOST_PICTURES, _MIRRORED = 48, 2  # clouds that keep their image features; the first also mirrored
-_MOST_APPROACHES = 64
+_MOST_GRASPS_KEPT = 64  # as approaches, and as exemplars
 
 
 def teach(
@@ -39,9 +43,13 @@ def teach(
     settings: TeachSettings | None = None,
     hand: Hand | None = None,
     progress: Progress | None = None,
+    start: GraspModel | None = None,
 ) -> tuple[GraspModel, list[Rejection]]:
-    """A model, and the demonstrations that it could not use. With none usable, an InputError."""
-    training_set = TrainingSet(settings, hand)
+    """A model, and the demonstrations that it could not use. With none usable, an InputError.
+
+    If all are negative, the model is `start`, corrected by them.
+    """
+    training_set = TrainingSet(settings, hand, start)
     rejections = [rejection for each in demonstrations if (rejection := training_set.add(each))]
     if rejections and not training_set:
         causes = "".join(f"\n  {rejection}" for rejection in rejections[:_CAUSES_SHOWN])
@@ -52,11 +60,20 @@ def teach(
 class TrainingSet:
     """Demonstrations so far. Its length counts those that were accepted.
 
+    Until there is a grasp among them, they correct the model `start`.
+
     Attributes:
         advice: What would teach better, such as colour. It may change with `add` and `fit`.
     """
 
-    def __init__(self, settings: TeachSettings | None = None, hand: Hand | None = None) -> None:
+    def __init__(
+        self,
+        settings: TeachSettings | None = None,
+        hand: Hand | None = None,
+        start: GraspModel | None = None,
+    ) -> None:
+        self._start = start and start.with_hand(hand or start.hand)
+        self._marks = Marks()
         self.settings, self.hand = settings or TeachSettings(), hand or Hand()
         self._earlier: list[RegisteredExample] = []
         self._cloud: _Cloud | None = None
@@ -83,7 +100,8 @@ class TrainingSet:
         except (InputError, EmptyScene) as cause:
             return Rejection(demonstration.name, str(cause))
         if cloud is not self._cloud:
-            self._earlier, self._cloud = self._registered(), cloud
+            self._picture_count += bool(self._cloud and self._cloud.teaches_appearance)
+            self._earlier, self._marks, self._cloud = self._registered(), self._all_marks(), cloud
             self._cloud_count += 1
         self._demonstration_count += 1
         self._approaches += [] if demonstration.negative else [angles]
@@ -93,21 +111,35 @@ class TrainingSet:
         """The model that the demonstrations so far teach."""
         if not self:
             raise InputError("there is no demonstration to learn from")
+        if not self._approaches:
+            return self._corrected()
         examples, rng = pooled(self._registered()), np.random.default_rng(self.settings.seed)
-        if not any(len(example.positions) for example in examples):
-            raise InputError("every demonstration is negative; show at least one grasp")
         progress = progress or (lambda share: None)
         policy: FieldPolicy | Policy
         if self.settings.method == FieldPolicy.method:
             policy = fit_default_policy(examples, self._backbone, rng, progress)
-            approach = Approach(
-                np.array(self._approaches[:: 1 + len(self._approaches) // _MOST_APPROACHES])
-            )
+            approach = Approach(np.array(_thinned(self._approaches)))
         else:
             policy = fit_paper_policy(examples, self.settings.method, self.hand, rng, progress)
             approach = Approach()
         progress(1.0)
-        return GraspModel(policy, self.hand, self.settings, len(self), self._cloud_count, approach)
+        marks = self._all_marks()
+        marks = Marks(marks.avoided, _thinned(marks.demonstrated)) if marks.avoided else Marks()
+        counts = len(self), self._cloud_count
+        return GraspModel(policy, self.hand, self.settings, *counts, approach, marks)
+
+    def _corrected(self) -> GraspModel:
+        if (start := self._start) is None:
+            raise InputError("every demonstration is negative; show at least one grasp")
+        avoided, taught = self._all_marks().avoided, start.policy.appearance
+        if not (taught and self._backbone and self._backbone.has_checksum(taught.checksum)):
+            avoided = tuple(replace(each, looks=np.empty(0)) for each in avoided)
+        return replace(
+            start,
+            demonstration_count=start.demonstration_count + len(self),
+            cloud_count=start.cloud_count + self._cloud_count,
+            marks=replace(start.marks, avoided=start.marks.avoided + avoided),
+        )
 
     def _look_at(self, cloud: "_Cloud") -> None:
         """Gives its examples their image features, if there can be any."""
@@ -130,19 +162,31 @@ class TrainingSet:
         cloud.examples = [
             replace(each, looks=own) for each, own in zip(cloud.examples, looks, strict=True)
         ]
-        self._picture_count += 1
 
     def _registered(self) -> list[RegisteredExample]:
         return self._earlier + (self._cloud.registered() if self._cloud else [])
 
+    def _all_marks(self) -> Marks:
+        if (cloud := self._cloud) is None:
+            return self._marks
+        return Marks(
+            self._marks.avoided + cloud.exemplars(negative=True),
+            self._marks.demonstrated + cloud.exemplars(negative=False),
+        )
+
 
 @dataclass(eq=False)
 class _Cloud:
-    """The latest cloud, which further grasps may be shown on."""
+    """The latest cloud, which further grasps may be shown on.
+
+    Attributes:
+        shown: For each demonstration, which example it is on, its position, and if it is negative.
+    """
 
     first: Demonstration
     scene: Scene
     examples: list[Example]
+    shown: list[tuple[int, Floats, bool]] = field(default_factory=list)
 
     @classmethod
     def read(cls, demonstration: Demonstration, settings: TeachSettings) -> "_Cloud":
@@ -182,23 +226,42 @@ class _Cloud:
             )
         example = self.examples[index]
         normal = example.surface.frames(places[index][None])[0, :, 2]
-        if negative:
-            self.examples[index] = replace(example, marks=np.vstack([example.marks, places[index]]))
-        else:
+        self.shown.append((index, np.array(grasp.position, float), negative))
+        if not negative:
             self.examples[index] = example.with_grasps(places[index], part_axis(grasp.axes, normal))
         return approach_angles(grasp.axes, normal, table)
 
+    @property
+    def teaches_appearance(self) -> bool:
+        return any(len(each.positions) and each.looks for each in self.examples)
+
+    def exemplars(self, negative: bool) -> tuple[Exemplar, ...]:
+        shown = [(self.examples[k], at) for k, at, kind in self.shown if kind == negative]
+        return tuple(
+            Exemplar.at(position, example.surface, next(iter(example.looks), None))
+            for example, position in (shown if negative else _thinned(shown))
+        )
+
     def registered(self) -> list[RegisteredExample]:
-        """The objects that were grasped, and the nearest of those that were not."""
-        grasped = [each for each in self.examples if len(each.anchors)]
-        others = [each for each in self.examples if not len(each.anchors)]
-        others.sort(key=lambda each: _nearest(each, grasped[0].anchors[0])[0])
+        """The objects that were grasped, and the nearest of those that were not.
+
+        A cloud with marks alone gives none: it says nothing against the rest of its objects.
+        """
+        grasped = [each for each in self.examples if len(each.positions)]
+        if not grasped:
+            return []
+        others = [each for each in self.examples if not len(each.positions)]
+        others.sort(key=lambda each: _nearest(each, grasped[0].positions[0])[0])
         to_fixed = np.eye(4) if self.first.to_fixed is None else np.array(self.first.to_fixed)
-        anchors = np.vstack([each.anchors for each in grasped])
+        anchors = np.vstack([each.positions for each in grasped])
         return [
             RegisteredExample(_trimmed(each, anchors), to_fixed, self.first.source)
             for each in grasped + others[:_DISTRACTORS]
         ]
+
+
+def _thinned(grasps: Sequence[T]) -> tuple[T, ...]:
+    return tuple(grasps[:: 1 + len(grasps) // _MOST_GRASPS_KEPT])
 
 
 def _trimmed(example: Example, anchors: Floats) -> Example:

@@ -38,6 +38,7 @@ from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
 from mrf_policy_ros.storage.files import new_run_path
+from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk
@@ -56,7 +57,8 @@ class Apprentice(BaseNode):
         settings = self.declare(TeachSettings)
         if not options.own_camera:
             settings = replace(settings, **SceneSettings().as_dict())
-        self._new_training_set = partial(TrainingSet, settings, read_hand(options.hand))
+        start = default_model()  # which the planner has until there is a grasp to learn from
+        self._new_training_set = partial(TrainingSet, settings, read_hand(options.hand), start)
         out = Path(options.out or new_run_path("grasp")).expanduser()
         self._model_path = out / "model.npz"
         self._folder = DemonstrationFolder(out / "demonstrations")

@@ -44,7 +44,7 @@ class TeachingSession:
     """The demonstrations are kept in a folder beside `out`, from which a later session resumes.
 
     Attributes:
-        model: What the marks teach; until they hold a grasp, the `first` model.
+        model: What the marks teach; until they hold a grasp, the `first` model, corrected by them.
         progress: The step that `work` is taking, if any.
         faults: What went wrong since the marks last changed.
         saved: Whether `out` and `bag` hold the present marks.
@@ -82,10 +82,6 @@ class TeachingSession:
     @property
     def saved(self) -> bool:
         return self._saved == self.marks
-
-    @property
-    def has_grasp(self) -> bool:
-        return not all(mark.negative for mark in self.marks)
 
     def resume(self) -> None:
         """Takes up the folder's demonstrations, and opens those of their scenes that are not."""
@@ -181,8 +177,8 @@ class TeachingSession:
     def _teach(self) -> None:
         marks, faults, model = self.marks, [], self.first
         try:
-            if not all(mark.negative for mark in marks):
-                training_set = TrainingSet(self._teaching, self.first.hand)
+            if marks:
+                training_set = TrainingSet(self._teaching, self.first.hand, self.first)
                 for demonstration in _demonstrations(marks):
                     self._report(marks, 0)
                     if rejection := training_set.add(demonstration):

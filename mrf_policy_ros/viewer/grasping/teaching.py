@@ -159,7 +159,7 @@ class TeachingPage:
         for button in self._drafting:
             button.disabled = not is_drafting
         self._undo.disabled = not (session.marks or is_drafting)
-        self._save.disabled = not session.has_grasp or session.saved
+        self._save.disabled = not session.marks or session.saved
         self._next.visible = least_sure not in (None, self._scene)
         self._bar.visible = progress is not None and progress.share is not None
         self._bar.value = 100 * ((progress and progress.share) or 0)
