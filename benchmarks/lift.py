@@ -56,8 +56,8 @@ def trial(trials, model, arguments, scratch) -> tuple[Counter, list[float], floa
     taught = is_as_taught(plan, trials.item, trials.view)
     for _ in trials.attempt(plan.grasps[0]):
         pass
-    outcome = trials.world.outcome()
-    flags = (1, 1, taught, outcome.lifted, taught and outcome.lifted, outcome.touched_table)
+    lifted = trials.world.result().lifted
+    flags = (1, 1, taught, lifted, taught and lifted, trials.world.touched_table)
     lowest = [
         lowest_point(scratch, trials.in_world(grasp), arguments.gripper)
         for grasp in plan.grasps[:1]

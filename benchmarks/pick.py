@@ -14,9 +14,10 @@ import numpy as np
 
 from mrf_policy_ros.manipulation.arm.body import PALM
 from mrf_policy_ros.manipulation.arm.follower import Fault
-from mrf_policy_ros.manipulation.arm.picker import Outcome, Picker
+from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
+from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
@@ -73,24 +74,24 @@ class Bench:
     def clear(self, number: int) -> None:
         self.world.lay(number)
         self.picker.forget()
-        for standing in self.world.objects:
-            self.counts[standing.item.name]["shown"] += 1
+        for thing in self.world.objects:
+            self.counts[thing.item.name]["shown"] += 1
         for _ in range(2 * len(self.world.objects)):
             if not self.world.objects:
                 break
-            outcome = self.attempt()
-            if outcome.attempted:
-                self.judge(outcome)
+            result = self.attempt()
+            if result.attempted:
+                self.judge(result)
             if self.verbose:
-                names = [self.target] if outcome.attempted else self.world.objects
-                print(number, *(each.item.name for each in names), outcome, flush=True)
-            if self.is_stopped or not outcome.attempted:
+                names = [self.target] if result.attempted else self.world.objects
+                print(number, *(each.item.name for each in names), result, flush=True)
+            if self.is_stopped or not result.attempted:
                 break
         if self.is_stopped:
             self.world.close()
             self.set_up()
 
-    def attempt(self) -> Outcome:
+    def attempt(self) -> GraspResult:
         arm, drives, steps = self.world.arm, self.world.drives, self.picker.pick()
         self.world.touches.clear()
         self.passed_limit = False
@@ -107,9 +108,9 @@ class Bench:
         except Fault as fault:
             self.is_stopped = True
             self.faults["stopped by a fault"] += 1
-            return Outcome(True, False, str(fault))
+            return GraspResult(True, str(fault))
 
-    def judge(self, outcome: Outcome) -> None:
+    def judge(self, result: GraspResult) -> None:
         lifted = self.target in self.world.placed
         self.counts[self.target.item.name].update(
             {"picks": 1, "lifted": lifted, "by the handle": lifted and self.by_handle}
@@ -121,8 +122,8 @@ class Bench:
         ]
         self.faults["touched the table or another object"] += bool(wrong)
         self.faults["passed a joint's limit"] += self.passed_limit
-        self.faults["misjudged its outcome"] += outcome.lifted != lifted
-        if self.verbose and (wrong or outcome.lifted != lifted or not self.by_handle):
+        self.faults["misjudged its outcome"] += result.lifted != lifted
+        if self.verbose and (wrong or result.lifted != lifted or not self.by_handle):
             print(f"  touched {wrong}; placed {lifted}; by the handle {self.by_handle}")
 
     def report(self, name: str) -> None:

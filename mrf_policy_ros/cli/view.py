@@ -15,7 +15,7 @@ import numpy as np
 from mrf_policy_ros.cli.flags import add_flags, checked_destination, settings_from
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.attempts import attempt_files
+from mrf_policy_ros.manipulation.attempt_log import attempt_files
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.signals import handling

@@ -23,10 +23,10 @@ from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.sim.tabletop.camera import capture, random_camera_pose
 from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS, random_sensor
+from mrf_policy_ros.sim.tabletop.floating_hand import HandTable, Timing
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.jaw import JAW, Jaw
 from mrf_policy_ros.sim.tabletop.shapes import Solid, block, rigid, turned
-from mrf_policy_ros.sim.tabletop.table import Tabletop, Timing
 from mrf_policy_ros.sim.tabletop.vessels import outline
 
 # Those that a jaw only just spans, or that taper, need more trials than their share of households.
@@ -50,7 +50,7 @@ def lift_trials(
     model: GraspModel, make: Callable[[Generator], Item], rng: Generator
 ) -> Iterator[LiftTrials]:
     """Of one object after another, without end."""
-    world, settings = Tabletop(gripper=Jaw), PlanSettings()
+    world, settings = HandTable(gripper=Jaw), PlanSettings()
     while True:
         world.place(make(rng).solid, rng.uniform(*_MASSES))
         camera = random_camera_pose(world.solid.bounds.mean(axis=0), rng)
@@ -73,11 +73,11 @@ def _sample(grasps: Sequence[Grasp], count: int, rng: Generator) -> list[Grasp]:
     return [grasps[k] for k in np.argsort(keys)[:count]]
 
 
-def _lifts(world: Tabletop, grasp: Grasp) -> bool:
+def _lifts(world: HandTable, grasp: Grasp) -> bool:
     world.put_back()
     for _ in world.attempt(grasp, _HASTY):
         pass
-    return world.outcome().lifted
+    return world.result().lifted
 
 
 def _scenes(solid: Solid, camera: Floats, rng: Generator) -> list[Scene]:

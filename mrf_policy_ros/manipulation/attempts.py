@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +13,27 @@ from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.archive import Archive, Saved
 
-KEPT = 200
-"""The newest attempts that a run's folder holds, at under 1 MB each."""
 _NEAR_POINTS, _FAR_POINTS = 25_000, 10_000
 HAND_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class GraspResult:
+    """`note` says why nothing was lifted. Without `attempted`, there was no grasp to try."""
+
+    attempted: bool
+    note: str = ""
+
+    @property
+    def lifted(self) -> bool:
+        return self.attempted and not self.note
+
+    @property
+    def verdict(self) -> str:
+        return "lifted" if self.lifted else "not lifted"
+
+    def __str__(self) -> str:
+        return self.verdict + (f": {self.note}" if self.note else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +41,7 @@ class Attempt(Saved):
     """The cloud and the plan are in the camera's frame, in metres.
 
     Attributes:
+        plan: The grasp that was tried, then the others in their ranks; or why none was.
         to_world: (4, 4) from that frame to the arm's root, or to a frame with z up.
         motion: A row for each of `times`: the positions of `robot.movable`. With no robot, the
             hand's base in the world as x, y, z, qx, qy, qz, qw, and then its fingers' joint.
@@ -42,11 +59,6 @@ class Attempt(Saved):
     motion: Floats
     path: Floats
     robot: Robot | None = None
-
-    def keep(self, folder: Path, number: int) -> None:
-        """Saves it in a run's folder, and deletes the one that is no longer among the newest."""
-        self.save(_file(folder, number))
-        _file(folder, number - KEPT).unlink(missing_ok=True)
 
     def describe(self) -> str:
         return f"Grasp attempt: {self.verdict}"
@@ -99,11 +111,3 @@ _ARRAYS = "to_world", "times", "motion", "path"
 
 def _grasp(position: Any, orientation: Any, **others: Any) -> Grasp:
     return Grasp(np.reshape(position, 3), np.reshape(orientation, 4), **others)
-
-
-def attempt_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("attempts/attempt_*.npz"))
-
-
-def _file(folder: Path, number: int) -> Path:
-    return folder / f"attempts/attempt_{number:06d}.npz"

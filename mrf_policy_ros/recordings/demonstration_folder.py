@@ -1,6 +1,7 @@
 """The demonstrations that an apprentice has been shown, from which it resumes."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -71,8 +72,17 @@ class DemonstrationFolder:
         self._entries.pop(key, None)
 
     def clear(self) -> None:
-        for key in list(self._entries):
-            self.remove(key)
+        """Moves the files to a new folder beside this one. Raises OSError if it cannot."""
+        self.save()
+        if not self._entries:
+            return
+        names = (f"{self.path.name}_cleared_{number}" for number in itertools.count(1))
+        aside = next(each for each in map(self.path.with_name, names) if not each.exists())
+        aside.mkdir()
+        for key, file in list(self._entries.items()):
+            if isinstance(file, Path) and file.exists():
+                file.rename(aside / file.name)
+            del self._entries[key]
 
     def read(self) -> Iterator[Demonstration | Rejection]:
         """Those that are here now, oldest first and one at a time. Another thread may iterate."""

@@ -9,6 +9,8 @@ from mrf_policy_ros.bringup.description import CommonArguments, resolve
 from mrf_policy_ros.bringup.grasp import DEMO
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.manipulation.attempt_log import attempt_files
+from mrf_policy_ros.manipulation.attempts import Attempt
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
@@ -80,6 +82,7 @@ def test_the_demo_learns_from_a_bag_lifts_a_jug_and_records_it(ros, tmp_path):
         lifted = [row["lifted"] == "1" for row in csv.DictReader(table)]
     assert len(lifted) == 2
     assert any(lifted)
+    assert max(len(Attempt.load(file).plan.grasps) for file in attempt_files(out)) > 1
     assert Image.open(out / "grasp.gif").n_frames > 10
     assert Image.open(out / "grasp.png").width > 300
     with Bag(out / "bag_1") as recording:

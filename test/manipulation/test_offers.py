@@ -63,7 +63,7 @@ def test_a_jaw_lifts_what_the_model_declines(kind):
     plan = model.plan(trials.view.image, None, FALLBACK)
     assert plan.reason is None and not plan.grasps[0].taught
     list(trials.attempt(plan.grasps[0]))
-    assert trials.world.outcome().lifted and not trials.world.outcome().touched_table
+    assert trials.world.result().lifted and not trials.world.touched_table
     trials.world.close()
 
 

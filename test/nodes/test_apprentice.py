@@ -66,6 +66,7 @@ def test_it_learns_from_messages_in_either_order_and_names_the_bad_ones(ros, tmp
     assert load_policy(tmp_path / "model.npz").cloud_count == 2
 
     assert "forgot 3" in ros.call(Trigger, "/left/demonstration/clear").message
+    assert len(list(tmp_path.glob("demonstrations_cleared_1/*.npz"))) == 3
     teacher.cloud(2)
     teacher.grasp(2)
     teacher.await_model(1)

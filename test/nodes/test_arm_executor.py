@@ -3,7 +3,8 @@ from PIL import Image
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
-from mrf_policy_ros.manipulation.attempts import Attempt, attempt_files
+from mrf_policy_ros.manipulation.attempt_log import attempt_files
+from mrf_policy_ros.manipulation.attempts import Attempt
 from mrf_policy_ros.tasks.arms import read_arm
 from support.arm_player import ArmPlayer
 from support.arms import CAMERA, arm_file, cloud_of, hammer, mount
@@ -66,6 +67,7 @@ def test_the_demo_picks_and_films_it(ros, tmp_path):
     assert "The hammer has been put down at `place`" in demo.output and not demo.warnings
     assert (tmp_path / "attempts.csv").read_text().splitlines()[1:] == ["1,1,1,"]
     (attempt,) = map(Attempt.load, attempt_files(tmp_path))
+    assert len(attempt.plan.grasps) > 1
     grasp = attempt.to_world[:3] @ np.append(attempt.plan.grasps[0].hand_pose.position, 1)
     assert np.linalg.norm(attempt.path - grasp, axis=1).min() < 0.01
     assert Image.open(tmp_path / "pick.gif").n_frames > 10

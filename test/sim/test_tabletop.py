@@ -9,9 +9,9 @@ from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES, Barrett
+from mrf_policy_ros.sim.tabletop.floating_hand import HandTable
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.shapes import bar, rigid, transform, turned
-from mrf_policy_ros.sim.tabletop.table import Tabletop
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.sim.world import connect
 from mrf_policy_ros.tasks.grasping.packaged import default_model
@@ -23,7 +23,7 @@ WRAP = Grasp(*vars(Pose.from_axes([-0.03, 0, 0.07], FROM_THE_SIDE)).values(), 1.
 
 @pytest.fixture(scope="module")
 def world():
-    world = Tabletop()
+    world = HandTable()
     yield world
     world.close()
 
@@ -31,7 +31,7 @@ def world():
 def attempt(world, grasp, mass=0.2):
     world.place(CAN, mass)
     list(world.attempt(grasp))
-    return world.outcome()
+    return world.result()
 
 
 @pytest.mark.parametrize("joint", [0.0, 0.9, 1.6])
@@ -48,9 +48,9 @@ def test_the_urdf_is_the_hand_that_the_planner_assumes(joint):
 
 
 def test_a_wrap_lifts_with_coupled_fingers_and_believable_forces(world):
-    outcome = attempt(world, WRAP)
-    assert outcome.lifted and not outcome.touched_table
-    assert outcome.rise == pytest.approx(0.15, abs=0.01)
+    result = attempt(world, WRAP)
+    assert result.lifted and not world.touched_table
+    assert world.rise == pytest.approx(0.15, abs=0.01)
     joints = world.hand.joints
     assert joints[[2, 5, 7]] == pytest.approx(0.344 * joints[[1, 4, 6]], abs=0.03)
     assert 10 < sum(point[9] for point in world.client.getContactPoints(world.hand.body)) < 250
@@ -65,19 +65,19 @@ def test_an_object_that_is_too_heavy_stays(world):
 
 
 def test_closing_on_air_lifts_nothing(world):
-    outcome = attempt(world, dataclasses.replace(WRAP, position=np.array([-0.2, 0, 0.07])))
-    assert not outcome.lifted and "not in the hand" in outcome.note
+    result = attempt(world, dataclasses.replace(WRAP, position=np.array([-0.2, 0, 0.07])))
+    assert not result.lifted and "not in the hand" in result.note
 
 
 def test_the_table_stops_the_hand(world):
     down = Pose.from_axes([0.3, 0, -0.02], np.diag([1, -1, -1]))
-    outcome = attempt(world, Grasp.for_hand(down, 1.0, Hand()))
-    assert outcome.touched_table and not outcome.lifted
+    result = attempt(world, Grasp.for_hand(down, 1.0, Hand()))
+    assert world.touched_table and not result.lifted
 
 
 def test_a_hand_that_would_start_inside_the_table_is_not_run(world):
-    outcome = attempt(world, dataclasses.replace(WRAP, position=np.array([-0.03, 0, 0.02])))
-    assert outcome.touched_table and not outcome.lifted and "pregrasp" in outcome.note
+    result = attempt(world, dataclasses.replace(WRAP, position=np.array([-0.03, 0, 0.02])))
+    assert world.touched_table and not result.lifted and "pregrasp" in result.note
 
 
 def test_the_default_model_lifts_most_of_the_demos_objects():
@@ -86,7 +86,7 @@ def test_the_default_model_lifts_most_of_the_demos_objects():
         trials.show(number)
         for grasp in model.plan(trials.view.image).grasps[:1]:
             list(trials.attempt(grasp))
-            lifted += trials.world.outcome().lifted
+            lifted += trials.world.result().lifted
     assert lifted >= 9
 
 

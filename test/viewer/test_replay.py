@@ -10,7 +10,8 @@ pytest.importorskip("viser")
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.manipulation.attempts import KEPT, Attempt, attempt_files
+from mrf_policy_ros.manipulation.attempt_log import KEPT, AttemptLog, attempt_files
+from mrf_policy_ros.manipulation.attempts import Attempt, GraspResult
 from mrf_policy_ros.viewer.control.replay import ControlReplay
 from mrf_policy_ros.viewer.grasping.replay import GraspReplay
 
@@ -59,6 +60,8 @@ def test_the_hand_of_an_attempt_moves_as_it_did(server):
 
 def test_a_long_run_keeps_only_its_newest_attempts(tmp_path):
     attempt = Attempt.load(FORMATS / "grasp_attempt.npz")
-    for number in (1, 2, KEPT + 1):
-        attempt.keep(tmp_path, number)
+    log = AttemptLog(tmp_path)
+    for number in range(1, KEPT + 2):
+        log.add(GraspResult(True), attempt if number in (1, 2, KEPT + 1) else None)
+    log.close()
     assert [int(file.stem[-6:]) for file in attempt_files(tmp_path)] == [2, KEPT + 1]

@@ -15,6 +15,7 @@ from mrf_policy_ros.manipulation.arm.placing import Placing
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight, too_close
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
+from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 
 Look = Callable[[], Generator[None, None, Sight]]
@@ -24,18 +25,6 @@ _SAME_PLACE, _SAME_APPROACH = 0.02, np.cos(np.radians(30))  # of a grasp and one
 _SAME_OBJECT = 0.1  # m: nearer grasps than this to a failed one are tried after all others
 _AT_PLACE = 0.15  # m across the table, between `place` and an object that was put there
 _ON_PATH = 0.1  # rad: farther from its last path, the arm has been moved by someone else
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`note` says why nothing was lifted. Without `attempted`, there was no grasp to try."""
-
-    attempted: bool
-    lifted: bool
-    note: str = ""
-
-    def __str__(self) -> str:
-        return "lifted" if self.lifted else f"not lifted: {self.note}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +62,7 @@ class Picker:
         """For a new table."""
         self._failed, self._has_placed = [], False
 
-    def pick(self) -> Generator[None, None, Outcome]:
+    def pick(self) -> Generator[None, None, GraspResult]:
         """Raises Fault if the arm does not follow, and InputError if the cloud cannot be used."""
         yield from self._go_home()
         self._on_step("looking")
@@ -81,7 +70,7 @@ class Picker:
         chosen = self._choose(sight)
         self._on_plan(chosen)
         if chosen.motion is None:
-            return Outcome(attempted=False, lifted=False, note=str(chosen.plan.reason))
+            return GraspResult(False, str(chosen.plan.reason))
         note = yield from self._carry_out(chosen.motion)
         grasp = chosen.plan.grasps[0]
         if note:
@@ -93,7 +82,7 @@ class Picker:
             lost = self._surface(sight) - self._surface((yield from self._look()))
             note = "" if lost > len(sight.plan.objects[grasp.object]) / 2 else note
         self._has_placed |= not note
-        return Outcome(attempted=True, lifted=not note, note=note)
+        return GraspResult(True, note)
 
     @property
     def _may_cage(self) -> bool:

@@ -44,10 +44,14 @@ class Sight:
 
 @dataclass(frozen=True, eq=False)
 class ArmPlan:
-    """`plan` lists only grasps that the arm can reach, and `motion` carries out the first."""
+    """`plan` lists only grasps that the arm can reach, and `motion` carries out the first.
+
+    `others` are the rest of the model's grasps, in their ranks, whether or not it can reach them.
+    """
 
     plan: GraspPlan
     motion: Motion | None = None
+    others: tuple[Grasp, ...] = ()
 
 
 class ArmPlanner:
@@ -125,16 +129,19 @@ class ArmPlanner:
         rng = np.random.default_rng(0)  # one cloud always gives one answer
         search = MotionSearch(sight.scene, sight.positions, self.settings.lift_height, rng)
         chosen: list[Grasp] = []
-        best = None
+        best, others = None, list(grasps)
         for grasp in filter(admits, self._candidates(sight, grasps, lambda: bool(chosen))):
             for fitted, motion in self._straight_parts(sight, search, grasp):
                 if best := best or search.completed(motion, to_place):
                     chosen.append(fitted)
+                    others = [each for each in others if each is not grasp]
                     break
             if len(chosen) == count or (best is None and search.is_spent):
                 break
         reason = f"the arm can reach none of the {len(grasps)} grasps: {REASONS[search.reached]}"
-        return ArmPlan(replace(plan, grasps=tuple(chosen), reason=None if best else reason), best)
+        if best is None:
+            return ArmPlan(replace(plan, reason=reason))
+        return ArmPlan(replace(plan, grasps=tuple(chosen), reason=None), best, tuple(others))
 
     def as_dict(self, motion: Motion) -> dict[str, Any]:
         """The timed motion, as `grasp --json` prints it."""

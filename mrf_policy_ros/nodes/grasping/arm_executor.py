@@ -1,9 +1,11 @@
 """Picks objects with any arm that speaks ros2_control's topics, and keeps the safety rules."""
 
+import contextlib
 import gc
 import time
 import traceback
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +17,18 @@ from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Fault
-from mrf_policy_ros.manipulation.arm.picker import Outcome, Picker
+from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight
+from mrf_policy_ros.manipulation.arm.replay import PickReplay
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
+from mrf_policy_ros.manipulation.attempt_log import AttemptLog
+from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_link import ArmLink
 from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters, executor_defaults
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.model_input import ModelInput
-from mrf_policy_ros.nodes.grasping.pick_results import PickResults
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
@@ -53,7 +57,8 @@ class ArmExecutor(BaseNode):
             self._planner = ArmPlanner(read_arm(options.arm), motion)
             self._planner.warm_up()
         arm = self._planner.arm
-        self._results = PickResults(Path(options.out or new_run_path("pick")).expanduser(), arm)
+        self._log = AttemptLog(Path(options.out or new_run_path("pick")).expanduser())
+        self._replay: PickReplay | None = None
         self._armed, self._is_picking = options.autostart, False
         self._job: Iterator[None] | None = None
         self._answer: Future | None = None
@@ -80,7 +85,8 @@ class ArmExecutor(BaseNode):
         self._halt("the executor was stopped")
         self._link.flush()
         self.deliver(self._lifted, 2.0)
-        self._results.close()
+        with contextlib.suppress(OSError):  # it has been warned of
+            self._log.close()
         gc.unfreeze()  # or OMPL's bindings report every one of their types as leaked
         if self._attempts:
             self.announce(f"Lifted {self._lifts} in {self._attempts} attempt(s)")
@@ -101,8 +107,8 @@ class ArmExecutor(BaseNode):
             response.message = "busy: a pick is under way"
         else:
             self._answer = Future(executor=self.executor)
-            outcome: Any = await self._answer
-            response.success, response.message = outcome.lifted, str(outcome)
+            result: Any = await self._answer
+            response.success, response.message = result.lifted, str(result)
         return response
 
     def _resume(self) -> None:
@@ -113,8 +119,8 @@ class ArmExecutor(BaseNode):
         try:
             if self._is_picking and (why := self._link.why_blind()):
                 raise Fault(why)
-            if self._is_picking:
-                self._results.follow(self._link.time, self._link.positions, self._link.fingers)
+            if self._is_picking and self._replay:
+                self._replay.follow(self._link.time, self._link.positions, self._link.fingers)
             next(self._job)
         except StopIteration:
             self._job = None
@@ -134,32 +140,35 @@ class ArmExecutor(BaseNode):
     def _halt(self, cause: str) -> None:
         self._picker.follower.halt(self._link.silence)
         self._job, self._is_picking, self._models.is_deferred = None, False, False
-        self._reply(Outcome(attempted=False, lifted=False, note=cause))
+        self._reply(GraspResult(False, cause))
 
-    def _reply(self, outcome: Outcome) -> None:
+    def _reply(self, result: GraspResult) -> None:
         answer, self._answer = self._answer, None
         if answer is not None:
-            answer.set_result(outcome)
+            answer.set_result(result)
 
     def _episode(self) -> Iterator[None]:
         if not (yield from self._await_ready()):
             return
         self._is_picking = self._models.is_deferred = True  # a new model would stall the watch
-        outcome = yield from self._picker.pick()
+        self._replay = None
+        result = yield from self._picker.pick()
         self._is_picking = self._models.is_deferred = False
         is_demo = self._options.sim and self._options.repeat
-        if outcome.attempted or (is_demo and self._is_untouched):
-            self._count(outcome)
-        self._reply(outcome)
-        if outcome.lifted:
+        if result.attempted or (is_demo and self._is_untouched):
+            self._count(result)
+        elif self._answer:  # unasked, it would decline an empty table over and over
+            self._record(result)
+        self._reply(result)
+        if result.lifted:
             self._report_idle()
         else:
-            (self.report if is_demo else self.warn)(str(outcome))
+            (self.report if is_demo else self.warn)(str(result))
         if 0 < self._options.episodes <= self._attempts:
             self._armed = False
             yield from self._picker.follower.wait()  # the caller of `pick` gets its answer first
             self.finish()
-        elif is_demo and (not outcome.attempted or self._failures >= _MOST_FAILURES):
+        elif is_demo and (not result.attempted or self._failures >= _MOST_FAILURES):
             yield from self._new_table()
 
     def _await_ready(self) -> Generator[None, None, bool]:
@@ -169,23 +178,28 @@ class ArmExecutor(BaseNode):
         while why := self._link.why_unready() if self._models.model else self._models.why_none:
             if time.monotonic() > patience:
                 self.warn(why)
-                self._reply(Outcome(attempted=False, lifted=False, note=why))
+                self._reply(GraspResult(False, why))
                 if not self._options.repeat:
                     return False
             yield
         return True
 
-    def _count(self, outcome: Outcome) -> None:
+    def _count(self, result: GraspResult) -> None:
         self._attempts += 1
-        self._lifts += outcome.lifted
-        self._failures = 0 if outcome.lifted else self._failures + 1
+        self._lifts += result.lifted
+        self._failures = 0 if result.lifted else self._failures + 1
         self._is_untouched = False
+        self._record(result)
+        self._lifted.publish(Bool(data=result.lifted))
+        self.announce(f"Attempt {self._attempts}: {result}; {self._lifts} lifted so far")
+
+    def _record(self, result: GraspResult) -> None:
+        replay, self._replay = self._replay, None
         try:
-            self._results.add(outcome)
+            attempt = replay.attempt(f"Attempt {self._log.count + 1}: {result}") if replay else None
+            self._log.add(result, attempt)
         except OSError as error:
-            self.warn(f"cannot write to {self._results.folder}: {error.strerror}; going on")
-        self._lifted.publish(Bool(data=outcome.lifted))
-        self.announce(f"Attempt {self._attempts}: {outcome}; {self._lifts} lifted so far")
+            self.warn(f"cannot write to {self._log.folder}: {error.strerror}; going on")
 
     def _new_table(self) -> Iterator[None]:
         while not self._reset.service_is_ready():
@@ -227,8 +241,10 @@ class ArmExecutor(BaseNode):
 
     def _show(self, chosen: ArmPlan) -> None:
         header, points, to_root = self._seen
-        self._results.begin(points, chosen.plan, to_root)
-        self._results.follow(self._link.time, self._link.positions, self._link.fingers)
+        grasps = (*chosen.plan.grasps, *chosen.others)[: self._settings.max_grasps]
+        plan = replace(chosen.plan, grasps=grasps)
+        self._replay = PickReplay(self._planner.arm, points, plan, to_root)
+        self._replay.follow(self._link.time, self._link.positions, self._link.fingers)
         self._output.publish(header, chosen.plan, self._planner.arm.hand)
         self.advise(None if self._options.sim else chosen.plan.advice)
 

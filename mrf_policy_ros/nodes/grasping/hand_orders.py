@@ -1,15 +1,18 @@
 """Gathers a planner's answer to one picture, which comes in parts on several topics."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray, PoseStamped
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
@@ -42,6 +45,14 @@ def _preshape(message: JointState) -> float:
     return float(message.position[0])
 
 
+def _poses(message: PoseArray) -> list[Pose]:
+    return [_pose(PoseStamped(header=message.header, pose=pose)) for pose in message.poses]
+
+
+def _preshapes(message: JointTrajectory) -> list[float]:
+    return [_preshape(JointState(position=point.positions)) for point in message.points]
+
+
 def _values(message: PointCloud2) -> Floats:
     names = ["x", "y", "z", "intensity"]
     table = point_table(message, names)
@@ -54,7 +65,9 @@ _PARTS: dict[str, tuple[type, Callable[[Any], Any]]] = {
     "preshape": (JointState, _preshape),
     "pregrasp": (PoseStamped, _pose),
     "hand_pose": (PoseStamped, _pose),
-    "grasps": (PoseArray, lambda message: len(message.poses)),
+    "preshapes": (JointTrajectory, _preshapes),
+    "hand_poses": (PoseArray, _poses),
+    "grasps": (PoseArray, _poses),
     "grasp": (PoseStamped, _pose),
 }
 
@@ -70,7 +83,8 @@ class HandOrders:
         self.stamps: set[int] = set()
         self._heard: dict[int, dict[str, Any]] = {}
         self._decided: tuple[int, float] | None = None  # the answer's stamp, and when it came
-        self._score = 1.0
+        self._scores: list[float] = []
+        self._reason = ""
         self._topics = {
             name: MatchedSubscription(
                 node, kind, f"policy/{name}", partial(self._hear, name), depth=10, awaited=False
@@ -78,6 +92,7 @@ class HandOrders:
             for name, (kind, _) in _PARTS.items()
         }
         node.create_subscription(Float64MultiArray, "policy/scores", self._hear_scores, 10)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._hear_status, 50)
 
     def take(self, fitted: Callable[[Pose], Grasp]) -> GraspPlan | None:
         """The answer, once it is whole. `fitted` completes a grasp that came alone."""
@@ -87,17 +102,38 @@ class HandOrders:
         parts = self._heard[stamp]
         due = _PARTS if "grasp" in parts else ["values"]
         missing = any(name not in parts and self._topics[name].publishers() for name in due)
+        missing |= "grasp" not in parts and "values" in parts and not self._reason
         if missing and time.monotonic() < decided_at + _GRACE:
             return None
         self.stamps, self._heard, self._decided = set(), {}, None
         rows = parts.get("values", np.empty((0, 4)))
-        grasps = (self._grasp(parts, fitted),) if "grasp" in parts else ()
-        return GraspPlan(grasps, None if grasps else "no grasp", rows[:, :3], rows[:, 3])
+        reason, self._reason = self._reason or "the planner has not said why", ""
+        if "grasp" not in parts:
+            return GraspPlan((), reason, rows[:, :3], rows[:, 3])
+        grasps = self._grasp(parts, fitted), *self._ranked(parts)[1:]
+        return GraspPlan(grasps, None, rows[:, :3], rows[:, 3])
+
+    def _ranked(self, parts: dict[str, Any]) -> list[Grasp]:
+        """Every grasp of the answer, for the replay."""
+        grasps = [Grasp.for_hand(pose, 1.0, Hand()) for pose in parts.get("grasps", ())]
+        bases = zip(grasps, parts.get("hand_poses", ()), strict=False)
+        standoffs = [math.dist(grasp.position, base.position) for grasp, base in bases]
+        columns: dict[str, Any] = {
+            "score": self._scores,
+            "preshape": parts.get("preshapes"),
+            "standoff": standoffs,
+        }
+        known = {name: each for name, each in columns.items() if len(each or ()) == len(grasps)}
+        return [
+            dataclasses.replace(grasp, **{name: each[rank] for name, each in known.items()})
+            for rank, grasp in enumerate(grasps)
+        ]
 
     def _grasp(self, parts: dict[str, Any], fitted: Callable[[Pose], Grasp]) -> Grasp:
         pose = parts["grasp"]
         grasp = Grasp.for_hand(pose, 1.0, Hand()) if "hand_pose" in parts else fitted(pose)
-        given = {"score": self._score, "preshape": parts.get("preshape", grasp.preshape)}
+        score = self._scores[0] if self._scores else 1.0
+        given = {"score": score, "preshape": parts.get("preshape", grasp.preshape)}
         behind = {
             name: float((pose.position - parts[name].position) @ pose.axes[:, 2])
             for name in parts.keys() & {"hand_pose", "pregrasp"}
@@ -109,7 +145,14 @@ class HandOrders:
 
     def _hear_scores(self, message: Float64MultiArray) -> None:
         if self.stamps and message.data:
-            self._score = message.data[0]
+            self._scores = list(message.data)
+
+    def _hear_status(self, message: DiagnosticArray) -> None:
+        """A planner's reason for declining is on /diagnostics alone."""
+        for status in message.status if self._decided else ():
+            is_ours = status.name.rpartition("/")[0] == self._node.get_namespace().rstrip("/")
+            if is_ours and status.message.startswith("no grasp: "):
+                self._reason = status.message.removeprefix("no grasp: ")
 
     def _hear(self, name: str, message: Any) -> None:
         if not self.stamps:  # the hand is busy
@@ -124,5 +167,5 @@ class HandOrders:
         except InputError as error:
             self._node.warn(f"ignored a message on {topic}: {error}")
             return
-        if self._decided is None and (name == "grasp" or (name == "grasps" and part == 0)):
+        if self._decided is None and (name == "grasp" or (name == "grasps" and not part)):
             self._decided = stamp, time.monotonic()

@@ -1,5 +1,6 @@
 """Shows a depth camera one object after another, and carries out each `policy/grasp`."""
 
+import contextlib
 import dataclasses
 import math
 import time
@@ -14,14 +15,15 @@ from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.attempts import HAND_COLUMNS, Attempt
+from mrf_policy_ros.manipulation.attempt_log import AttemptLog
+from mrf_policy_ros.manipulation.attempts import HAND_COLUMNS, Attempt, GraspResult
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.hand_markers import tabletop_markers
 from mrf_policy_ros.nodes.grasping.hand_orders import FRAME, HandOrders
-from mrf_policy_ros.nodes.grasping.hand_results import TICKS_PER_FRAME, HandResults
+from mrf_policy_ros.nodes.grasping.hand_pictures import TICKS_PER_FRAME, HandPictures
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import to_stamp
@@ -29,7 +31,7 @@ from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES
 from mrf_policy_ros.sim.tabletop.film import picture, side_view
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
-from mrf_policy_ros.sim.tabletop.table import DECLINED, TICK, Outcome
+from mrf_policy_ros.sim.tabletop.table import TICK
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.storage.files import new_run_path
 
@@ -46,7 +48,8 @@ class HandSim(BaseNode):
         with abandonable(), Progress("splitting the mesh into convex parts", self.announce):
             self._trials = GraspTrials(settings)
         self._world = self._trials.world
-        self._results = HandResults(Path(settings.out or new_run_path("grasp")).expanduser())
+        self._log = AttemptLog(Path(settings.out or new_run_path("grasp")).expanduser())
+        self._pictures = HandPictures()
         self._ticks = self._shown = self._lifts = 0
         self._drawn_at = self._pictured_at = -math.inf
         self._plan: GraspPlan | None = None
@@ -61,13 +64,15 @@ class HandSim(BaseNode):
         self.every(TICK / (settings.speed or 1), self._on_timer)
 
     def stop(self) -> None:
-        self._save(pictures=True)
+        with self._writing():
+            self._pictures.save(self._log.folder)
+        with self._writing():
+            self._log.close()
         if self._shown:
             self.announce(
-                f"Lifted {self._lifts} of {self._shown}; the results are in {self._results.folder}"
+                f"Lifted {self._lifts} of {self._shown}; the results are in {self._log.folder}"
             )
         self.deliver(self._lifted, 2.0)
-        self._results.close()
         self._world.close()
 
     def _on_timer(self) -> None:
@@ -82,7 +87,7 @@ class HandSim(BaseNode):
 
     def _episodes(self) -> Iterator[None]:
         while not self._settings.episodes or self._shown < self._settings.episodes:
-            self._trials.show(len(self._results) + 1)
+            self._trials.show(self._log.count + 1)
             yield from self._await_plan()
             yield from self._carry_out()
             self._plan = None
@@ -103,34 +108,37 @@ class HandSim(BaseNode):
 
     def _carry_out(self) -> Iterator[None]:
         assert self._plan is not None
-        trials, film, outcome = self._trials, [], DECLINED
+        trials, film, motion = self._trials, [], []
         name, camera = trials.item.name, trials.view.camera_pose
-        motion = []
-        for grasp in self._plan.grasps:
+        for grasp in self._plan.grasps[:1]:
             camera = side_view(self._world.solid, trials.in_world(grasp).hand_pose.position)
             for tick, _ in enumerate(trials.attempt(grasp)):
                 if tick % TICKS_PER_FRAME == 0 and self._world.hand:
                     motion.append(self._world.hand.configuration)
                     film.append(picture(self._world.pieces(), camera, name))
                 yield
-            outcome = self._world.outcome()
-        last = picture(self._world.pieces(), camera, f"{name}: {outcome.verdict}")
-        self._conclude(self._plan, outcome, film + [last] * STILL_FRAMES, motion)
+        result = self._world.result()
+        last = picture(self._world.pieces(), camera, f"{name}: {result.verdict}")
+        self._conclude(self._plan, result, film + [last] * STILL_FRAMES, motion)
 
     def _conclude(
-        self, plan: GraspPlan, outcome: Outcome, film: list[Image], motion: list[Floats]
+        self, plan: GraspPlan, result: GraspResult, film: list[Image], motion: list[Floats]
     ) -> None:
-        name = self._trials.item.name
+        world, name, number = self._world, self._trials.item.name, self._log.count + 1
         self._shown += 1
-        self._lifts += outcome.lifted
+        self._lifts += result.lifted
         plan = dataclasses.replace(plan, table=self._trials.table)
-        self._results.add(name, plan, outcome, film)
-        why = f" ({outcome.note})" if outcome.note else ""
-        verdict = f"Object {len(self._results)}, {name}: {outcome.verdict}{why}"
-        self._results.add_replay(self._replay(verdict, plan, motion))
-        is_last = self._shown == self._settings.episodes  # then `stop` draws
-        self._save(pictures=not is_last and time.monotonic() > self._pictured_at + PICTURE_PERIOD)
-        self._lifted.publish(Bool(data=outcome.lifted))
+        why = f" ({result.note})" if result.note else ""
+        verdict = f"Object {number}, {name}: {result.verdict}{why}"
+        self._pictures.add(f"{number}. {name}: {result.verdict}", plan, film)
+        with self._writing():
+            details = {"rise_m": f"{world.rise:.3f}", "touched_table": int(world.touched_table)}
+            self._log.add(result, self._replay(verdict, plan, motion), object=name, **details)
+            is_last = self._shown == self._settings.episodes  # then `stop` draws
+            if not is_last and time.monotonic() > self._pictured_at + PICTURE_PERIOD:
+                self._pictured_at = time.monotonic()
+                self._pictures.save(self._log.folder)
+        self._lifted.publish(Bool(data=result.lifted))
         self.announce(f"{verdict}; {self._lifts} of {self._shown} so far")
 
     def _replay(self, verdict: str, plan: GraspPlan, motion: list[Floats]) -> Attempt:
@@ -140,13 +148,12 @@ class HandSim(BaseNode):
             verdict, view.image, plan, Hand(), view.camera_pose, times, rows, rows[:, :3]
         )
 
-    def _save(self, pictures: bool) -> None:
-        if pictures:
-            self._pictured_at = time.monotonic()
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            self._results.save(pictures)
+            yield
         except OSError as error:
-            self.warn(f"cannot write to {self._results.folder}: {error.strerror}; going on")
+            self.warn(f"cannot write to {self._log.folder}: {error.strerror}; going on")
 
     def _publish_state(self) -> None:
         header, hand = self._header(), self._world.hand

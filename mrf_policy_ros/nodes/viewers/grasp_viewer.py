@@ -8,7 +8,7 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import UInt8MultiArray
 
-from mrf_policy_ros.manipulation.attempts import attempt_files
+from mrf_policy_ros.manipulation.attempt_log import attempt_files
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand import Hand

@@ -13,12 +13,12 @@ from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.robots.kinematics import coupling
 from mrf_policy_ros.robots.writer import urdf_text
 from mrf_policy_ros.sim.tabletop.finger_motors import DRIVE_INERTIA, FingerMotors
+from mrf_policy_ros.sim.tabletop.table import FRICTION
 from mrf_policy_ros.sim.world import silenced
 
 _GAIN = 0.3  # the share of a position error that is mended in one step
 _STRONGEST = 1000.0  # N m, for a joint whose URDF gives no limit
 _RIGID = 200.0  # N m, the strength of a finger's gears
-_FRICTION = 1.0
 
 
 class ArmDrives:
@@ -114,7 +114,7 @@ class ArmDrives:
                     gear, gearRatio=-ratio, erp=0.5, maxForce=_RIGID, relativePositionTarget=offset
                 )
         for link in self.link_names:
-            client.changeDynamics(self.body, link, lateralFriction=_FRICTION)
+            client.changeDynamics(self.body, link, lateralFriction=FRICTION)
 
     def _read(self, column: int) -> Floats:
         rows = self._client.getJointStates(self.body, self._joints)

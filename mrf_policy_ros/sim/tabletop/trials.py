@@ -11,11 +11,11 @@ from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.perception.voxels import VOXEL, cell_means
 from mrf_policy_ros.sim.tabletop.barrett import Barrett
 from mrf_policy_ros.sim.tabletop.camera import TABLE, View, capture, random_camera_pose
+from mrf_policy_ros.sim.tabletop.floating_hand import HandTable
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.jaw import Jaw
 from mrf_policy_ros.sim.tabletop.supply import Supply
-from mrf_policy_ros.sim.tabletop.table import Tabletop
 
 _TABLE_NOISE = 0.007  # m
 
@@ -29,7 +29,7 @@ class GraspTrials:
     def __init__(self, settings: HandSimSettings, gripper: type[Barrett | Jaw] = Barrett) -> None:
         self._settings = settings
         self._supply = Supply(settings)
-        self.world = Tabletop(settings.gui, gripper)
+        self.world = HandTable(settings.gui, gripper)
 
     def show(self, number: int) -> None:
         """Puts object `number`, counted from 1, on the table, and takes its picture."""
