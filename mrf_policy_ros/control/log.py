@@ -1,5 +1,6 @@
 """What a user's own loop recorded of a mechanism, in the rig's readings and commands."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.log_rows import merged
 from mrf_policy_ros.control.model.segments import unwrapped
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
@@ -21,20 +23,26 @@ _STILL = 0.002  # of a joint's travel: a few steps of a coarse encoder
 class Log:
     """A row for each step: its time in s, each joint's position, and each actuator's command.
 
-    A command is held until the next row. Rows may be unevenly spaced.
+    A command is held until the next row. Rows may be unevenly spaced, and NaN is missing.
     """
 
     times: ArrayLike
     positions: ArrayLike
     efforts: ArrayLike
+    name: str = ""  # for messages
 
     def episode(self, task: Task) -> Episode:
         """In the task's coordinates. Refuses what cannot be a log of this task."""
-        times = checked_times(self.times)
-        readings = checked_rows("positions", self.positions, times, task.joints, spare=0)
-        commands = checked_rows("efforts", self.efforts, times, list(task.actuators))
-        if len(times) < 2:
-            raise InputError("the log has a single row")
+        stamps = _vector_of_times(self.times)
+        readings = _rows("positions", self.positions, stamps, task.joints, spare=0)
+        sent = _rows("efforts", self.efforts, stamps, list(task.actuators), spare=1)
+        steps = merged(stamps, readings, np.vstack([sent, sent[-1]])[: len(stamps)], ~task.sliders)
+        if steps.skipped:
+            logging.getLogger(__name__).warning(
+                f"{self.name or 'a log'}: skipped {steps.skipped} row{'s' * (steps.skipped > 1)} "
+                f"of {len(stamps)}, repeated or with a number missing"
+            )
+        times, readings, commands = steps.times, steps.readings, steps.commands
         spacing = float(np.median(np.diff(times)))
         if spacing > _LONGEST_SPACING:
             raise InputError(
@@ -58,20 +66,29 @@ def check_informative(task: Task, episodes: Sequence[Episode]) -> None:
 
 
 def checked_times(values: ArrayLike) -> Floats:
-    times = _finite("times", values)
-    if times.ndim != 1 or not len(times):
-        raise InputError(f"times has the shape {times.shape}, but must be a list of seconds")
+    times = _finite("times", _vector_of_times(values))
     for row in np.flatnonzero(np.diff(times) <= 0)[:1]:
         fault = "stands still" if times[row + 1] == times[row] else "runs backwards"
         raise InputError(f"time {fault}, from {times[row]:.12g} to {times[row + 1]:.12g}")
     return times
 
 
-def checked_rows(
-    name: str, values: ArrayLike, times: Floats, columns: Sequence[str], spare: int = 1
+def checked_rows(name: str, values: ArrayLike, times: Floats, columns: Sequence[str]) -> Floats:
+    """(rows, columns), finite, with a row for each time but perhaps the last."""
+    return _finite(name, _rows(name, values, times, columns, spare=1))
+
+
+def _vector_of_times(values: ArrayLike) -> Floats:
+    times = _numbers("times", values)
+    if times.ndim != 1 or not len(times):
+        raise InputError(f"times has the shape {times.shape}, but must be a list of seconds")
+    return times
+
+
+def _rows(
+    name: str, values: ArrayLike, times: Floats, columns: Sequence[str], spare: int
 ) -> Floats:
-    """(rows, columns), with a row for each time; the last `spare` of those may be missing."""
-    rows = _finite(name, values)
+    rows = _numbers(name, values)
     if rows.ndim == 1 and len(columns) == 1:
         rows = rows[:, None]
     enough = rows.ndim == 2 and max(len(times) - spare, 1) <= len(rows) <= len(times)
@@ -83,11 +100,14 @@ def checked_rows(
     return rows
 
 
-def _finite(name: str, values: ArrayLike) -> Floats:
+def _numbers(name: str, values: ArrayLike) -> Floats:
     try:
-        array = np.array(values, float)
+        return np.array(values, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from error
+
+
+def _finite(name: str, array: Floats) -> Floats:
     for place in np.argwhere(~np.isfinite(np.atleast_1d(array)))[:1]:
         raise InputError(f"{name} holds NaN or infinity, in row {place[0]}")
     return array

@@ -1,9 +1,10 @@
-"""Reads a CSV log, as a script or a spreadsheet saves it."""
+"""Reads a CSV log, as a script, a spreadsheet or PlotJuggler saves it."""
 
 import csv
 import itertools
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,42 +17,59 @@ from mrf_policy_ros.errors import InputError
 _SEPARATORS = ",;\t| "
 _MOST_NOTES = 50  # lines
 
+Spellings = Mapping[str, Sequence[str]]  # for each column that we need, patterns, the best first
+
 
 def read_log(path: Path, task: Task) -> Log:
-    """The caller puts the file's name before any error."""
-    positions = [f"{joint}_position" for joint in task.joints]
-    wanted = ["time", *positions, *(f"{joint}_effort" for joint in task.actuators)]
+    """A cell that holds no number is NaN. The caller puts the file's name before any error."""
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        table = np.array(_table(text, wanted))
+        # A power cut leaves zeros at a file's end.
+        text = path.read_text(encoding="utf-8-sig").rstrip("\0")
+        table = np.array(_table(text, _spellings(task)))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"is not text in UTF-8 ({error.reason}); save it as that") from error
     except csv.Error as error:
         raise InputError(f"is not a CSV file: {error}") from error
-    return Log(table[:, 0], table[:, 1 : 1 + len(positions)], table[:, 1 + len(positions) :])
+    times, positions, commands = np.hsplit(table, [1, 1 + len(task.joints)])
+    return Log(times[:, 0], positions, commands, name=str(path))
 
 
-def _table(text: str, wanted: Sequence[str]) -> list[list[float]]:
-    if "\0" in text:
-        raise InputError("is not text in UTF-8; save it as CSV in that encoding")
+def _spellings(task: Task) -> Spellings:
+    spellings = {"time": ["time", "__time"]}
+    for joint in task.joints:
+        name = re.escape(joint)
+        topics = [rf"(.*/)?joint_states/{name}/position", rf".*/{name}/position"]
+        spellings[f"{joint}_position"] = [f"{name}_position", *topics]
+    for index, joint in enumerate(task.actuators):
+        name, entry = re.escape(joint), rf"/data(\[{index}\]|[./]{index})"
+        topics = [f".*controller/commands{entry}", f".*/commands?{entry}", f".*{entry}"]
+        spellings[f"{joint}_effort"] = [f"{name}_command", f"{name}_effort", *topics]
+    return spellings
+
+
+def _table(text: str, spellings: Spellings) -> list[list[float]]:
     lines = text.split("\n")
+
+    def columns_found(header: tuple[int, str]) -> int:
+        names = _names(lines[header[0]], header[1])
+        return sum(bool(_matches(names, patterns)) for patterns in spellings.values())
+
     # A title, or notes on the run, may stand above the names.
-    candidates = itertools.product(range(min(len(lines), _MOST_NOTES)), _SEPARATORS)
-    top, separator = max(
-        candidates, key=lambda each: len({*_names(lines[each[0]], each[1], wanted)} & {*wanted})
-    )
-    names = _names(lines[top], separator, wanted)
-    for name in wanted:
-        if names.count(name) != 1:
-            raise InputError(
-                f"has {names.count(name) or 'no'} columns named '{name}'. It needs one each of: "
-                f"{', '.join(wanted)}. It has: {', '.join(names)[:300]}"
-            )
-    columns, reader = [names.index(name) for name in wanted], _reader(lines[top + 1 :], separator)
-    rows = ((top + 1 + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    table = [_row(number, cells, names, columns) for number, cells in rows if any(cells)]
-    if not table:
-        raise InputError("has no rows of numbers under its names")
+    headers = itertools.product(range(min(len(lines), _MOST_NOTES)), _SEPARATORS)
+    top, separator = max(headers, key=columns_found)
+    names = _names(lines[top], separator)
+    columns = [_column(names, wanted, spellings) for wanted in spellings]
+    reader = _reader(lines[top + 1 :], separator)
+    numbered = ((top + 1 + reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    rows = [(number, cells) for number, cells in numbered if any(cells)]
+    if len(rows) > 1 and lines[-1] and _is_cut([cells for _, cells in rows[-6:]]):
+        rows[-1][1].clear()
+    table = [_row(number, cells, len(names), columns) for number, cells in rows]
+    for column, values in zip(columns, np.reshape(table, (-1, len(columns))).T, strict=True):
+        if np.isnan(values).all():
+            raise InputError(f"has no rows of numbers under '{names[column]}'")
     return table
 
 
@@ -59,27 +77,50 @@ def _reader(lines: Sequence[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _names(line: str, separator: str, wanted: Sequence[str]) -> list[str]:
-    """Those that differ from a wanted one only in case are spelt as it is."""
-    spelling = {name.casefold(): name for name in wanted}
+def _names(line: str, separator: str) -> list[str]:
     header = line.removeprefix("#")  # as numpy.savetxt writes it
-    names = [cell.strip() for cell in next(_reader([header], separator), [])]
-    return [name if name in wanted else spelling.get(name.casefold(), name) for name in names]
+    return [cell.strip() for cell in next(_reader([header], separator), [])]
 
 
-def _row(number: int, cells: list[str], names: list[str], columns: list[int]) -> list[float]:
-    if any(cells[len(names) :]):
+def _matches(names: Sequence[str], patterns: Sequence[str]) -> list[int]:
+    """The columns that fit the first pattern that any fits. Case counts only to break a tie."""
+    for pattern, flags in itertools.product(patterns, (0, re.IGNORECASE)):
+        if found := [k for k, name in enumerate(names) if re.fullmatch(pattern, name, flags)]:
+            return found
+    return []
+
+
+def _column(names: Sequence[str], wanted: str, spellings: Spellings) -> int:
+    found = _matches(names, spellings[wanted])
+    if len(found) != 1:
+        listed = ", ".join(names[k] for k in found or range(len(names)))
         raise InputError(
-            f"line {number} has {len(cells)} cells under {len(names)} names; with decimal commas, "
+            f"has {len(found) or 'no'} columns named '{wanted}', or as PlotJuggler names it. It "
+            f"needs one each of: {', '.join(spellings)}. It has: {listed[:300]}"
+        )
+    return found[0]
+
+
+def _is_cut(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the last row, which no line break ends, stops short of where the others do."""
+    *whole, last = rows
+    lengths = [len(cells[-1]) for cells in whole if cells[-1]]
+    return len(last) < len(whole[-1]) or (
+        bool(last[-1]) and len(last[-1]) < min(lengths or [0]) - 1
+    )
+
+
+def _row(number: int, cells: list[str], width: int, columns: list[int]) -> list[float]:
+    if any(cells[width:]):
+        raise InputError(
+            f"line {number} has {len(cells)} cells under {width} names; with decimal commas, "
             "separate the cells by semicolons"
         )
-    row = []
-    for column in columns:
-        cell = cells[column] if column < len(cells) else ""
-        try:
-            row.append(float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")))
-        except ValueError:
-            row.append(math.nan)
-        if not math.isfinite(row[-1]):
-            raise InputError(f"line {number} has '{cell}' for {names[column]}, and not a number")
-    return row
+    return [_number(cells[column]) if column < len(cells) else math.nan for column in columns]
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return math.nan

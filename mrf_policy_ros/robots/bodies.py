@@ -9,9 +9,10 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.robots.inertia import (
     carrier,
     combined,
+    implausible_links,
     massless_bodies,
     moved,
-    with_guessed_inertias,
+    with_plausible_inertias,
 )
 from mrf_policy_ros.robots.kinematics import link_poses
 from mrf_policy_ros.robots.robot import Inertial, Joint, Robot
@@ -26,6 +27,7 @@ class RigidBody:
     mount: Floats  # (4, 4) its frame in the parent's, at position 0
     inertial: Inertial  # in its frame
     guessed: bool  # the URDF gives it no mass
+    doubted: bool  # its inertia is implausible there, and is a guess here
 
 
 @lru_cache(maxsize=8)
@@ -33,7 +35,8 @@ def rigid_bodies(robot: Robot) -> tuple[RigidBody, ...]:
     """One for each of `robot.movable`. The robot must have no mimic joints."""
     poses = link_poses(robot, np.zeros(len(robot.movable)))
     frames = {joint.child: poses[joint.child] @ _z_along(joint.axis) for joint in robot.movable}
-    links, massless = with_guessed_inertias(robot).links, massless_bodies(robot)
+    links, massless = with_plausible_inertias(robot).links, massless_bodies(robot)
+    doubted = {carrier(robot, link) for link in implausible_links(robot)}
 
     def body(joint: Joint) -> RigidBody:
         frame, parent = frames[joint.child], carrier(robot, joint.parent)
@@ -44,7 +47,8 @@ def rigid_bodies(robot: Robot) -> tuple[RigidBody, ...]:
         ]
         index = list(frames).index(parent) if parent in frames else -1
         mount = np.linalg.solve(frames.get(parent, np.eye(4)), frame)
-        return RigidBody(joint, index, mount, combined(parts), joint.child in massless)
+        guesses = joint.child in massless, joint.child in doubted
+        return RigidBody(joint, index, mount, combined(parts), *guesses)
 
     return tuple(map(body, robot.movable))
 

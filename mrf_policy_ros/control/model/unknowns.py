@@ -164,7 +164,6 @@ def _inertial_spread(body: RigidBody) -> Floats:
     further = inertial_parameters(replace(given, centre=1.3 * given.centre)) - parameters
     wider = inertial_parameters(replace(given, inertia=2 * given.inertia)) - parameters
     length = np.sqrt(abs(parameters[[4, 7, 9]].sum()) / 2 / given.mass) + 1e-3
-    anything = (
-        (2.0 if body.guessed else 0.1) * given.mass * length ** np.repeat([0, 1, 2], [1, 3, 6])
-    )
+    shares = [2.0] * 3 if body.guessed else [0.1, 0.1, 1.0 if body.doubted else 0.1]
+    anything = np.repeat(given.mass * np.array(shares) * length ** np.arange(3), [1, 3, 6])
     return np.vstack([parameters / 2, further, wider, np.diag(anything)])

@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.task import Task, states_at
-from mrf_policy_ros.robots.inertia import with_guessed_inertias
+from mrf_policy_ros.robots.inertia import with_plausible_inertias
 from mrf_policy_ros.robots.kinematics import gravity_efforts, link_poses
 from mrf_policy_ros.robots.robot import Inertial, Joint, Link, Robot
 from mrf_policy_ros.robots.writer import urdf_text
@@ -93,7 +93,7 @@ class MechanismWorld(PlantWorld):
 def _as_built(task: Task, error: float, rng: np.random.Generator) -> Robot:
     """With wrong inertias, end stops at the task's limits, and nothing to collide."""
     assert task.robot is not None
-    robot = with_guessed_inertias(task.robot)
+    robot = with_plausible_inertias(task.robot)
     margins = _OVERTRAVEL * task.travel[:, None] * [-1, 1]
     stops = dict(
         zip(task.joints, task.limits + margins * (task.start != task.limits.T).T, strict=True)

@@ -25,6 +25,9 @@ VARIANTS = {
     "numpy's header": "# " + CLEAN,
     "capitals": CLEAN.upper(),
     "a note of two lines": CLEAN.replace(",a,", ',"one,\ntwo",'),
+    "PlotJuggler's names": "__time,/a/joint_states/shoulder/position,"
+    "/a/joint_states/pendulum/position,/a/joint_states/shoulder/effort,"
+    "/a/effort_controller/commands/data[0]\n" + CLEAN.partition("\n")[2],
     "minus signs": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -41,6 +44,46 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, variant):
     assert table.tolist() == [[0, 0.5, -1.25, 0.01], [0.01, 0.25, -1.5, -0.02]]
 
 
+HEADER = "time,shoulder_effort,shoulder_position,pendulum_position"
+ROWS = [",".join(f"{x:.6f}" for x in row) for row in np.column_stack([TIMES, EFFORTS, POSITIONS])]
+
+
+def one_topic_to_a_row(lag):
+    for row in ROWS:
+        time, effort, positions = row.split(",", 2)
+        yield from sorted([f"{time},,{positions}", f"{float(time) + lag:.6f},{effort},,"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "skipped", "lost"),
+    [
+        ([*ROWS[:50], *ROWS[49:], ""], 1, []),
+        ([*ROWS[:50], ROWS[50].rpartition(",")[0] + ",nan", *ROWS[51:], ""], 1, [50]),
+        ([*ROWS, "1.0,0.0"], 1, []),
+        ([*ROWS, "1.000000,0.002837,-0.958924,-1"], 1, []),
+        (["s,N m,rad,rad", *ROWS], 1, []),
+        *((list(one_topic_to_a_row(lag)), 0, []) for lag in (0, 0.004, -0.0002)),
+    ],
+    ids=["repeat", "NaN", "cut row", "cut number", "units", "topics", "late", "early"],
+)
+def test_flawed_rows_are_skipped_and_counted(tmp_path, caplog, rows, skipped, lost):
+    episode = read(tmp_path, "\n".join([HEADER, *rows])).episode(TASK)
+    assert episode.times == pytest.approx(np.delete(TIMES, lost))
+    assert episode.states[:, ::2] == pytest.approx(np.delete(POSITIONS, lost, 0), abs=1e-6)
+    assert episode.actions == pytest.approx(
+        np.delete(EFFORTS, lost, 0)[:-1], abs=4e-4 * len(lost) + 1e-6
+    )
+    assert ("log.csv: skipped 1 row of" in caplog.text) == bool(skipped)
+
+
+def test_joints_in_rows_of_their_own_are_merged():
+    positions = np.full((200, 2), np.nan)
+    positions[::2, 0], positions[1::2, 1] = POSITIONS[:, 0], -2 * np.sin(7 * (TIMES + 0.001))
+    times = np.repeat(TIMES, 2) + np.tile([0, 0.001], 100)
+    episode = Log(times, positions, np.repeat(EFFORTS, 2)).episode(TASK)
+    assert episode.states[:, ::2] == pytest.approx(POSITIONS[1:], abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -48,7 +91,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, variant):
         (CLEAN.splitlines()[0], "no rows of numbers"),
         (CLEAN.replace("shoulder_effort", "torque"), "named 'shoulder_effort'.*It has: .*torque"),
         (CLEAN.replace("note", "time"), "2 columns named 'time'"),
-        (CLEAN.replace("0.25", "nan"), "line 3 has 'nan' for shoulder_position"),
+        (CLEAN.replace("5,-", "5 rad,-"), "no rows of numbers under 'shoulder_position'"),
         (CLEAN.replace(".", ","), "decimal commas"),
     ],
 )
@@ -64,6 +107,7 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         (Log(TIMES, POSITIONS * [1, 57.3], EFFORTS), "pendulum .* degrees"),
         (Log(1000 * TIMES, POSITIONS, EFFORTS), "milliseconds"),
         (Log(np.roll(TIMES, 9), POSITIONS, EFFORTS), "time runs backwards, from 0.99 to 0"),
+        (Log(TIMES.round(1), POSITIONS, EFFORTS), "time stands still in 89 rows"),
         (Log(TIMES, 0 * POSITIONS, EFFORTS), "nothing moves"),
         (Log(TIMES, POSITIONS, 0 * EFFORTS), "every effort in the log is 0"),
         (Log(TIMES, POSITIONS.T, EFFORTS), "a column for each of: shoulder, pendulum"),
