@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.model.local import LocalModel
+from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.storage.archive import Archive, Saved
@@ -81,6 +81,7 @@ class ControlPolicy(Saved):
     exploration: float = 0.0  # the spread of the noise that an episode adds to its efforts
     progress: Progress = Progress()
     warnings: tuple[str, ...] = ()  # what its learner wants the user to know
+    drives: DriveEstimate | None = None  # from the rig check, until there is a fit; never saved
 
     @property
     @abc.abstractmethod
@@ -91,6 +92,11 @@ class ControlPolicy(Saved):
     @abc.abstractmethod
     def is_learned(self) -> bool:
         """False for a policy that only explores."""
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether `dynamics` is more than a first guess."""
+        return self.is_learned
 
     def controller(
         self, rng: np.random.Generator | None = None, task: Task | None = None
@@ -107,7 +113,9 @@ class ControlPolicy(Saved):
 
     def local_model(self, task: Task) -> LocalModel:
         """The physics by which to check a rig, watch it and stop it."""
-        return LocalModel(task, self.dynamics, fitted=self.is_learned)
+        if self.drives:
+            return LocalModel(task, self.dynamics, False, self.drives.strength, self.drives.delay)
+        return LocalModel(task, self.dynamics, self.is_fitted)
 
     def value(self, state: Floats) -> float | None:
         return None

@@ -1,6 +1,8 @@
 """An episode, and the homing before it: the same logic over ROS and in experiments."""
 
 import abc
+import math
+from collections import deque
 
 import numpy as np
 
@@ -8,13 +10,14 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode, wiring_of
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.policy import Controller
-from mrf_policy_ros.control.rig.fault import Fault
+from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
+from mrf_policy_ros.control.rig.rest import distance_from_home
 from mrf_policy_ros.control.safety import at_limit
 from mrf_policy_ros.control.task import Task
 
-HOME_ANGLE = 0.12  # rad; a pendulum on a poor bearing comes to rest within this
-HOME_SHARE = 0.04  # of a slider's travel
 HOME_FOR = 1.0  # s; over half a swing, so staying near the start rules out passing through it
+# Homing gives up after this many s in which it has not come a tenth nearer, or after the second.
+_STALLED_FOR, _LONGEST_HOMING = 15.0, 120.0
 
 
 class RateLimiter:
@@ -97,17 +100,52 @@ class Rollout(Motion):
 
 
 class Homing(Motion):
-    """Runs a controller until the plant has stayed at its start for a while."""
+    """Runs a controller until the plant has stayed at its start for a while, or gets no nearer."""
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller.task)
-        self._controller, self._away_at = controller, 0.0
+        self._controller = controller
+        self._recent: deque[tuple[float, Floats]] = deque()  # times and positions, over HOME_FOR
+        self._nearest, self._neared_at = math.inf, HOME_FOR
+
+    def awaited(self) -> str:
+        """What keeps it from finishing."""
+        if not self._recent:
+            return "waiting for the plant to rest"
+        return f"waiting for '{self.task.joints[self._distances().argmax()]}' to rest at its start"
 
     def _efforts(self, estimator: StateEstimator) -> Floats:
-        task, now = self.task, self.clock.elapsed
-        away = np.abs(task.difference(estimator.positions, task.start))
-        free = task.wraps & np.isnan(task.goal)  # such as a reaction wheel
-        if (away > np.where(task.sliders, HOME_SHARE * task.travel, HOME_ANGLE))[~free].any():
-            self._away_at = now
-        self.finished = now - self._away_at >= HOME_FOR
+        now = self.clock.elapsed
+        self._recent.append((now, estimator.positions))
+        if now >= HOME_FOR:
+            while self._recent[0][0] < now - HOME_FOR:
+                self._recent.popleft()
+            distances = self._distances()
+            if (total := np.maximum(distances, 1).sum()) < 0.9 * self._nearest:
+                self._nearest, self._neared_at = total, now
+            if distances.max() > 1 and now > min(self._neared_at + _STALLED_FOR, _LONGEST_HOMING):
+                self.fault = self._failure(int(distances.argmax()))
+            self.finished = bool(self.fault or distances.max() <= 1)
         return self._controller.command(estimator)
+
+    def _positions(self) -> Floats:
+        return np.array([positions for _, positions in self._recent])
+
+    def _distances(self) -> Floats:
+        return distance_from_home(self.task, self._positions()).max(axis=0)
+
+    def _failure(self, joint: int) -> Fault:
+        task, positions = self.task, self._positions()[:, joint]
+        name, units = task.joints[joint], unit(task, joint)
+        if np.ptp(positions) > 0.01 * task.travel[joint]:
+            state = f"still moves through {np.ptp(positions):.2g} {units}"
+            causes = [
+                "something else moves the rig",
+                "the motors cannot damp it: steady it by hand",
+            ]
+        else:
+            state = f"stays at {positions[-1]:.3g} {units}"
+            causes = ["it is held, or its bearing is stiff", "its zero, or its start, is wrong"]
+            causes += [] if task.passive[joint] else ["its motor is off"]
+        seen = f"'{name}' does not rest at its start, {task.start[joint]:.3g} {units}: it {state}"
+        return Fault(seen, tuple(map(Cause, causes)))

@@ -31,8 +31,9 @@ class MujocoPlant:
         end_stops=False,
         disturbance=None,
         motor=MOTOR,
+        gain=1.0,
     ):
-        self.task, self.delay, self.disturbance = task, delay, disturbance
+        self.task, self.delay, self.disturbance, self.gain = task, delay, disturbance, gain
         self.resolution = np.where(task.sliders, SLIDER_STEP, 2 * np.pi / encoder_steps)
         robot = with_guessed_inertias(task.robot)
         self.model = model = mujoco.MjModel.from_xml_string(urdf_text(robot))
@@ -52,7 +53,7 @@ class MujocoPlant:
         friction = BEARING * np.abs(gravity_efforts(robot, poses)).max(axis=0)
         stated = np.array([joint.friction for joint in robot.movable])
         friction = np.where(stated > 0, stated, friction)
-        friction[task.driven] = motor * task.effort_limits
+        friction[task.driven] = motor * task.effort_limits * min(gain, 1)
         model.dof_frictionloss[order] = friction * rng.uniform(0.5, 1.5, len(order))
         model.dof_damping[order] = friction * rng.uniform(0.1, 0.5, len(order))
         mujoco.mj_setConst(model, self.data)
@@ -86,7 +87,7 @@ class MujocoPlant:
         """Sends the efforts, and lets `dt` pass, by default a control period."""
         task, tick = self.task, self.model.opt.timestep
         applied = np.zeros(len(self.order))
-        applied[task.driven] = np.clip(efforts, -task.effort_limits, task.effort_limits)
+        applied[task.driven] = self.gain * np.clip(efforts, -task.effort_limits, task.effort_limits)
         now = round(self.time / tick)
         end = now + round((dt or task.control_period) / tick)
         self._in_flight.append((now + round(self.delay / tick), applied))

@@ -10,7 +10,7 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.mechanism.learner import MechanismLearner
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.supervision import Supervised
-from mrf_policy_ros.control.rollout import Rollout
+from mrf_policy_ros.control.rollout import Homing, Rollout
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
@@ -52,8 +52,8 @@ class PybulletCart:
 
 
 class MujocoMechanism:
-    def __init__(self, name, seed=0, limits=None, mass=1.0, friction=1.0, **plant):
-        self.task = Task.load(task_path(name))
+    def __init__(self, task, seed=0, limits=None, mass=1.0, friction=1.0, **plant):
+        self.task = task if isinstance(task, Task) else Task.load(task_path(task))
         self.learner = MechanismLearner(self.task, seed)
         self.explorer = self.learner.update([], None)
         self.stops = self.task.limits if limits is None else np.array(limits)
@@ -96,6 +96,7 @@ class Bench:
     gain: object = 1.0
     zero: object = 0.0
     motor: object = 1.0
+    dead_band: float = 0.0  # of the limit
     steps: object = 0.0  # of the encoders, before the gain
     velocity_gain: float = math.nan  # NaN: it reports none
     frozen: tuple = ()
@@ -106,7 +107,7 @@ class Bench:
     record: list = field(default_factory=list)  # the true states
 
     def __post_init__(self):
-        self.task, self.model, self.policy = self.plant.task, None, self.plant.explorer
+        self.task, self.policy = self.plant.task, self.plant.explorer
         self.episodes, self._queue, self._last = [], deque(), None
 
     def check(self):
@@ -114,16 +115,23 @@ class Bench:
         self._queue.extend([self._read()] * round(self.age * self.rate))
         check = RigCheck(self.policy.local_model(self.task), self.clock_lag + self.age)
         self.run(check)
-        self.model = check.model
+        if not (check.fault or self.policy.is_fitted):
+            self.policy = replace(self.policy, drives=check.drives)
         return check.fault
 
-    def episode(self, events=None, learn=True):
+    def home(self):
+        """Returns the fault, if any."""
+        homing = Homing(self.policy.homing(self.task))
+        self.run(motion := Supervised(homing, self.policy.local_model(self.task)))
+        return motion.fault
+
+    def episode(self, events=None, learn=True, reset=True):
         """Returns it, and the fault. `events` maps a time in it to a function of the bench."""
-        self.plant.reset()
-        model = self.policy.local_model(self.task)
+        if reset:
+            self.plant.reset()
         rng = np.random.default_rng(round(1000 * self.time))
         rollout = Rollout(self.policy.controller(rng, self.task))
-        motion = Supervised(rollout, model if model.fitted else self.model or model)
+        motion = Supervised(rollout, self.policy.local_model(self.task))
         self.run(motion, events)
         if not motion.fault and learn:
             self.episodes.append(motion.episode())
@@ -139,7 +147,11 @@ class Bench:
             self._queue.append(self._read())
             estimator.add(self.time, self.task.joints, *self._queue.popleft())
             if estimator.is_ready and (efforts := motion.step(estimator)) is not None:
-                self.plant.command(np.dot(self.motor, self.task.wiring.commands(efforts)))
+                commands, dead = (
+                    self.task.wiring.commands(efforts),
+                    self.dead_band * self.task.effort_limits,
+                )
+                self.plant.command(np.dot(self.motor, commands - commands.clip(-dead, dead)))
             self._advance()
         self.duration = self.time - start
 

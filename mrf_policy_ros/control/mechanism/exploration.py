@@ -6,14 +6,16 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.mechanism.soft_start import SoftStart
 from mrf_policy_ros.control.mechanism.tether import LAG, Tether
+from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task, states_at
 
 _TONES = 16
-_MOST_EFFORT = 0.35  # of the limit, as the noise's deviation
+_LOUDEST = 0.35 / math.sqrt(_TONES / 2)  # each tone, when the noise deviates by 35% of the limit
 _EXCURSION = 0.22  # of the room to a limit, as a deviation that the model predicts
 _CALM, _WILD = 0.4, 0.6  # shares of that room, below and above which the noise grows and shrinks
 _STILL = 0.1  # and below which friction is taken to hold a joint
@@ -21,17 +23,19 @@ _SMOOTHING = 0.008  # s, of the speeds
 
 
 class Explorer(Controller):
-    """Smooth noise, over feedback that keeps it near the start. With no `rng`, no noise.
+    """Smooth noise, over feedback that keeps it near the start.
 
     The model only sets the noise's first level. That then follows what the joints really do.
+    The motors' strengths are not trusted either, unless `drives` has measured them.
     """
 
-    def __init__(self, task: Task, scales: Scales, rng: np.random.Generator | None) -> None:
+    def __init__(
+        self, task: Task, scales: Scales, rng: np.random.Generator, drives: DriveEstimate | None
+    ) -> None:
         super().__init__(task)
         self._scales, self._centre = scales, task.start.copy()
-        if rng is not None:
-            inner = task.limits.T + np.outer([1, -1], 0.35 * task.travel)
-            self._centre[task.driven] = np.clip(task.start, *inner)[task.driven]
+        inner = task.limits.T + np.outer([1, -1], 0.35 * task.travel)
+        self._centre[task.driven] = np.clip(task.start, *inner)[task.driven]
         # Where there is no limit, a turn or a brisk swing is enough.
         room = np.abs(task.limits.T - self._centre).min(axis=0)
         self._room = np.where(np.isfinite(room), np.maximum(room, 0.05 * task.travel), task.travel)
@@ -39,31 +43,39 @@ class Explorer(Controller):
         self._top_speeds = np.minimum(task.speed_limits, 5 * scales.speeds)
         self._tether = Tether.around(scales, self._centre, self._room)
         self._limiter = Limiter(task, scales.model, 2 * (LAG + task.control_period), trust=0.3)
+        self._drives = SoftStart(scales, drives, self._tether.bears_a_load)
         self._watched = np.ones((len(task.driven), len(task.joints)))
         self._watched[:, task.driven] = np.eye(len(task.driven))
         self._began = self._time = math.nan
         self._bearing = scales.start.efforts.copy()  # learns what the URDF's weights miss
         self._tones = self._phases = np.zeros((_TONES, len(task.driven)))
-        self._amplitudes, self._levels, self._loudest, self._usage = np.zeros((4, len(task.driven)))
-        if rng is not None:
-            self._compose(rng)
+        self._amplitudes, self._usage = np.zeros((2, len(task.driven)))
+        self._levels = np.where(self._drives.searching, 0.5, 0.0)
+        self._moved = 0.0  # of the way from the start to the centre
+        self._compose(rng)
 
     def command(self, estimator: StateEstimator) -> Floats:
-        task, time, positions = self.task, estimator.time, estimator.positions
+        task, drives, time, positions = self.task, self._drives, estimator.time, estimator.positions
         if math.isnan(self._began):
             self._began, self._time, self.state = time, time, states_at(positions)
         dt, self._time, speeds = time - self._time, time, self.state[1::2]
         speeds = (_SMOOTHING * speeds + positions - self.state[::2]) / (_SMOOTHING + dt)
         self.state = states_at(positions, speeds)
-        # The anchor moves from the start to the centre, which may be further from a limit.
-        moved = min((time - self._began) / self._scales.period, 1.0)
-        offsets = task.difference(positions, task.start + moved * (self._centre - task.start))
-        self._adapt(dt, offsets, speeds)
-        limits = task.effort_limits
+        drives.observe(time, positions)
+        if not drives.searching.all():
+            self._moved = min(self._moved + dt / self._scales.period, 1.0)
+        state = drives.ahead(self.state)
+        offsets = task.difference(
+            state[::2], task.start + self._moved * (self._centre - task.start)
+        )
+        self._adapt(dt, offsets, state[1::2])
+        limits = drives.strength * task.effort_limits
         self._bearing = (self._bearing + dt * self._tether.integral @ offsets).clip(-limits, limits)
         noise = np.sin(self._tones * (time - self._began) + self._phases).sum(axis=0)
-        feedback = self._tether.gains @ states_at(offsets, speeds) + self._bearing
-        return self._limiter(self.state, self._levels * self._amplitudes * noise + feedback)
+        feedback = self._tether.gains @ states_at(offsets, state[1::2]) + self._bearing
+        self._limiter.set_limits(limits)
+        efforts = self._limiter(state, self._levels * self._amplitudes * noise + feedback)
+        return drives.commands(efforts)
 
     def _adapt(self, dt: float, offsets: Floats, speeds: Floats) -> None:
         """An automatic gain control: quick to turn the noise down, and slow to turn it up.
@@ -79,7 +91,9 @@ class Explorer(Controller):
         else:
             stuck = (self._usage < _STILL) & (self._levels > 1)
             growth = 0.25 * (self._usage < _CALM) * np.maximum(self._levels / 2, 1.0) + stuck
-            self._levels = np.minimum(self._levels + turned * growth, self._loudest)
+            self._levels += turned * growth * ~self._drives.searching
+        loudest = _LOUDEST * self._drives.strength * self.task.effort_limits
+        self._levels = np.minimum(self._levels, loudest / self._amplitudes)
 
     def _compose(self, rng: np.random.Generator) -> None:
         """Chooses the tones, and their amplitudes by the linearised model's response to them."""
@@ -99,6 +113,5 @@ class Explorer(Controller):
             swings = np.abs(np.linalg.inv(impedance)[:, :, joint])
             usage = np.maximum(swings / self._room, tones * swings / self._top_speeds)
             deviation = np.sqrt((usage**2).sum(axis=0).max() / 2 * len(driven))
-            loudest = _MOST_EFFORT * task.effort_limits[actuator] / math.sqrt(_TONES / 2)
+            loudest = _LOUDEST * task.effort_limits[actuator]
             self._amplitudes[actuator] = min(_EXCURSION / deviation, loudest)
-            self._loudest[actuator] = loudest / self._amplitudes[actuator]

@@ -12,6 +12,7 @@ from mrf_policy_ros.control.log import checked_rows, checked_times
 from mrf_policy_ros.control.mechanism.exploration import Explorer
 from mrf_policy_ros.control.mechanism.report import describe_model, describe_plan
 from mrf_policy_ros.control.model.identification import Identification
+from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.newton_euler import MAX_JOINTS
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel, map_start
 from mrf_policy_ros.control.model.scales import Scales
@@ -20,6 +21,7 @@ from mrf_policy_ros.control.planners.trajectory.mpc import SettlingProblem
 from mrf_policy_ros.control.planners.trajectory.tracking import Tracker
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
+from mrf_policy_ros.control.rig.homing import HomingController
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.storage.archive import Archive
 
@@ -42,16 +44,21 @@ class MechanismPolicy(ControlPolicy):
     def is_learned(self) -> bool:
         return self.trajectory is not None
 
+    @property
+    def is_fitted(self) -> bool:
+        return self.fitted is not None
+
     def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller:
         if self.fitted and self.trajectory:
             return Tracker(task, self._scales, self.fitted.noise, self._recovery, self.trajectory)
-        return Explorer(task, self._scales, rng or self._rng)
+        known = DriveEstimate(np.ones(len(task.driven)), self.dynamics.delay)
+        return Explorer(task, self._scales, rng or self._rng, known if self.fitted else self.drives)
 
     def homing(self, task: Task) -> Controller:
         """A wheel, whose position the goal leaves out, comes to rest anywhere."""
         if self.fitted:
-            return Tracker(task, self._scales, self.fitted.noise, self._homing, None)
-        return Explorer(task, self._scales, None)
+            return HomingController(task, self._scales, self.fitted.noise, self._homing)
+        return HomingController.before_a_fit(task, self.dynamics, self.drives)
 
     def simulate(
         self, positions: ArrayLike, velocities: ArrayLike, times: ArrayLike, efforts: ArrayLike

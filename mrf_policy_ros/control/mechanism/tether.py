@@ -10,7 +10,7 @@ from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.control.task import states_at
 
-LAG = 0.06  # s, allowed for the unknown delay and for estimating speeds
+LAG = 0.06  # s, allowed for estimating speeds, and for the delay that is not predicted away
 _WEIGHT_ERROR = 0.6  # by which the links may be heavier than the URDF says
 _SAG = 0.5  # of the room to a limit, that this error may take
 _BALANCING = Regulation(3.0, 1.0, 0.3)  # soft, since the delay is not allowed for
@@ -20,6 +20,11 @@ _BALANCING = Regulation(3.0, 1.0, 0.3)  # soft, since the delay is not allowed f
 class Tether:
     gains: Floats  # (actuators, 2 * joints) on the state's offset from the centre
     integral: Floats  # (actuators, joints) on the integral of the positions' offset
+
+    @property
+    def bears_a_load(self) -> bool:
+        """Whether the mechanism would sink or topple without it."""
+        return bool(self.integral.any())
 
     @classmethod
     def around(cls, scales: Scales, centre: Floats, room: Floats) -> "Tether":

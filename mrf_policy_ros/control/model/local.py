@@ -14,16 +14,30 @@ _DISPLACEMENT = 0.02  # of a joint's travel, for a finite difference
 
 
 @dataclass(frozen=True, eq=False)
+class DriveEstimate:
+    """How a rig's motors were seen to differ from a first guess."""
+
+    strength: Floats  # (actuators,) effort for a unit of command; NaN where it is not yet known
+    delay: float  # s
+
+
+@dataclass(frozen=True, eq=False)
 class LocalModel:
     """`dynamics` is a `Dynamics` with a `delay`, either `fitted` to this plant or a first guess.
 
-    `strength` (actuators,) is how much harder each really drives than the model says, if known.
+    `strength` (actuators,) is how much harder each really drives than the model says, and
+    `measured_delay` how late it answers, if the rig check has shown them.
     """
 
     task: Task
     dynamics: Any
     fitted: bool
     strength: Floats | None = None
+    measured_delay: float | None = None
+
+    @property
+    def delay(self) -> float:
+        return float(self.dynamics.delay if self.measured_delay is None else self.measured_delay)
 
     def accelerations(self, states: Floats, efforts: Floats) -> Floats:
         """(n, joints), for states (n, 2 * joints) and efforts (n, actuators)."""

@@ -45,7 +45,7 @@ def braking(trace: Trace, model: LocalModel) -> Iterator[Floats]:
     task, drives = model.task, model.drive(trace.state())
     for wanted in damping(trace, drives, _LONGEST):
         state, sent = trace.state(), trace.efforts[-1]
-        joints = (Drive(1 / drive, delay=model.dynamics.delay + 0.03) for drive in drives)
+        joints = (Drive(1 / drive, delay=model.delay + 0.03) for drive in drives)
         yield np.array(
             [safe_effort(wanted[a], sent[a], state, d, task, a) for a, d in enumerate(joints)]
         )

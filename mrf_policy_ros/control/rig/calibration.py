@@ -20,6 +20,7 @@ from mrf_policy_ros.robots.inertia import massless_bodies
 _UNITS = {True: {1e3: "millimetres", 1e2: "centimetres"}, False: {180 / math.pi: "degrees"}}
 _RARE_UNIT = 1e2
 _TOO_STRONG = 5.0  # times the model; inertias that are merely a rough guess give up to 4
+_NO_EFFORT = 25.0  # times too weak: more than gears' inertia explains, so the unit is another
 _TOO_WEAK = 0.02  # friction may take nearly all of a nudge's effort
 _COUPLING_RANGE = 7.0  # either way; its square is under the 57 that degrees make
 _MOST_CAUSES = 3
@@ -109,6 +110,16 @@ class _Evidence:
         return math.copysign(least / modelled, self.response.gains[self.joint])
 
     @property
+    def weakness(self) -> float:
+        """How many times softer than the model the joint was driven, by the best fit."""
+        modelled = self.model.drive(states_at(self.model.task.start))[self.response.actuator]
+        return float(modelled / abs(self.response.gains[self.joint]))
+
+    @property
+    def too_weak(self) -> float:
+        return _NO_EFFORT * self.too_strong / _TOO_STRONG
+
+    @property
     def too_strong(self) -> float:
         robot = self.model.task.robot
         unweighed = robot and massless_bodies(robot) and not self.model.fitted
@@ -119,6 +130,8 @@ class _Evidence:
         seen = [f"'{name}' moves against its effort"] if self.strength < 0 else []
         if abs(self.strength) > self.too_strong:
             seen += [f"'{name}' accelerates {abs(self.strength):.0f} times as hard as expected"]
+        if self.weakness > self.too_weak:
+            seen += [f"'{name}' accelerates {self.weakness:.0f} times less than expected"]
         for each in self.passive:
             other = task.joints[each.joint]
             if not _fits(each, 1.0, 1.0):
@@ -145,6 +158,10 @@ class _Evidence:
             limits = {**task.actuators, name: float(f"{task.actuators[name] / strength:.2g}")}
             guess = replace(guess, task=replace(task, actuators=limits))
             guess = guess.plus("the motor of {} is far too strong for its limit", self.joint)
+        if size == 1 and self.weakness > self.too_weak:
+            guess = guess.plus(
+                "the limit of {} is no effort, but in volts or another unit", self.joint
+            )
         for each in self.passive:
             fitting = [own for own in self._sizes(each.joint) if _fits(each, size, own)]
             if fitting:

@@ -1,13 +1,12 @@
 """The rig check: look at the plant at rest, nudge each actuator, and compare with the model."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.model.local import LocalModel
+from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
 from mrf_policy_ros.control.rig.braking import damping
 from mrf_policy_ros.control.rig.diagnosis import FOLLOWS, diagnose
 from mrf_policy_ros.control.rig.nudge import (
@@ -28,11 +27,11 @@ PERIOD = 0.01  # s between commands, whatever the task's own period
 _REST, _NUDGING, _BRAKING = 1.5, 12.5, 2.0  # s; the first two for the whole check
 _FIRST_SHARE, _LARGEST_RISE = 1 / 250, 1 / 3  # of an actuator's limit
 _PULSES_A_DOUBLET = 6  # with the pause after it
-_ENOUGH = 0.03  # of a joint's travel
+_ENOUGH, _FAST_ENOUGH = 0.03, 0.25  # of a joint's travel; of its speed limit
 
 
 class RigCheck(Motion):
-    """When it has finished, `fault` is None for a sound rig, and `model` has its strength.
+    """When it has finished, `fault` is None for a sound rig, and `drives` is what it measured.
 
     `lag` is how far the rig's stamps are behind this computer's clock, in s.
     """
@@ -40,6 +39,7 @@ class RigCheck(Motion):
     def __init__(self, model: LocalModel, lag: float = 0.0) -> None:
         super().__init__(model.task, PERIOD)
         self.model, self._lag = model, lag if lag > OLD else 0.0
+        self.drives: DriveEstimate | None = None
         self._trace = Trace(model.task)
         # Gentle steps overshoot least, but several actuators leave no time for them.
         self._growth, self._doublets = (2.0, 11) if len(self.task.actuators) == 1 else (3.0, 9)
@@ -67,28 +67,37 @@ class RigCheck(Motion):
         self.fault = diagnose(self.model, trace, rested_at, responses, self._lag)
         measured = [abs(each.gains[task.driven[each.actuator]]) for each in responses]
         modelled = np.diag(self.model.mobility(states_at(task.start))[task.driven])
-        if not self.model.fitted:
-            self.model = replace(self.model, strength=measured / modelled)
+        delay = np.mean([each.delays[task.driven[each.actuator]] for each in responses])
+        self.drives = DriveEstimate(measured / modelled, float(delay))
 
     def _nudge(self, actuator: int, rested_at: float) -> Generator[Floats, None, Response]:
         """Doublets that grow until some joint has clearly moved."""
         trace, pulse, start = self._trace, self._pulse(actuator), self._trace.now
-        unrest, share = excursions(trace, pulse, trace.times[0], rested_at), _FIRST_SHARE
-        travel = self.task.travel
+        unrest, travel = excursions(trace, pulse, trace.times[0], rested_at), self.task.travel
+        enough = np.minimum(_ENOUGH * travel, _FAST_ENOUGH * self.task.speed_limits * pulse)
+        share = self._first_share(actuator, pulse)
+        fastest = max(self._growth, (_LARGEST_RISE / share) ** (1 / (self._doublets - 3)))
         for _ in range(self._doublets):
             began = trace.now
             yield from doublet(trace, actuator, share, pulse)
             # In other units a reading soon looks large, so it must clear its steps and noise too.
             steps = np.where(trace.resolution > COARSEST * travel, 30, 12) * trace.resolution
-            clear = np.max([_ENOUGH * travel, 3 * unrest, steps], axis=0)
+            clear = np.max([enough, 3 * unrest, steps], axis=0)
             reached = (excursions(trace, pulse, began, trace.now) / clear).max()
             if reached >= 1 or share == 1:
                 break
-            growth = np.clip(1.3 / max(reached, 1e-9), 1.5, self._growth)
+            growth = np.clip(1.3 / max(reached, 1e-9), 1.5, fastest)
             share = min(share * growth, share + _LARGEST_RISE, 1.0)
         if self._lag:  # old states would only now show the last and largest doublets
             yield from pause(trace, _PULSES_A_DOUBLET * pulse)
         return Response.of(trace, actuator, pulse, start, self._lag)
+
+    def _first_share(self, actuator: int, pulse: float) -> float:
+        """So small that a motor 250 times stronger than its model would still keep the limits."""
+        task, mobility = self.task, self.model.mobility(states_at(self.task.start))
+        speeds = np.abs(mobility[:, actuator]) * task.effort_limits[actuator] * pulse
+        harmless = np.minimum(0.7 * task.speed_limits, 0.1 * task.travel / pulse)
+        return _FIRST_SHARE / max((speeds / harmless).max(), 1.0)
 
     def _pulse(self, actuator: int) -> float:
         """A whole number of commands, and short enough for the check to end in time."""

@@ -14,7 +14,7 @@ MOST_FRICTION = 0.8  # of an actuator's limit; with more, no plant can be contro
 
 _HINGE_FRICTION = 0.4  # likewise; a hinge has no rail to be rough
 _UNCHECKED = 4.0  # how much harder than a first guess a motor may drive, if that was not measured
-_UNFITTED_DELAY = 0.08  # s
+_UNFITTED_DELAY = 0.08  # s more than the rig check saw
 _STAYS = 0.06  # s for which it must get no further
 _NOISE = 0.002  # of its travel
 
@@ -47,7 +47,7 @@ def _hardest_braking(
     trace: Trace, model: LocalModel, actuator: int, side: float, time: float, run_up: float
 ) -> float:
     task, joint = model.task, model.task.driven[actuator]
-    delay = model.dynamics.delay + 0.01 if model.fitted else _UNFITTED_DELAY
+    delay = model.delay + (0.01 if model.fitted else _UNFITTED_DELAY)
     sent = trace.held(np.linspace(time - run_up - delay, time, 20))[:, actuator]
     friction = MOST_FRICTION if task.sliders[joint] else _HINGE_FRICTION
     force = max((-side * sent).max() + friction * task.effort_limits[actuator], 0)

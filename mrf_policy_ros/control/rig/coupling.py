@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.nudge import SAMPLES_A_PULSE, Response
 from mrf_policy_ros.control.rig.trace import second_difference, triangle_mean
@@ -11,6 +12,7 @@ from mrf_policy_ros.control.task import states_at
 
 _WEAKEST = 0.003  # of a joint's travel for all of the driven one's: below it, they are not coupled
 _BESIDE_STRONGEST = 0.2  # a coupling this much weaker than another hangs on unknown inertias
+_CANCELLED = 0.5  # of the nudged joint's own effect
 _STICTION = 0.1  # of gravity's pull: the most with which a bearing may hold a passive joint
 
 
@@ -32,16 +34,21 @@ def couplings(model: LocalModel, response: Response) -> list[Coupling]:
     shares[task.driven] = 0
     least = max(_WEAKEST, _BESIDE_STRONGEST * shares[:, actuator].max())
     coupled = (shares.argmax(axis=1) == actuator) & (shares[:, actuator] > least)
-    return [
-        _fit(model, response, j, modelled[j, actuator]) for j in np.flatnonzero(coupled).tolist()
-    ]
+    found = (_fit(model, response, j, modelled[j]) for j in np.flatnonzero(coupled).tolist())
+    return [each for each in found if each]
 
 
-def _fit(model: LocalModel, response: Response, joint: int, modelled: float) -> Coupling:
-    """Regresses its acceleration on the driven joint's, and on its own position for gravity."""
+def _fit(model: LocalModel, response: Response, joint: int, modelled: Floats) -> Coupling | None:
+    """Regresses its acceleration on the driven joints', and on its own position for gravity.
+
+    None if the other driven joints gave way so that little was left to move it.
+    """
     lag, positions = SAMPLES_A_PULSE, response.positions - response.positions.mean(axis=0)
     thrown = second_difference(positions, lag)
-    expected = modelled * thrown[:, model.task.driven[response.actuator]]
+    parts = modelled * thrown[:, model.task.driven]
+    expected = parts.sum(axis=1)
+    if expected.std() < _CANCELLED * parts[:, response.actuator].std():
+        return None
     design = np.column_stack([expected, triangle_mean(positions[:, joint], lag), 1 + 0 * expected])
     inverse = np.linalg.pinv(design)
     weights = inverse @ thrown[:, joint]

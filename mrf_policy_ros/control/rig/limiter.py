@@ -1,4 +1,7 @@
-"""The last word on every command: no driven joint goes faster than it can stop before a limit."""
+"""Clips a command so that each driven joint can still stop before its limit.
+
+With `room` to the limit and a deceleration `braking`, it keeps speed² <= 2 * braking * room.
+"""
 
 import math
 
@@ -22,10 +25,9 @@ class Limiter:
     def __init__(self, task: Task, model: RigidBodyModel, reaction: float, trust: float) -> None:
         self._task, self._model, self._reaction = task, model, reaction
         poses, driven = sample_poses(task), task.driven
-        weights = np.abs(model.gravity(poses)).max(axis=0)[driven]
-        spare = np.maximum(task.effort_limits - weights, 0.2 * task.effort_limits)
-        mobility = model.mobility(poses)[:, driven, driven]
-        self._braking = (trust * spare * mobility.min(axis=0)).tolist()
+        self._weights = np.abs(model.gravity(poses)).max(axis=0)[driven]
+        self._trusted_mobility = trust * model.mobility(poses)[:, driven, driven].min(axis=0)
+        self.set_limits(task.effort_limits)
         # The margin never shuts out the start or the goal.
         rests = np.array([task.start, np.where(np.isnan(task.goal), task.start, task.goal)])
         lowest = np.minimum(task.limits[:, 0] + 0.03 * task.travel, rests.min(axis=0))
@@ -34,6 +36,11 @@ class Limiter:
         self._limited = [a for a, bounds in enumerate(self._bounds) if np.isfinite(bounds).any()]
         self._driven = np.ix_(driven, driven)
         self._always, self._work = np.zeros(1), working_space()
+
+    def set_limits(self, limits: Floats) -> None:
+        """(actuators,) the largest efforts."""
+        spare = np.maximum(limits - self._weights, 0.2 * limits)
+        self._limits, self._braking = limits, (spare * self._trusted_mobility).tolist()
 
     def __call__(
         self, state: Floats, wanted: Floats, planned: tuple[Floats, Floats] | None = None
@@ -53,8 +60,7 @@ class Limiter:
         return self._clipped(efforts + braking)
 
     def _clipped(self, efforts: Floats) -> Floats:
-        limits = self._task.effort_limits
-        return np.minimum(np.maximum(efforts, -limits), limits)
+        return np.minimum(np.maximum(efforts, -self._limits), self._limits)
 
     def _braking_efforts(self, state: Floats, efforts: Floats) -> Floats:
         """(actuators,) to add to `efforts`."""

@@ -107,7 +107,7 @@ class Monitor:
         bears_a_weight = falling[task.driven] * np.sign(efforts) < -0.4 * self._reach
         self._strain += elapsed * (hard & ~bears_a_weight)
         actuator = int(self._strain.argmax())
-        if self._strain[actuator] < _STRAINING + self._model.dynamics.delay:
+        if self._strain[actuator] < _STRAINING + self._model.delay:
             return None
         return self.motionless(actuator)
 

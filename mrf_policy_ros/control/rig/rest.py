@@ -8,12 +8,20 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.fault import unit
-from mrf_policy_ros.control.rollout import HOME_ANGLE, HOME_SHARE
 from mrf_policy_ros.control.task import Task
 
+HOME_ANGLE = 0.12  # rad; a pendulum on a poor bearing comes to rest within this
+HOME_SHARE = 0.04  # of a slider's travel
 _GEARED = 1.0  # rad; a motor's friction may hold its joint this far from where it would hang
 _WIDEST_SWING = 2.5  # rad; the middle of a wider one says little
 _PAST_A_LIMIT = 0.03  # of the travel; limits are usually set a little inside the stops
+
+
+def distance_from_home(task: Task, positions: Floats) -> Floats:
+    """(joints,) from the start, where up to 1 counts as there. A reaction wheel is always there."""
+    away = np.abs(task.difference(positions, task.start))
+    free = task.wraps & np.isnan(task.goal)
+    return ~free * away / np.where(task.sliders, HOME_SHARE * task.travel, HOME_ANGLE)
 
 
 @dataclass(frozen=True)

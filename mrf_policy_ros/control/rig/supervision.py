@@ -46,6 +46,7 @@ class Supervised(Motion):
         efforts = None
         if self.motion and not self.is_stopping:
             efforts = None if self.fault else self.motion.step(estimator)
+            self.fault = self.fault or self.motion.fault
             self.is_stopping = bool(self.fault or self.motion.finished)
         if self.is_stopping:
             self._crashed |= bool(at_limit(self.task, estimator.positions).any())

@@ -69,7 +69,7 @@ class PolicyController(BaseNode):
     @property
     def _policy(self) -> ControlPolicy:
         assert self._learner.policy is not None
-        return self._learner.policy
+        return self._rig.informed(self._learner.policy)
 
     def _on_enable(self, request: Any, response: Any) -> Any:
         if not request.data:
@@ -202,7 +202,7 @@ class PolicyController(BaseNode):
         self.report("running an episode", episode=number)
 
     def _begin(self, motion: Motion | None) -> None:
-        settings, model = self._settings, self._rig.model(self._policy)
+        settings, model = self._settings, self._policy.local_model(self._task)
         monitored = settings.monitor and not settings.sim
         self._motion = Supervised(motion, model, monitored, brakes=not settings.lockstep)
 

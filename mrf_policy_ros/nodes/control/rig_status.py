@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import wiring_of
-from mrf_policy_ros.control.model.local import LocalModel
+from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.nudge import OLD
@@ -22,7 +21,7 @@ class RigStatus:
         self._is_real = not settings.sim
         self._checks = self._is_real and settings.check_rig
         self._passed = False
-        self._strength: Floats | None = None
+        self._drives: DriveEstimate | None = None
         self._checked_lag = self._told_lag = 0.0
         self.fault = ""  # until the next check, or the next episode
 
@@ -38,14 +37,13 @@ class RigStatus:
         return same_clock and self._checked_lag + OLD < lag < _OLDEST
 
     def passed(self, check: RigCheck, lag: float) -> None:
-        self._passed, self._strength, self._checked_lag = True, check.model.strength, lag
+        self._passed, self._drives, self._checked_lag = True, check.drives, lag
         self.fault = ""
         self._node.announce("The rig check has passed")
 
-    def model(self, policy: ControlPolicy) -> LocalModel:
-        model = policy.local_model(self._task)
-        known = model.fitted or model.strength is not None
-        return model if known else replace(model, strength=self._strength)
+    def informed(self, policy: ControlPolicy) -> ControlPolicy:
+        """`policy`, with what the check measured if it has no fit of its own."""
+        return policy if policy.is_fitted else replace(policy, drives=self._drives)
 
     def warn_of_lag(self, lag: float) -> None:
         if self._is_real and abs(lag - self._told_lag) > max(CLOCK_SLACK, abs(self._told_lag) / 2):

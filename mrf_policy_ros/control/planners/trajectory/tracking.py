@@ -26,7 +26,7 @@ _REHEARSED_EFFORT = 0.85  # of the limit
 
 
 class Tracker(Controller):
-    """Settles until the trajectory is within reach, anywhere along it. With none, only settles."""
+    """Settles until the trajectory is within reach, anywhere along it."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Tracker(Controller):
         scales: Scales,
         noise: Floats,
         settling: SettlingProblem,
-        trajectory: Trajectory | None,
+        trajectory: Trajectory,
     ) -> None:
         super().__init__(task)
         self._model, self._settling, self._trajectory = scales.model, settling, trajectory
@@ -44,10 +44,9 @@ class Tracker(Controller):
         self._began = self._lost_at = math.nan  # s: the trajectory's time 0; when it was given up
         self._looked_at, self._promising = -math.inf, _PROMISING
         self._settling_trim, self._period = Trim(scales, settling.target), scales.period
-        if trajectory:
-            self._holding_trim = Trim(scales, scales.goal)
-            self._rehearsal = Rehearsal(scales, trajectory, scales.period / 2, _REHEARSED_EFFORT)
-            self._bodies = scales.model.bodies_for(trajectory.dt)
+        self._holding_trim = Trim(scales, scales.goal)
+        self._rehearsal = Rehearsal(scales, trajectory, scales.period / 2, _REHEARSED_EFFORT)
+        self._bodies = scales.model.bodies_for(trajectory.dt)
 
     @property
     def is_tracking(self) -> bool:
@@ -80,8 +79,6 @@ class Tracker(Controller):
 
     def _tracking(self, elapsed: float, state: Floats) -> Floats | None:
         """None if the trajectory is out of reach."""
-        if self._trajectory is None:
-            return None
         planned, feedforward, knot = self._trajectory.reference(elapsed)
         deviation = self._trajectory.deviation(state, planned)
         if not deviation @ self._trajectory.values[knot] @ deviation < _LOST:
@@ -95,7 +92,7 @@ class Tracker(Controller):
         return self._limiter(state, efforts, (planned, feedforward))
 
     def _may_join(self, time: float, state: Floats) -> bool:
-        if self._trajectory is None or time < self._looked_at + _LOOK_EVERY:
+        if time < self._looked_at + _LOOK_EVERY:
             return False
         knot, cost = self._trajectory.nearest(state)
         self._began, self._looked_at = time - knot * self._trajectory.dt, time

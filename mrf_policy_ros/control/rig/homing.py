@@ -1,0 +1,95 @@
+"""Brings a mechanism to rest at its start, against friction and a dead band that no model knows."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.local import DriveEstimate
+from mrf_policy_ros.control.model.observer import Observer
+from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
+from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.planners.trajectory.mpc import Settler, SettlingProblem
+from mrf_policy_ros.control.planners.trajectory.trim import Trim
+from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.rig.limiter import Limiter
+from mrf_policy_ros.control.rig.rest import distance_from_home
+from mrf_policy_ros.control.task import Task
+
+_READING_ERROR, _MODEL_ERROR = 4e-4, 0.05  # of the travel; of a brisk swing's momentum
+_MOVED = 0.003  # of a joint's travel
+_STUCK_AFTER = 0.15  # s without that, beyond the delay
+_DOUBLING = 0.5  # s
+_SEED = 0.03  # of a motor's usual effort, from which the compensation doubles
+_WEAR = 0.3  # of the travel, over which it falls by e: what it overcame may be left behind
+_NEARLY = 0.5  # of the tolerance of home
+
+
+class HomingController(Controller):
+    """Model predictive control, which also takes the swing out, and friction compensation."""
+
+    def __init__(self, task: Task, scales: Scales, noise: Floats, problem: SettlingProblem) -> None:
+        super().__init__(task)
+        self._observer, self._settler = Observer(scales.model, noise), Settler(problem)
+        self._limiter = Limiter(task, scales.model, max(0.03, 2 * task.control_period), trust=0.6)
+        self._trim, self._holding = Trim(scales, problem.target), problem.target.efforts
+        self._breakaway = Breakaway(task, scales)
+
+    @classmethod
+    def before_a_fit(
+        cls, task: Task, urdf: RigidBodyModel, drives: DriveEstimate | None
+    ) -> "HomingController":
+        """By the URDF, made as much lighter as the rig check found the motors stronger."""
+        if drives:
+            share = np.exp(-np.log(drives.strength).mean())
+            scaled = {
+                name: share * getattr(urdf, name) for name in ("inertials", "damping", "friction")
+            }
+            urdf = replace(urdf, delay=min(drives.delay, MAX_DELAY), **scaled)
+        scales = Scales(urdf)
+        impulses = urdf.least_inertia * scales.speeds * math.sqrt(scales.rate)
+        noise = np.array([_READING_ERROR * task.travel, _MODEL_ERROR * impulses])
+        return cls(task, scales, noise, SettlingProblem.towards(scales, scales.start))
+
+    def command(self, estimator: StateEstimator) -> Floats:
+        time, limits = estimator.time, self.task.effort_limits
+        self._observer.observe(time, estimator.positions, estimator.velocities)
+        self.state, state = self._observer.state.copy(), self._observer.ahead()
+        efforts = self._limiter(
+            state, self._settler.efforts(time, state) + self._trim.efforts(state)
+        )
+        self._observer.sent(efforts)
+        extra = self._breakaway.efforts(time, estimator.positions, efforts - self._holding)
+        return np.clip(efforts + extra, -limits, limits)
+
+
+class Breakaway:
+    """An effort in the feedback's direction, which grows for as long as a joint is stuck."""
+
+    def __init__(self, task: Task, scales: Scales) -> None:
+        self._task, self._seed = task, _SEED * scales.efforts
+        self._patience, self._memory = _STUCK_AFTER + scales.model.delay, scales.period / 2
+        self._anchors, self._moved_at = np.full((2, len(task.driven)), np.nan)
+        self._sizes, self._usual = np.zeros((2, len(task.driven)))
+        self._away_at = -math.inf
+
+    def efforts(self, time: float, positions: Floats, feedback: Floats) -> Floats:
+        """Call it once a control period."""
+        task, own = self._task, (positions / self._task.travel)[self._task.driven]
+        dt, steps = task.control_period, np.nan_to_num(np.abs(own - self._anchors), nan=_MOVED)
+        moved = steps >= _MOVED
+        self._anchors[moved], self._moved_at[moved] = own[moved], time
+        if distance_from_home(task, positions).max() > _NEARLY:
+            self._away_at = time
+        growth = math.log(2) * dt / _DOUBLING
+        if time < self._away_at + self._memory:
+            stuck = time > self._moved_at + self._patience
+            self._sizes += stuck * growth * (self._sizes + self._seed)
+            self._sizes *= np.exp(-(moved * steps) / _WEAR)
+        else:
+            self._sizes *= math.exp(-2 * growth)
+        self._sizes = np.minimum(self._sizes, task.effort_limits)
+        self._usual = np.maximum(np.abs(feedback), self._usual * math.exp(-dt / self._memory))
+        return self._sizes * np.clip(5 * feedback / (self._usual + 1e-300), -1, 1)
