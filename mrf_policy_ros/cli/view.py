@@ -78,11 +78,11 @@ def _replay(folder: Path, page: PageSettings) -> None:
             from mrf_policy_ros.viewer.control.replay import ControlReplay
             from mrf_policy_ros.viewer.grasping.replay import GraspReplay
 
-            server = stack.enter_context(_serving(page, "Replay"))
+            server = stack.enter_context(_serving(page, f"Replay of {folder.resolve().name}"))
             if episodes:
-                timeline = ControlReplay(server, folder, episodes, _warn).timeline
+                timeline = ControlReplay(server, folder, _warn).timeline
             else:
-                timeline = GraspReplay(server, attempts).timeline
+                timeline = GraspReplay(server, folder).timeline
             timeline.step()
         _announce(server)
         timeline.run()
@@ -108,7 +108,7 @@ def _teach(arguments: argparse.Namespace, page: PageSettings) -> None:
             if not session.scenes:
                 raise InputError("there is no cloud to show")
             session.resume()
-            server = stack.enter_context(_serving(page, "Teach"))
+            server = stack.enter_context(_serving(page, f"Teaching {out.name}"))
             stack.callback(TeachingPage(server, session).close)
         _announce(server)
         _say(f"Save writes {out}. Each demonstration is kept at once, in {session.folder}")

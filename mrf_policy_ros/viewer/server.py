@@ -8,11 +8,13 @@ import contextlib
 import errno
 import io
 import ipaddress
+import secrets
 import socket
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import viser
@@ -20,7 +22,9 @@ from websockets.asyncio import server as websockets_server
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.viewer import banner
 from mrf_policy_ros.viewer.settings import PageSettings
+from mrf_policy_ros.viewer.widgets import printable
 
 FRAME_PERIOD = 0.05  # s
 _FIELD_OF_VIEW = np.radians(40)
@@ -36,22 +40,28 @@ _CONTENT_POLICY = (
 
 
 class PageServer(viser.ViserServer):
-    """Serves one page, whose state every tab shares. A port in use goes to `warn`."""
+    """Serves one page, whose state every tab shares. A port in use goes to `warn`.
+
+    Attributes:
+        address: What opens the page. Beyond loopback, it holds a token, without which none does.
+        origin: The address without the token.
+    """
 
     def __init__(self, settings: PageSettings, title: str, warn: Callable[[str], object]) -> None:
         host = settings.view_host
         listener = _listen(host, settings.view_port, warn)
         bound, port = listener.getsockname()[:2]
-        names = {"localhost", host.lower(), *_own_names()}
-        with _serving_on(listener, names), contextlib.redirect_stdout(io.StringIO()):
-            super().__init__("127.0.0.1", 0, title, verbose=False)
+        token = "" if _is_loopback(bound) else secrets.token_hex(24)
+        gate = _Gate({"localhost", host.lower(), *_own_names()}, token, f"mrf_policy_{port}")
+        self.banner = banner.Banner(title)
+        with _serving_on(listener, gate, self.banner), contextlib.redirect_stdout(io.StringIO()):
+            super().__init__("127.0.0.1", 0, printable(title), verbose=False)
         if self.get_port() != port:
             self.stop()
             raise InputError(f"viser {viser.__version__} is unguarded: pip install viser==1.1.1")
-        if not ipaddress.ip_address(bound).is_loopback:
-            warn(f"the page has no password: whoever can reach {host} can see it and use it")
         shown = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else host
-        self.address = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
+        self.origin = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
+        self.address = f"{self.origin}/?token={token}" if token else self.origin
         self.gui.configure_theme(show_logo=False, show_share_button=False)
         self.gui.main_panel.dock_right()
         self.gui.main_panel.set_width(_PANEL_WIDTH)
@@ -66,6 +76,7 @@ class PageServer(viser.ViserServer):
         """Opens no tunnel, whoever asks."""
 
     def stop(self) -> None:
+        self.banner.end("The page's server has ended, so nothing here changes any more.")
         with contextlib.redirect_stdout(io.StringIO()):
             super().stop()
 
@@ -103,27 +114,69 @@ def _listen(host: str, port: int, warn: Callable[[str], object]) -> socket.socke
     raise InputError(f"cannot serve the page on {host}: every port is in use")
 
 
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback
+
+
 def _own_names() -> set[str]:
     name = socket.gethostname().lower()
     return {name, f"{name}.local"}
 
 
+@dataclass(frozen=True)
+class _Gate:
+    """Admits our own page, under one of the host's `names`, and with the `token` if there is one.
+
+    viser drops the query from its websocket's address, so the token is passed on in a `cookie`.
+    """
+
+    names: set[str]
+    token: str
+    cookie: str
+
+    def admits(self, request: Any) -> bool:
+        try:
+            return self._is_our_page(request.headers) and self._has_token(request)
+        except ValueError:
+            return False
+
+    def _is_our_page(self, headers: Any) -> bool:
+        """A stranger's domain may resolve to this computer, so the host is checked as well."""
+        (host,) = headers.get_all("Host")
+        if (name := urlsplit(f"//{host}").hostname) not in self.names:
+            ipaddress.ip_address(name or "")
+        return all(urlsplit(origin).netloc == host for origin in headers.get_all("Origin"))
+
+    def _has_token(self, request: Any) -> bool:
+        cookies = ";".join(request.headers.get_all("Cookie")).split(";")
+        offered = parse_qs(urlsplit(request.path).query).get("token", [])
+        offered += [each.strip().removeprefix(f"{self.cookie}=") for each in cookies]
+        expected = self.token.encode()
+        matches = (secrets.compare_digest(printable(each).encode(), expected) for each in offered)
+        return not self.token or any(matches)
+
+
 @contextlib.contextmanager
-def _serving_on(listener: socket.socket, names: set[str]) -> Iterator[None]:
+def _serving_on(listener: socket.socket, gate: _Gate, bar: banner.Banner) -> Iterator[None]:
     """viser takes no socket and no guard, so they are passed to the server that it starts."""
     serve = websockets_server.serve
 
     def guarded_serve(handler: Any, *_: Any, process_request: Any, **options: Any) -> Any:
-        def guard(connection: Any, request: Any) -> Any:
-            if not _is_from_our_page(request.headers, names):
-                return connection.respond(
-                    HTTPStatus.FORBIDDEN, "Open this page by the address that was printed.\n"
-                )
+        def respond(connection: Any, request: Any) -> Any:
+            if not gate.admits(request):
+                refusal = "Open this page by the whole address that was printed, with any token.\n"
+                return connection.respond(HTTPStatus.FORBIDDEN, refusal)
+            if "Accept-Encoding" in request.headers:  # the page is packed already
+                del request.headers["Accept-Encoding"]
             if response := process_request(connection, request):
-                response.headers["Content-Security-Policy"] = _CONTENT_POLICY
+                _finish(response, gate, bar)
             return response
 
-        return serve(handler, sock=listener, process_request=guard, **options)
+        async def handle(connection: Any) -> None:
+            is_banner = urlsplit(connection.request.path).path == banner.PATH
+            await (bar.serve if is_banner else handler)(connection)
+
+        return serve(handle, sock=listener, process_request=respond, **options)
 
     websockets_server.serve = guarded_serve  # type: ignore[misc, assignment]
     try:
@@ -132,12 +185,12 @@ def _serving_on(listener: socket.socket, names: set[str]) -> Iterator[None]:
         websockets_server.serve = serve  # type: ignore[misc]
 
 
-def _is_from_our_page(headers: Any, names: set[str]) -> bool:
-    """A stranger's domain may resolve to this computer, so the host is checked as well."""
-    try:
-        (host,) = headers.get_all("Host")
-        if (name := urlsplit(f"//{host}").hostname) not in names:
-            ipaddress.ip_address(name or "")
-        return all(urlsplit(origin).netloc == host for origin in headers.get_all("Origin"))
-    except ValueError:
-        return False
+def _finish(response: Any, gate: _Gate, bar: banner.Banner) -> None:
+    response.body = bar.added_to(response.body)
+    if "Content-Length" in response.headers:
+        del response.headers["Content-Length"]
+    response.headers["Content-Length"] = str(len(response.body))
+    response.headers["Content-Security-Policy"] = _CONTENT_POLICY
+    response.headers["Referrer-Policy"] = "same-origin"
+    if gate.token:
+        response.headers["Set-Cookie"] = f"{gate.cookie}={gate.token}; HttpOnly; SameSite=Strict"

@@ -1,6 +1,7 @@
 """Text and charts for the panels. All text passes through here, so that none becomes markup."""
 
 import html
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -23,6 +24,14 @@ _STYLES = {
 }
 
 
+_CONTROLS = itertools.count(-(10**6))
+
+
+def above_text() -> int:
+    """The next `order` for a button or a slider. Below text that changes, it would jump."""
+    return next(_CONTROLS)
+
+
 def printable(text: str) -> str:
     """A file's name need not be valid Unicode, which alone can be sent."""
     return text.encode(errors="replace").decode()
@@ -34,16 +43,19 @@ class Line(NamedTuple):
 
 
 class Text:
-    """A block of paragraphs, hidden while it has none."""
+    """A block of paragraphs, hidden while it has none. `style` is the block's CSS."""
 
-    def __init__(self, gui: viser.GuiApi, *lines: Line) -> None:
-        self._handle = gui.add_html("")
+    def __init__(
+        self, gui: viser.GuiApi, *lines: Line, order: float | None = None, style: str = ""
+    ) -> None:
+        self._handle, self._style = gui.add_html("", order=order), style
         self.show(*lines)
 
     def show(self, *lines: Line) -> None:
         paragraphs = "".join(_paragraph(line) for line in lines if line.text)
-        if paragraphs != self._handle.content:
-            self._handle.content = paragraphs
+        content = paragraphs and f'<div style="{self._style}">{paragraphs}</div>'
+        if content != self._handle.content:
+            self._handle.content = content
 
 
 def _paragraph(line: Line) -> str:
@@ -103,6 +115,10 @@ class Chart:
         if (scales := self._scales(extent, data[1:])) != self._plot.scales:
             self._plot.scales = scales
         self._plot.visible = True
+
+    def hide(self) -> None:
+        self._caption.show()
+        self._plot.visible = False
 
     def _scales(self, extent: Any, values: Floats) -> Any:
         """In coarse steps, since the browser builds the chart anew for each range."""

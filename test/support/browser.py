@@ -41,11 +41,12 @@ def open_tab(browser, address, resolution=0.25):
     tab = browser.new_page(viewport=LAPTOP)
     tab.set_default_timeout(1000 * TIMEOUT)
     tab.strays = []
-    ours = address, "data:", "blob:"
+    origin, _, query = address.partition("/?")
+    ours = origin, "data:", "blob:"
     tab.on(
         "request", lambda request: request.url.startswith(ours) or tab.strays.append(request.url)
     )
-    tab.goto(f"{address}/?fixedDpr={resolution}")
+    tab.goto(f"{origin}/?fixedDpr={resolution}&{query}")
     return tab
 
 
@@ -55,6 +56,14 @@ def press(tab, label):
 
 def see(tab, text):
     tab.get_by_text(text).first.wait_for()
+
+
+def banner_says(tab, text):
+    tab.locator("#banner").get_by_text(text).wait_for()
+
+
+def button_places(tab):
+    return [button.bounding_box() for button in tab.get_by_role("button").all()]
 
 
 def has_node(tab, name):

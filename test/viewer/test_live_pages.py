@@ -14,7 +14,7 @@ from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arm_player import ArmPlayer
 from support.arms import arm_file, cloud_of, hammer
-from support.browser import address_of, has_node, open_tab, press, see, wait_for_node
+from support.browser import address_of, banner_says, has_node, open_tab, press, see, wait_for_node
 from support.cartpole import StillPlant
 from support.grasp_bags import picture
 
@@ -36,7 +36,15 @@ def test_stop_disarms_a_rig_even_if_its_controller_is_late(ros, browser):
     see(tab, "Stopped. To go on, call /enable")
     see(tab, "policy_controller: disarmed")
     see(tab, "Effort of slider_to_cart, N")
-    assert viewer.interrupt() == 0
+
+    tab.set_viewport_size({"width": 900, "height": 300})
+    tab.get_by_text("No episode has finished").scroll_into_view_if_needed()
+    assert 0 <= tab.get_by_role("button", name="Stop").bounding_box()["y"] < 20
+    ros.call(SetBool, "enable", data=True)
+    tab.get_by_text("Stopped").wait_for(state="hidden")
+    viewer.kill()
+    banner_says(tab, "Connection lost")
+    assert tab.get_by_role("button", name="Stop").is_disabled()
     assert "Traceback" not in viewer.output
 
 

@@ -19,7 +19,16 @@ from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from mrf_policy_ros.viewer.grasping.session import TeachingSession
-from support.browser import address_of, click_cloud, open_tab, pixel_of, press, see
+from support.browser import (
+    address_of,
+    banner_says,
+    button_places,
+    click_cloud,
+    open_tab,
+    pixel_of,
+    press,
+    see,
+)
 from support.grasp_bags import demonstrations, picture, write_demonstrations
 from support.images import SIMULATED, calibration_yaml, depth_in
 
@@ -49,7 +58,14 @@ def test_a_click_teaches_a_model_and_a_kill_loses_nothing(view, browser, tmp_pat
     tab.mouse.move(*pixel_of(tab, origin, (0.053, 0, 0)), steps=2)
     tab.mouse.up()
     assert pixel_of(tab, origin) != before
-    press(tab, "Add this grasp")
+    places = button_places(tab)
+    tab.get_by_role("button", name="Add this grasp").dblclick()
+    banner_says(tab, "The answers are stale. The model is not saved")
+    press(tab, "Undo")
+    see(tab, "Removed the grasp on jug.ply")
+    assert button_places(tab) == places
+    press(tab, "Redo")
+    see(tab, "1 to grasp")
     press(tab, "Save")
     see(tab, "Saved jug.npz")
     see(tab, "Least sure")
@@ -62,7 +78,7 @@ def test_a_click_teaches_a_model_and_a_kill_loses_nothing(view, browser, tmp_pat
     tab.reload()
     see(tab, "1 to grasp, 0 never to grasp")
     press(tab, "Go to the least sure scene")
-    tab.get_by_role("button", name="least sure").wait_for(state="hidden")
+    tab.get_by_role("button", name="least sure", disabled=True).wait_for()
     click_cloud(tab, second.grasp.position)
     press(tab, "Never grasp here")
     see(tab, "1 to grasp, 1 never to grasp")

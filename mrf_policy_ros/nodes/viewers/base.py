@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -14,6 +15,8 @@ from std_srvs.srv import SetBool
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.claims import Claim
+from mrf_policy_ros.nodes.signals import STOP_SIGNALS, handling
 from mrf_policy_ros.nodes.topics import Polled, backlog_with_info
 from mrf_policy_ros.viewer.server import FRAME_PERIOD, PageServer
 from mrf_policy_ros.viewer.settings import PageSettings
@@ -30,12 +33,15 @@ class Viewer(BaseNode):
         super().__init__(name)
         self._taps: list[Any] = []
 
-    def serve(self, title: str, can_stop: bool) -> None:
+    def serve(self, kind: str, out: Path | None, driver: str, can_stop: bool) -> None:
+        """`out` names the run. `driver` is the node whose state heads the page."""
+        title = f"{kind}: {out.resolve().name}" if out else kind
         self.server = PageServer(self.declare(PageSettings), title, self.get_logger().warning)
-        self.status = StatusPanel(self.server.gui, _Stop(self).press if can_stop else None)
+        self.status = StatusPanel(self.server, driver, self.resolve_service_name("enable"))
+        self.server.banner.on_stop = _Stop(self).press if can_stop else None
         self.tap(DiagnosticArray, "/diagnostics", self._on_diagnostics)
         self.every(FRAME_PERIOD, self.guarded(self._on_frame))
-        self.every(1.0, self.status.refresh)
+        self.every(0.5, self.status.refresh)
         self._greeting = self.every(0.01, self._greet)  # once the subclass has built its page
 
     def tap(self, kind: type, topic: str, callback: Any, qos: QoSProfile = _BEST_EFFORT) -> None:
@@ -64,13 +70,33 @@ class Viewer(BaseNode):
     def on_status(self, node: str, status: DiagnosticStatus) -> None:
         """Called with each state of a node of this run."""
 
+    def replayable(self) -> Path | None:
+        """The run's folder, if it holds something to replay."""
+
+    def abandonable(self) -> contextlib.AbstractContextManager[None]:
+        """For slow drawing, which the end of the run need not wait for."""
+
+        def leave(*_: object) -> None:
+            self._say_farewell()
+            os._exit(0)
+
+        return handling(STOP_SIGNALS, leave)
+
     def stop(self) -> None:
+        self._say_farewell()
         self.server.stop()
+
+    def _say_farewell(self) -> None:
+        replay = f"To replay the run: mrf-policy view {out}" if (out := self.replayable()) else ""
+        if Claim.from_environment():  # a launch ends all its nodes together
+            self.server.banner.end(f"The run has finished. {replay}")
+        if replay:
+            self.announce(replay)
 
     def _greet(self) -> None:
         self._greeting.cancel()
         self.announce(f"The page is at {self.server.address}")
-        self.report("serving the page", address=self.server.address)
+        self.report("serving the page", address=self.server.origin)
 
     def _on_frame(self) -> None:
         arrivals = [
@@ -121,7 +147,7 @@ class _Stop:
             if self._call.done():
                 answer, self._call = self._call.result(), None
                 if answer.success:
-                    tell(f"Stopped. To go on, call {service} with true.")
+                    tell("Stop was received")
                 else:
                     tell(f"NOT stopped: {answer.message}", is_fault=True)
             elif time.monotonic() > self._sent_at + _STOP_PATIENCE:

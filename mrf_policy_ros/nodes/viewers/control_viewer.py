@@ -11,10 +11,10 @@ from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.control.parameters import RunParameters
 from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import latched, to_nanoseconds
 from mrf_policy_ros.nodes.viewers.base import Viewer, yield_to_the_run
 from mrf_policy_ros.viewer.control.live import ControlPage
+from mrf_policy_ros.viewer.control.panels import episode_files
 
 
 class ControlViewer(Viewer):
@@ -24,7 +24,7 @@ class ControlViewer(Viewer):
         self._setup = declare_plant(self, settings.seed)
         self._out = Path(settings.out).expanduser() if settings.out else None
         self._unseen_policy: UInt8MultiArray | None = None
-        self.serve(self._setup.name, can_stop=True)
+        self.serve(self._setup.name, self._out, "policy_controller", can_stop=True)
         page = self._page = ControlPage(self.server, self._setup.task, self._out)
         self.tap(JointState, settings.joint_states_topic, self._on_state)
         self.tap(
@@ -35,7 +35,7 @@ class ControlViewer(Viewer):
     def draw(self) -> None:
         if (message := self._unseen_policy) is not None:
             self._unseen_policy = None
-            with abandonable():  # a ghost may need kernels compiled
+            with self.abandonable():  # a ghost may need kernels compiled
                 policy = self._setup.checked(load_policy(bytes(message.data)), "policy/current")
                 self._page.show_policy(policy)
         self._page.draw()
@@ -44,10 +44,8 @@ class ControlViewer(Viewer):
         if node == "policy_controller":
             self._page.set_episode({each.key: each.value for each in status.values}.get("episode"))
 
-    def stop(self) -> None:
-        super().stop()
-        if self._out and (self._out / "episodes.csv").exists():
-            self.announce(f"To replay the run: mrf-policy view {self._out}")
+    def replayable(self) -> Path | None:
+        return self._out if self._out and episode_files(self._out) else None
 
     def _on_state(self, message: JointState) -> None:
         stamp = to_nanoseconds(message.header.stamp) * 1e-9 or time.monotonic()

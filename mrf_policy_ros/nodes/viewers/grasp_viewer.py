@@ -17,7 +17,6 @@ from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.grasp_parameters import GraspViewerParameters
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import latched
 from mrf_policy_ros.nodes.viewers.base import Viewer, yield_to_the_run
 from mrf_policy_ros.nodes.viewers.plan_input import PlanInput
@@ -42,7 +41,8 @@ class GraspViewer(Viewer):
         self._frame: CameraFrame | None = None
         self._shown_plan: GraspPlan | None = None
         self._cloud_due = 0.0
-        self.serve("Grasping", can_stop=robot is not None)
+        kind, driver = ("Picking", "arm_executor") if robot else ("Grasping", "grasp_planner")
+        self.serve(kind, self._out, driver, can_stop=robot is not None)
         taught = self._out / "taught.npz"
         self.page = LiveGraspPage(
             self.server, robot, self._settings, self._fitted_model, taught, self.announce
@@ -73,14 +73,15 @@ class GraspViewer(Viewer):
         elif plan is not self._shown_plan:
             self.page.show_plan(plan)
         self._shown_plan = plan if self.page.visible else None
-        with abandonable():  # a demonstration is written whole or not at all
+        with self.abandonable():  # a demonstration is written whole or not at all
             self.page.follow()
 
     def stop(self) -> None:
         self.page.close()
         super().stop()
-        if attempt_files(self._out):
-            self.announce(f"To replay the run: mrf-policy view {self._out}")
+
+    def replayable(self) -> Path | None:
+        return self._out if attempt_files(self._out) else None
 
     def _fitted_model(self) -> GraspModel:
         return self._model.with_hand(self._hand) if self._hand else self._model

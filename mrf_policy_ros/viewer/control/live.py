@@ -14,7 +14,7 @@ from mrf_policy_ros.viewer.control.plant import PlantDrawing
 from mrf_policy_ros.viewer.server import PageServer
 
 _WINDOW, _SAMPLES = 6.0, 600  # the charts hold so many s, in at most so many samples
-_FRAMES_A_REBUILD = 80
+_FRAMES_A_REBUILD, _FRAMES_A_LOOK = 80, 10  # of the charts; at the run's folder
 _FRAMES_A_CHART = 4  # a browser draws charts more slowly than the scene
 
 
@@ -57,8 +57,6 @@ class ControlPage:
             self._episode = number, self._now
 
     def show_policy(self, policy: ControlPolicy) -> None:
-        if self._folder:
-            self._learning.show_rewards(self._folder)
         self._learning.show_policy(policy)
         self._plant.show_plan(policy)
 
@@ -66,6 +64,8 @@ class ControlPage:
         wiring = self._task.wiring
         positions = wiring.positions(np.array(list(self._readings.values())))
         self._plant.move(positions, self._now - self._episode[1] if self._episode else None)
+        if self._folder and self._frames % _FRAMES_A_LOOK == 0:
+            self._learning.show_rewards(self._folder)
         self._frames += 1
         if self._samples and self._frames % _FRAMES_A_CHART == 0:
             times, readings, commands = map(np.array, zip(*self._samples, strict=True))

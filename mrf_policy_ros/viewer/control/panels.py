@@ -1,18 +1,25 @@
 """The charts of a control run: its motion against the limits, and what it has learned."""
 
-import csv
+import contextlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.episode import Outcome
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.task import Task, wrapped
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.loading import load_episode
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.widgets import BLUE, GREEN, RED, Chart, Line, Text, curve, dots
 
 _MOST_SAMPLES = 600  # two for each pixel of a chart's width
+
+
+def episode_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("experience/episode_*.npz"))
 
 
 class MotionPanel:
@@ -22,34 +29,32 @@ class MotionPanel:
         self._task = task
         limit, goal = curve(RED, dash=(4, 4)), curve(GREEN, dash=(2, 3))
         series = limit, limit, goal, curve(BLUE), dots(BLUE)
-        self._levels = [(-most, most, np.nan) for most in task.effort_limits]
-        # A hinge that wraps is shown in the turn that has both its start and its goal well inside.
-        ends = np.where(np.isnan(task.goal), task.start, task.goal)
-        self._middle = (task.start + ends) / 2
-        self._levels += zip(*task.limits.T, task.goal, strict=True)
         titles = [f"Effort of {task.joints[j]}, {_units(task, j)[1]}" for j in task.driven]
         titles += [f"{name}, {_units(task, j)[0]}" for j, name in enumerate(task.joints)]
-        spans: list[Any] = [()] * len(task.actuators)
-        turns = self._middle[:, None] + [-np.pi, np.pi]
-        spans += [turn if wraps else () for turn, wraps in zip(turns, task.wraps, strict=True)]
         with server.add_side_panel("Motion"):
             Text(server.gui, Line("Against seconds. Limits are red, and goals green.", "faint"))
-            self._charts = [
-                Chart(server.gui, title, series, span)
-                for title, span in zip(titles, spans, strict=True)
-            ]
+            self._charts = [Chart(server.gui, title, series) for title in titles]
 
     def show(
         self, extent: Any, times: Floats, positions: Floats, efforts: Floats, now: float
     ) -> None:
-        """Arrays have a row for each of `times`. A dot marks `now`."""
-        turned = self._middle + wrapped(positions - self._middle)
-        columns = np.hstack([efforts, np.where(self._task.wraps, turned, positions)])
+        """Arrays have a row for each of `times`. A dot marks `now`. Angles are unwrapped."""
+        task, first = self._task, positions[0]
+        turning = np.unwrap(positions, axis=0) - first + task.start + wrapped(first - task.start)
+        positions = np.where(task.wraps, turning, positions)
+        nearest_goals = positions[-1] + wrapped(task.goal - positions[-1])
+        levels = [(-most, most, np.nan) for most in task.effort_limits]
+        levels += zip(*task.limits.T, np.where(task.wraps, nearest_goals, task.goal), strict=True)
+        columns = np.hstack([efforts, positions])
         stride = 1 + len(times) // _MOST_SAMPLES
         times, columns = times[::stride], columns[::stride]
         is_now = np.arange(len(times)) == np.abs(times - now).argmin()
-        for chart, levels, values in zip(self._charts, self._levels, columns.T, strict=True):
-            chart.show(extent, times, *levels, values, np.where(is_now, values, np.nan))
+        for chart, lines, values in zip(self._charts, levels, columns.T, strict=True):
+            chart.show(extent, times, *lines, values, np.where(is_now, values, np.nan))
+
+    def hide(self) -> None:
+        for chart in self._charts:
+            chart.hide()
 
 
 class LearningPanel:
@@ -61,16 +66,29 @@ class LearningPanel:
         series = curve(BLUE), dots(BLUE), dots(GREEN), dots(RED)
         title = "Reward by episode: green balanced, red crashed"
         self._rewards = Chart(gui, title, series, span=(1,), whole_x=True)
+        self._numbers = Text(gui, style="max-height:9em;overflow-y:auto;margin-bottom:0.7em")
+        self._outcomes: dict[Path, tuple[int, Outcome]] = {}
         self._maps = [Chart(gui, "", [curve(BLUE)]) for _ in task.joints]
         self._model = Text(gui)
 
     def show_rewards(self, folder: Path) -> None:
-        numbers, rewards, balanced, crashed = _read_table(folder).T
-        if len(numbers):
-            marked = (np.where(marks, rewards, np.nan) for marks in (balanced, crashed))
-            self._rewards.show((0.5, numbers.max() + 0.5), numbers, rewards, rewards, *marked)
-            tally = f"Balanced in {balanced.sum():g} of {len(numbers)}"
-            self._tally.show(Line(f"{tally}; last reward {rewards[-1]:.2f}", "strong"))
+        known = len(self._outcomes)
+        for file in set(episode_files(folder)) - self._outcomes.keys():
+            with contextlib.suppress(InputError):  # a replay names it, when it is opened
+                if (episode := load_episode(file)).task:
+                    self._outcomes[file] = episode.number, episode.outcome()
+        if len(self._outcomes) == known:
+            return
+        episodes = [self._outcomes[file] for file in sorted(self._outcomes)]
+        numbers, rewards, balanced, crashed = np.array(
+            [(number, o.reward_per_step, o.balanced, o.crashed) for number, o in episodes]
+        ).T
+        marked = (np.where(marks, rewards, np.nan) for marks in (balanced, crashed))
+        self._rewards.show((0.5, numbers.max() + 0.5), numbers, rewards, rewards, *marked)
+        tally = f"Balanced in {balanced.sum():g} of {len(numbers)}"
+        self._tally.show(Line(f"{tally}; last reward {rewards[-1]:.2f}", "strong"))
+        rows = (f"Episode {n}, {o.verdict}  {o.reward_per_step:.2f}" for n, o in episodes[::-1])
+        self._numbers.show(*(Line(row, "row") for row in rows))
 
     def show_policy(self, policy: ControlPolicy) -> None:
         self._model.show(*_model_lines(policy.describe()))
@@ -94,14 +112,3 @@ def _units(task: Task, joint: int) -> tuple[str, str]:
 def _model_lines(description: str) -> list[Line]:
     """A terminal's aligned columns become a table's."""
     return [Line(line, "row" if "  " in line else "faint") for line in description.splitlines()]
-
-
-def _read_table(folder: Path) -> Floats:
-    """(episodes, 4), from the table that the learner replaces after each episode."""
-    columns = "episode", "reward_per_step", "balanced", "crashed"
-    try:
-        with (folder / "episodes.csv").open(encoding="utf-8-sig") as file:
-            rows = [[float(row[name]) for name in columns] for row in csv.DictReader(file)]
-    except (OSError, KeyError, TypeError, ValueError):
-        rows = []
-    return np.reshape(rows, (-1, len(columns)))

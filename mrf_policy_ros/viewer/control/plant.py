@@ -26,10 +26,15 @@ class PlantDrawing:
 
     def move(self, positions: Floats, time: float | None) -> None:
         """`time` is in s from an episode's start. Between episodes it is None, with no ghost."""
+        self._solid.root.visible = True
         self._solid.move(positions)
         self._ghost.root.visible = time is not None and self._plan is not None
         if self._ghost.root.visible:
             self._ghost.move(self._plan(np.clip(time or 0, 0, self._plan.x[-1])))
+
+    def hide(self) -> None:
+        """Until the next `move`."""
+        self._solid.root.visible = self._ghost.root.visible = False
 
     def show_plan(self, policy: ControlPolicy) -> None:
         length = round(float(policy.parameters().get("pole_length", [self._pole_length])[0]), 2)

@@ -30,7 +30,8 @@ class SceneCards:
                 with self._panel:
                     self._cards[scene] = _Card(self._server.gui, scene, self._handler(scene))
             marks = sum(mark.scene is scene for mark in session.marks)
-            self._cards[scene].show(marks, scene is selected, scene is least_sure)
+            is_stale = session.is_stale(scene)
+            self._cards[scene].show(marks, scene is selected, scene is least_sure, is_stale)
 
 
 class _Card:
@@ -42,15 +43,18 @@ class _Card:
         self._button = gui.add_button(label, color="gray")
         self._button.on_click(on_click)
         self._image = gui.add_image(scene.picture.thumbnail(*self._drawn))
-        self._text = Text(gui)
+        self._text = Text(gui, style="height:3.2em;overflow:hidden")  # so no button below it moves
 
-    def show(self, marks: int, is_selected: bool, is_least_sure: bool) -> None:
+    def show(self, marks: int, is_selected: bool, is_least_sure: bool, is_stale: bool) -> None:
         scene, plan = self._scene, self._scene.plan
         if self._drawn != (now := (scene.framing, plan)):
             self._drawn, self._image.image = now, scene.picture.thumbnail(*now)
         self._button.color = "blue" if is_selected else "orange" if is_least_sure else "gray"
-        answer = Line("") if plan is None else verdict(plan) if plan.grasps else Line("No grasp")
+        if plan is None or is_stale:
+            answer = Line("No answer yet" if plan is None else "Stale: about to change", "declined")
+        else:
+            answer = verdict(plan) if plan.grasps else Line("No grasp")
         note = f"{marks} demonstration{'s' * (marks > 1)}" if marks else ""
         self._text.show(
-            answer, Line("Least sure: demonstrate here next" if is_least_sure else note, "strong")
+            answer, Line("Least sure: teach here next" if is_least_sure else note, "strong")
         )

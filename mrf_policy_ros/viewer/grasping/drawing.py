@@ -21,7 +21,6 @@ from mrf_policy_ros.viewer.solids import place
 from mrf_policy_ros.viewer.widgets import Line
 
 TAUGHT, FALLBACK, DEMONSTRATED, FORBIDDEN = (0, 179, 65), (247, 131, 0), (28, 126, 214), (224, 0, 0)
-LEGEND = Line("Value rises from purple to yellow. The green hand is the best grasp.", "faint")
 ASIDE = 0.6  # rad. Seen from the sensor, a hand often hides what it takes.
 _BACKGROUND = 0.55  # of its contrast with the page
 _LEAST_RADIUS = 0.2  # m, so that the hand is in sight too
@@ -103,8 +102,20 @@ class CloudDrawing:
 def verdict(plan: GraspPlan) -> Line:
     if not plan.grasps:
         return Line(f"No grasp: {plan.reason}", "declined")
-    count, best = len(plan.grasps), plan.grasps[0]
-    return Line(f"{count} grasp{'s' * (count > 1)}; the best scores {best.score:.2f}", "good")
+    count, best = len(plan.grasps), max(grasp.score for grasp in plan.grasps)
+    return Line(f"{count} grasp{'s' * (count > 1)}; the best scores {best:.2f}", "good")
+
+
+def legend(plan: GraspPlan, chosen: int = 0, first: str = "the best grasp") -> Line:
+    """Names only what `show_cloud` and `show_grasps` draw of this plan."""
+    parts = ["Value rises from purple to yellow."] * bool(plan.values.any())
+    if plan.grasps:
+        color = "green" if plan.grasps[chosen].taught else "orange"
+        which = f"grasp {chosen + 1} of {len(plan.grasps)}" if chosen else first
+        parts.append(f"The {color} hand is {which}.")
+    parts += ["Outlines are the other grasps."] * (len(plan.grasps) > 1)
+    parts += ["Orange is a fallback."] * (not all(grasp.taught for grasp in plan.grasps))
+    return Line(" ".join(parts), "faint")
 
 
 def _fingers(hand: Hand, preshape: float) -> Floats:

@@ -20,7 +20,7 @@ from mrf_policy_ros.viewer.grasping.scenes import OpenScene, in_metres
 from mrf_policy_ros.viewer.grasping.session import TeachingSession
 from mrf_policy_ros.viewer.grasping.teaching import TeachingPage
 from mrf_policy_ros.viewer.server import PageServer
-from mrf_policy_ros.viewer.widgets import Line, Text
+from mrf_policy_ros.viewer.widgets import Line, Text, above_text
 
 _MOVED = 0.05  # m that the middle of a cloud may shift before the view follows
 
@@ -46,7 +46,9 @@ class LiveGraspPage(RunPage):
         self._middle = np.full(3, np.inf)
         self._teaching: tuple[TeachingSession, TeachingPage] | None = None
         self._lock = threading.Lock()
-        self._switch = server.gui.add_button("Teach on this cloud", icon=viser.Icon.HAND_CLICK)
+        self._switch = server.gui.add_button(
+            "Teach on this cloud", icon=viser.Icon.HAND_CLICK, order=above_text()
+        )
         self._switch.on_click(lambda _: self._on_switch())
         self._fault = Text(server.gui)
 

@@ -1,6 +1,5 @@
 """The page that replays the attempts of a grasping run."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.attempt_log import attempt_files
 from mrf_policy_ros.manipulation.attempts import Attempt
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.transforms import as_matrix
@@ -16,23 +16,34 @@ from mrf_policy_ros.viewer.grasping.picture import Picture
 from mrf_policy_ros.viewer.grasping.run import RunPage
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import ball_round, place
-from mrf_policy_ros.viewer.timeline import Opened, Timeline
+from mrf_policy_ros.viewer.timeline import Timeline
 from mrf_policy_ros.viewer.widgets import Line
 
 
 class GraspReplay:
     """The cloud stays as the camera saw it, while the arm or the hand moves as it did."""
 
-    def __init__(self, server: PageServer, files: Sequence[Path]) -> None:
-        self._server, self._files = server, files
-        self.timeline = Timeline(server, len(files), self._open, self._show)
+    def __init__(self, server: PageServer, folder: Path) -> None:
+        self._server = server
         self._page: RunPage | None = None
+        self.timeline = Timeline(server, self, lambda: attempt_files(folder))
 
-    def _open(self, index: int) -> Opened:
-        attempt = self._attempt = Attempt.load(self._files[index])
-        page = self._page = self._page or RunPage(self._server, attempt.robot)
+    def update(self) -> None:
+        """An attempt's file holds all there is to draw."""
+
+    def clear(self) -> None:
+        if self._page:
+            self._page.visible = False
+
+    def open(self, file: Path) -> tuple[Line, float]:
+        attempt = self._attempt = Attempt.load(file)
+        page = self._page = self._page or RunPage(
+            self._server, attempt.robot, "the grasp that was tried"
+        )
         if (page.arm and page.arm.robot.name) != (attempt.robot and attempt.robot.name):
-            raise InputError(f"{self._files[index]} is an attempt of another robot")
+            raise InputError(f"{file} is an attempt of another robot")
+        page.visible, page.rank.value = True, 1
+        self._server.scene.remove_by_name("/run/hand")
         picture = Picture(attempt.points.astype(np.float32), None, attempt.plan.viewpoint)
         page.show(picture, attempt.plan, attempt.hand)
         page.show_path(attempt.path)
@@ -46,13 +57,17 @@ class GraspReplay:
             centre, radius = ball_round(corners)
             side = Rotation.from_euler("z", ASIDE).apply(sensor - points.mean(axis=0))
             self._server.frame(centre, radius + 0.05, side)
-        return Line(attempt.verdict, "strong"), attempt.times[-1] if len(attempt.times) else 0
+        if page.arm:
+            page.arm.root.visible = bool(len(attempt.motion))
+        note = ". The blue hand moves as it did" if len(attempt.motion) and not page.arm else ""
+        return Line(attempt.verdict + note, "strong"), attempt.times[-1] if len(
+            attempt.times
+        ) else 0
 
-    def _show(self, time: float) -> None:
+    def show(self, time: float) -> None:
         attempt, page = self._attempt, self._page
         assert page is not None
         if not len(attempt.times):
-            self._server.scene.remove_by_name("/run/hand")
             return
         row = np.array([np.interp(time, attempt.times, each) for each in attempt.motion.T])
         if page.arm:

@@ -9,26 +9,34 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.robots.robot import Robot
-from mrf_policy_ros.viewer.grasping.drawing import LEGEND, CloudDrawing, verdict
+from mrf_policy_ros.viewer.grasping.drawing import CloudDrawing, legend, verdict
 from mrf_policy_ros.viewer.grasping.picture import Picture
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import RobotDrawing, add_path, ball_round
 from mrf_policy_ros.viewer.widgets import Line, Text
 
 _ARM_GREY = 150, 158, 170  # colour is kept for values and grasps
+_NO_ANSWER = Line("No answer for this cloud yet", "faint")
+_SAME_PLACE = 0.02  # m
 _ARM_SIDE = np.array([0.9, -1, 0.7])
 
 
 class RunPage:
-    """With an arm, the world is its root's frame. Otherwise it is the cloud's, stood upright."""
+    """With an arm, the world is its root's frame. Otherwise it is the cloud's, stood upright.
 
-    def __init__(self, server: PageServer, robot: Robot | None = None) -> None:
+    `first` is what the legend calls a plan's first grasp.
+    """
+
+    def __init__(
+        self, server: PageServer, robot: Robot | None = None, first: str = "the best grasp"
+    ) -> None:
+        self._first = first
         self._server, self._root = server, server.scene.add_frame("/run", show_axes=False)
         self.drawing = CloudDrawing(server, "/run/cloud")
         self.arm = RobotDrawing(server.scene, "/run/arm", robot, color=_ARM_GREY) if robot else None
         self._text = Text(server.gui, Line("No cloud has arrived yet", "faint"))
-        self._rank: Any = server.gui.add_slider("Grasp", 1, 2, 1, 1, visible=False)
-        self._rank.on_update(self._on_rank)
+        self.rank: Any = server.gui.add_slider("Grasp", 1, 2, 1, 1, visible=False, order=-1)
+        self.rank.on_update(self._on_rank)
         self.plan: GraspPlan | None = None
         self._hand = Hand()
         self._ball: tuple[Floats, float] | None = None
@@ -46,9 +54,10 @@ class RunPage:
     def show(self, picture: Picture, plan: GraspPlan | None, hand: Hand) -> None:
         self.drawing.show_cloud(picture, plan, plan.points if plan else np.empty((0, 3)))
         if plan is not self.plan or plan is None:
+            is_same = _best_is_same(self.plan, plan)  # a camera's answers follow one another
             self.plan, self._hand = plan, hand
-            self._rank.max = max(len(plan.grasps) if plan else 0, 2)
-            self._rank.value = min(self._rank.value, self._rank.max)
+            self.rank.max = max(len(plan.grasps) if plan else 0, 2)
+            self.rank.value = min(self.rank.value, self.rank.max) if is_same else 1
             self._show_grasps()
 
     def frame_arm(self, positions: Floats, points: Floats) -> None:
@@ -79,11 +88,18 @@ class RunPage:
             self._show_grasps()
 
     def _show_grasps(self) -> None:
-        plan, rank = self.plan, self._rank.value
+        plan = self.plan
         grasps = plan.grasps if plan else ()
+        rank = max(min(self.rank.value, len(grasps)), 1)
         self.drawing.show_grasps(grasps, self._hand, rank - 1)
-        self._rank.visible = len(grasps) > 1 and self.visible
-        lines = [verdict(plan), LEGEND] if plan else [Line("No answer for this cloud yet", "faint")]
-        if 1 < rank <= len(grasps):
+        self.rank.visible = len(grasps) > 1 and self.visible
+        lines = [verdict(plan), legend(plan, rank - 1, self._first)] if plan else [_NO_ANSWER]
+        if rank > 1:
             lines.append(Line(f"Grasp {rank} scores {grasps[rank - 1].score:.2f}"))
         self._text.show(*lines if self.visible else ())
+
+
+def _best_is_same(one: GraspPlan | None, other: GraspPlan | None) -> bool:
+    if not (one and other and one.grasps and other.grasps):
+        return False
+    return bool(np.linalg.norm(one.grasps[0].position - other.grasps[0].position) < _SAME_PLACE)

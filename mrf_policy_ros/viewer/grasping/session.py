@@ -83,6 +83,10 @@ class TeachingSession:
     def saved(self) -> bool:
         return self._saved == self.marks
 
+    def is_stale(self, scene: OpenScene) -> bool:
+        """Whether its answer is not yet the one that the present marks teach."""
+        return self._taught != self.marks or scene.planned_by is not self.model
+
     def resume(self) -> None:
         """Takes up the folder's demonstrations, and opens those of their scenes that are not."""
         if self.folder.exists():
@@ -128,7 +132,7 @@ class TeachingSession:
         """Of the scenes with no mark, once the taught model has answered for them all."""
         marked = {mark.scene for mark in self.marks}
         others = [each for each in self.scenes if each not in marked and each.scene]
-        if self.model is self.first or any(each.planned_by is not self.model for each in others):
+        if self.model is self.first or any(map(self.is_stale, others)):
             return None
         return max(others, key=lambda each: each.plan.uncertainty if each.plan else 0, default=None)
 

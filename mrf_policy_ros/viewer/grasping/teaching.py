@@ -3,27 +3,38 @@
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import viser
 
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.transforms import as_matrix
 from mrf_policy_ros.viewer.grasping.cards import SceneCards
-from mrf_policy_ros.viewer.grasping.drawing import DEMONSTRATED, LEGEND, CloudDrawing, verdict
+from mrf_policy_ros.viewer.grasping.drawing import DEMONSTRATED, CloudDrawing, legend, verdict
 from mrf_policy_ros.viewer.grasping.scenes import OpenScene
 from mrf_policy_ros.viewer.grasping.session import TeachingSession
 from mrf_policy_ros.viewer.grasping.suggestion import suggested_grasp
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import place
-from mrf_policy_ros.viewer.widgets import Line, Text
+from mrf_policy_ros.viewer.widgets import Line, Text, above_text
 
 _HANDLES = 0.06  # m: the size of the arrows and arcs that drag and turn the hand
 _WAIT = Line("Looking for the objects. Then you can click.", "strong")
 _CLICK = Line("Click the part to grasp.", "strong")
+_STALE = Line("This answer is stale: it is from before your last change.", "declined")
 _ADJUST = Line("Drag or turn the blue hand, then add it.", "strong")
+
+
+class _Undone(NamedTuple):
+    """What Undo took away, in words, and how to bring it back on its scene."""
+
+    what: str
+    scene: OpenScene
+    restore: Callable[[], object]
 
 
 class TeachingPage:
@@ -42,9 +53,10 @@ class TeachingPage:
         self._scene: OpenScene | None = None
         self._drawn: dict[str, Any] = {}
         self._draft: Any = None
+        self._undone: list[_Undone] = []
         self._notice = Line("")
         self._is_stale = False
-        with server.gui.add_folder(None) as self._controls:
+        with server.gui.add_folder(None, order=above_text()) as self._controls:
             self._add_controls(server.gui)
         server.scene.on_click()(self._handler(self._on_click))
         session.on_change = self._request_refresh
@@ -67,16 +79,16 @@ class TeachingPage:
             handle.on_click(self._handler(lambda _: action()))
             return handle
 
-        self._hint = Text(gui)
         self._drafting = (
             button("Add this grasp", lambda: self._add(False), icon=viser.Icon.HAND_GRAB),
             button("Never grasp here", lambda: self._add(True), icon=viser.Icon.BAN, color="red"),
         )
         self._undo = button("Undo", self._on_undo, icon=viser.Icon.ARROW_BACK_UP, color="gray")
+        self._redo = button("Redo", self._on_redo, icon=viser.Icon.ARROW_FORWARD_UP, color="gray")
         self._save = button("Save", self._session.save, icon=viser.Icon.DOWNLOAD, color="green")
         self._next = button("Go to the least sure scene", self._on_next, color="orange")
+        self._hint, self._state = Text(gui), Text(gui)  # below every button, so that none moves
         self._bar: Any = gui.add_progress_bar(0)
-        self._state = Text(gui)
 
     def _handler(self, action: Callable[[Any], object]) -> Any:
         async def handle(event: Any) -> None:  # viser calls a coroutine in order, and others not
@@ -112,26 +124,52 @@ class TeachingPage:
         if hit is None:
             return
         grasp, misfit = suggested_grasp(hit, scene, hand)
-        name = f"{self.drawing.name}/draft"
-        self._draft = self._server.scene.add_transform_controls(
-            name, _HANDLES, disable_sliders=True, depth_test=False
-        )
-        place(self._draft, as_matrix(grasp))
-        self.drawing.add_hand(f"{name}/hand", grasp, hand, DEMONSTRATED)
+        self._place_draft(grasp, grasp)
         if misfit:
             self._notice = Line(f"It can be taught, but this hand cannot do it here: {misfit}")
 
+    def _place_draft(self, grasp: Grasp, pose: Pose) -> None:
+        """The hand as `grasp` shapes it, at `pose`."""
+        name, self._drafted = f"{self.drawing.name}/draft", grasp
+        self._draft = self._server.scene.add_transform_controls(
+            name, _HANDLES, disable_sliders=True, depth_test=False
+        )
+        place(self._draft, as_matrix(pose))
+        self.drawing.add_hand(f"{name}/hand", grasp, self._session.first.hand, DEMONSTRATED)
+
+    def _draft_pose(self) -> Pose:
+        return Pose(np.array(self._draft.position), np.roll(self._draft.wxyz, -1))
+
     def _add(self, negative: bool) -> None:
         if self._draft is not None and self._scene is not None:
-            pose = Pose(np.array(self._draft.position), np.roll(self._draft.wxyz, -1))
-            self._session.add(self._scene, pose, negative)
+            self._session.add(self._scene, self._draft_pose(), negative)
             self._drop_draft()
 
     def _on_undo(self) -> None:
-        if self._draft is not None:
-            self._drop_draft()
-        elif (mark := self._session.undo()) and mark.scene is not self._scene:
-            self._select(mark.scene)
+        if self._draft is not None and self._scene is not None:
+            restore = partial(self._place_draft, self._drafted, self._draft_pose())
+            undone = _Undone("the blue hand", self._scene, restore)
+        elif mark := self._session.undo():
+            kind = "the mark never to grasp" if mark.negative else "the grasp"
+            restore = partial(self._session.add, mark.scene, mark.pose, mark.negative)
+            undone = _Undone(f"{kind} on {mark.scene.name}", mark.scene, restore)
+        else:
+            return
+        self._turn_to(undone.scene)
+        self._undone.append(undone)
+        self._notice = Line(f"Removed {undone.what}. Redo brings it back.", "declined")
+
+    def _on_redo(self) -> None:
+        if self._undone:
+            undone = self._undone.pop()
+            self._turn_to(undone.scene)
+            undone.restore()
+            self._notice = Line(f"Restored {undone.what}.", "good")
+
+    def _turn_to(self, scene: OpenScene) -> None:
+        self._drop_draft()
+        if scene is not self._scene:
+            self._select(scene)
 
     def _on_next(self) -> None:
         if scene := self._session.least_sure():
@@ -159,11 +197,14 @@ class TeachingPage:
         for button in self._drafting:
             button.disabled = not is_drafting
         self._undo.disabled = not (session.marks or is_drafting)
+        self._redo.disabled = not self._undone
         self._save.disabled = not session.marks or session.saved
-        self._next.visible = least_sure not in (None, self._scene)
+        self._next.disabled = least_sure in (None, self._scene)
         self._bar.visible = progress is not None and progress.share is not None
         self._bar.value = 100 * ((progress and progress.share) or 0)
         self._state.show(*self._state_lines())
+        if self._on_show is None:  # beside a run, the banner is the run's
+            self._server.banner.show(self._summary())
         self._cards.show(session, self._scene, least_sure)
 
     def _draw(self, scene: OpenScene) -> None:
@@ -183,20 +224,31 @@ class TeachingPage:
         if is_new("marks", marks):
             self.drawing.show_marks(marks)
 
+    def _summary(self) -> str:
+        session = self._session
+        is_stale = any(each.plan and session.is_stale(each) for each in session.scenes)
+        return "The answers are stale. " * is_stale + self._saving().text
+
+    def _saving(self) -> Line:
+        session = self._session
+        if session.saved:
+            return Line(f"Saved {session.out}, and the bag {session.bag}", "good")
+        earlier = f" {session.out} is from an earlier Save." if session.out.exists() else ""
+        if session.marks:
+            return Line(f"The model is not saved.{earlier}", "declined")
+        return Line(f"Nothing has been taught.{earlier}", "faint")
+
     def _state_lines(self) -> list[Line]:
-        session, plan = self._session, self._scene.plan if self._scene else None
+        session, scene = self._session, self._scene
         negatives = sum(mark.negative for mark in session.marks)
         counts = f"{len(session.marks) - negatives} to grasp, {negatives} never to grasp"
-        lines = [Line(f"Demonstrations: {counts}", "strong")]
-        if progress := session.progress:
-            lines.insert(0, Line(f"{progress.doing[0].upper()}{progress.doing[1:]}...", "faint"))
+        lines = [Line(f"Demonstrations: {counts}", "strong"), self._saving()]
         lines += [Line(fault, "fault") for fault in session.faults]
-        if session.saved:
-            lines.append(Line(f"Saved {session.out}, and the bag {session.bag}", "good"))
-        if plan and self._scene:
-            whose = (
-                "the starting model" if self._scene.planned_by is session.first else "your model"
-            )
-            lines += [Line(f"The answer of {whose}:"), verdict(plan)]
-            lines += [LEGEND, Line(session.advice or plan.advice or "", "faint")]
+        if scene and (plan := scene.plan):
+            whose = "the starting model" if scene.planned_by is session.first else "your model"
+            lines += [_STALE if session.is_stale(scene) else Line(f"The answer of {whose}:")]
+            lines += [verdict(plan), legend(plan) if self._draft is None else Line("")]
+            lines += [Line(session.advice or plan.advice or "", "faint")]
+        if progress := session.progress:
+            lines.append(Line(f"{progress.doing[0].upper()}{progress.doing[1:]}...", "faint"))
         return lines
