@@ -9,17 +9,21 @@ from collections.abc import Callable
 from tqdm import tqdm
 
 COMPILING = "compiling, which is slow only the first time"
-INTERVAL = 2.0  # s before the first line, and between lines: no silence lasts three seconds
+DELAY = 2.0  # s before the first line
+_BACKOFF, _LONGEST_WAIT = (
+    15,
+    300.0,
+)  # the second comes after so many delays; then waits double, to s
 _REDRAW = 0.2  # s
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
 _CLOCK = "{desc}: {elapsed}"
 
 
 class Progress:
-    """Shows a step that outlasts `interval`, from a thread, so the step need not call back.
+    """Shows a step that outlasts `delay`, from a thread, so the step need not call back.
 
-    A terminal gets one bar, which is wiped afterwards. A pipe, as under `ros2 launch`, gets whole
-    lines; so does `say`, which suits processes that share a terminal.
+    A terminal gets one bar, which is wiped afterwards. A pipe, as under `ros2 launch`, gets a whole
+    line, and then ever rarer ones; so does `say`, which suits processes that share a terminal.
 
         with Progress("teaching") as progress:
             training_set.fit(progress)
@@ -30,11 +34,11 @@ class Progress:
     """
 
     def __init__(
-        self, doing: str, say: Callable[[str], object] | None = None, interval: float = INTERVAL
+        self, doing: str, say: Callable[[str], object] | None = None, delay: float = DELAY
     ) -> None:
         self.doing = doing
         self.share: float | None = None
-        self._say, self._interval = say, interval
+        self._say, self._delay = say, delay
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
 
@@ -58,12 +62,14 @@ class Progress:
                 self._write_lines(self._say or (lambda line: print(line, file=sys.stderr)))
 
     def _write_lines(self, say: Callable[[str], object]) -> None:
-        while not self._ended.wait(self._interval):
+        wait = self._delay
+        while not self._ended.wait(wait):
+            wait = min(max(2 * wait, _BACKOFF * self._delay), _LONGEST_WAIT)
             share = "" if self.share is None else f"{self.share:.0%}, "
             say(f"{self.doing}: {share}{time.time() - self._start:.0f} s")
 
     def _draw_bar(self) -> None:
-        if self._ended.wait(self._interval / 2):
+        if self._ended.wait(self._delay / 2):
             return
         with tqdm(desc=self.doing, total=1, leave=False, bar_format=_CLOCK) as bar:
             bar.start_t = self._start

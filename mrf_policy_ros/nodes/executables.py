@@ -33,7 +33,7 @@ def execute(name: str) -> int:
     # Idle BLAS threads spin, on the core that control needs. Only the image model gains from more.
     for library in ("OPENBLAS",) if name in _WITH_IMAGE_MODEL else ("OMP", "OPENBLAS"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    starting = Progress(f"starting {name}", partial(print, flush=True), interval=2.8)
+    starting = Progress(f"starting {name}", partial(print, flush=True), delay=2.8)
     with starting if has_launcher() else contextlib.nullcontext():
         module = importlib.import_module(f"mrf_policy_ros.nodes.{_MODULES[name]}")
     return int(module.main())

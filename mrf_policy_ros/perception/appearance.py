@@ -1,5 +1,6 @@
 """Image features of a scene's points: a backbone's tokens, in windows of one metric scale."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -70,8 +71,15 @@ def image_features(
         windows = [_windows(each, np.arange(len(each)), up, patch) for each in offsets]
         count = sum(window.size.prod() for each in windows for window in each)
         if count <= _SCENE_TOKENS or patch > 1.7 * _PATCH:
-            return [_features(each, image, backbone, mirrored) for each in windows]
+            break
         patch *= 1.12
+    flip, side = -1 if mirrored else 1, backbone.patch
+    pictures = [
+        image.window(window.to_offsets / [side, side, 1], *(side * window.size).tolist())[:, ::flip]
+        for window in itertools.chain(*windows)
+    ]
+    grids = (grid[:, ::flip] for grid in backbone.tokens(pictures))
+    return [_features(each, list(itertools.islice(grids, len(each)))) for each in windows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +117,8 @@ def _windows(offsets: Floats, members: Ints, up: Floats, patch: float) -> list[_
     return [_Window(members, places - corner, size, axes.T @ to_local)]
 
 
-def _features(
-    windows: Sequence[_Window], image: CameraImage, backbone: Backbone, mirrored: bool
-) -> ImageFeatures:
-    tokens, flip = [], -1 if mirrored else 1
-    for window in windows:
-        to_offsets = window.to_offsets / [backbone.patch, backbone.patch, 1]
-        pixels = image.window(to_offsets, *(backbone.patch * window.size).tolist())
-        grid = backbone.tokens(pixels[:, ::flip])[:, ::flip]
-        tokens.append(grid.reshape(-1, grid.shape[-1]))
+def _features(windows: Sequence[_Window], grids: Sequence[Floats]) -> ImageFeatures:
+    tokens = [grid.reshape(-1, grid.shape[-1]) for grid in grids]
     mixes = sparse.block_diag([_bilinear(window) for window in windows], "csr", np.float32)
     order = np.argsort(np.concatenate([window.members for window in windows]))
     return ImageFeatures(mixes[order], np.vstack(tokens))

@@ -1,6 +1,9 @@
 """The pretrained image model, a vision transformer. It needs the extra `vision`."""
 
 import importlib.util
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +18,7 @@ from mrf_policy_ros.perception.colors import Colors
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 
 _REMEMBERED = 64  # pictures, of at most 1.3 MB, so that teaching on them again is quick
+_THREAD_SETTING = threading.Lock()  # it is the process's, and is put back
 _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
 
 
@@ -30,12 +34,28 @@ class Backbone:
     def has_checksum(self, checksum: float) -> bool:
         return bool(np.isclose(self.checksum, checksum, rtol=1e-3))
 
-    def tokens(self, image: Colors) -> Floats:
-        """(rows, columns, d) for each patch: two layers' outputs, each of unit length.
+    def tokens(self, images: Sequence[Colors]) -> list[Floats]:
+        """(rows, columns, d) for each image's patches: two layers' outputs, each of unit length.
 
         The layer at three quarters of the depth knows parts, and the last knows objects.
+
+        Torch's threads each take whole images. Sharing one, they would wait for each other at
+        every layer, which on a busy computer is many times slower than one thread.
         """
-        return self._tokens(image.tobytes(), image.shape)
+        import torch
+
+        with _THREAD_SETTING:
+            threads = torch.get_num_threads()
+            torch.set_num_threads(1)
+            try:
+                with ThreadPoolExecutor(threads) as pool:
+                    jobs = {
+                        k: pool.submit(self._tokens, images[k].tobytes(), images[k].shape)
+                        for k in sorted(range(len(images)), key=lambda k: -images[k].size)
+                    }
+            finally:
+                torch.set_num_threads(threads)
+        return [jobs[k].result() for k in range(len(images))]
 
     @lru_cache(maxsize=_REMEMBERED)  # noqa: B019 (a backbone lives as long as the process)
     def _tokens(self, content: bytes, shape: tuple[int, ...]) -> Floats:
@@ -76,7 +96,7 @@ def _load(name: str) -> Backbone | str:
             model.layernorm.weight.detach().abs().sum() + model.layernorm.bias.detach().abs().sum()
         )
         backbone = Backbone(name, model, int(model.config.patch_size), checksum)
-        backbone.tokens(np.zeros((2 * backbone.patch, backbone.patch, 3), np.uint8))
+        backbone.tokens([np.zeros((2 * backbone.patch, backbone.patch, 3), np.uint8)])
     except Exception as error:  # the hub, the files and a model of another kind each fail their way
         cause = " ".join(str(error).split()[:16])
         return (

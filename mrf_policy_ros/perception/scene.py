@@ -22,6 +22,7 @@ from mrf_policy_ros.perception.table import (
     stands_clear,
     supporting_patch,
 )
+from mrf_policy_ros.perception.threads import one_blas_thread
 from mrf_policy_ros.perception.unseen import unseen_sides
 from mrf_policy_ros.perception.voxels import (
     EmptyScene,
@@ -99,6 +100,7 @@ class Scene:
         return f"{reason}. But {self.viewpoint_fault}" if self.viewpoint_fault else reason
 
 
+@one_blas_thread()
 def read_scene(
     points: Floats, viewpoint: Floats | None, settings: SceneSettings, colors: Colors | None = None
 ) -> Scene:

@@ -10,6 +10,7 @@ from mrf_policy_ros.experiments.real_scenes import mug_demonstration
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet, teach
+from mrf_policy_ros.perception.backbone import load_backbone
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.captures import captures
 
@@ -74,6 +75,17 @@ def test_useless_colour_is_named_and_does_as_well_as_none(real, cause, spoil):
     assert np.array_equal(plan.values, default_model().plan(cloud.points, None, OFF).values)
     with pytest.raises(InputError, match=cause):
         default_model().plan(cloud.points, None, ON, colors)
+
+
+def test_no_thread_waits_for_another_within_an_image(vision):
+    import torch
+
+    backbone, before, used = load_backbone(""), torch.get_num_threads(), []
+    hook = backbone.model.register_forward_hook(lambda *_: used.append(torch.get_num_threads()))
+    grids = backbone.tokens([np.full((14 * rows, 28, 3), rows, np.uint8) for rows in (1, 3, 2)])
+    hook.remove()
+    assert [len(grid) for grid in grids] == [1, 3, 2]
+    assert (used, torch.get_num_threads()) == ([1, 1, 1], before)
 
 
 def test_an_image_model_that_cannot_be_had_names_the_remedy(real, vision, tmp_path):

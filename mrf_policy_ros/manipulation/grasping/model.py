@@ -25,6 +25,7 @@ from mrf_policy_ros.perception.backbone import Backbone, load_backbone
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.surface import Surface
+from mrf_policy_ros.perception.threads import one_blas_thread
 from mrf_policy_ros.perception.voxels import EmptyScene, sensor_position
 from mrf_policy_ros.storage.archive import Archive, Saved
 
@@ -71,6 +72,7 @@ class GraspModel(Saved):
             return GraspPlan(reason=str(cause), viewpoint=sensor_position(viewpoint, settings))
         return self.plan_scene(scene, settings)
 
+    @one_blas_thread()
     def plan_scene(self, scene: Scene, settings: PlanSettings) -> GraspPlan:
         """`plan`, for a cloud that has been read already."""
         if not scene.clusters:

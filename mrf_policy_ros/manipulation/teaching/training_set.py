@@ -25,6 +25,7 @@ from mrf_policy_ros.perception.appearance import image_features, scene_image
 from mrf_policy_ros.perception.backbone import Backbone, load_backbone
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene, read_scene
+from mrf_policy_ros.perception.threads import one_blas_thread
 from mrf_policy_ros.perception.voxels import EmptyScene
 
 T = TypeVar("T")
@@ -86,6 +87,7 @@ class TrainingSet:
     def __len__(self) -> int:
         return self._demonstration_count
 
+    @one_blas_thread()
     def add(self, demonstration: Demonstration) -> Rejection | None:
         """Takes in one demonstration, or says why not. A rejected one changes nothing."""
         try:
@@ -107,6 +109,7 @@ class TrainingSet:
         self._approaches += [] if demonstration.negative else [angles]
         return None
 
+    @one_blas_thread()
     def fit(self, progress: Progress | None = None) -> GraspModel:
         """The model that the demonstrations so far teach."""
         if not self:
