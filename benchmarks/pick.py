@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from mrf_policy_ros.manipulation.arm.body import PALM
-from mrf_policy_ros.manipulation.arm.follower import Fault
+from mrf_policy_ros.manipulation.arm.driver import Fault
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
@@ -52,9 +52,9 @@ class Bench:
         yield
         image, drives = self.world.view().image, self.world.drives
         self.started = time.process_time()
-        state = {"positions": drives.positions, "fingers": drives.fingers}
-        self.sight = self.planner.look(default_model(), image, settings=self.settings, **state)
-        return self.sight
+        state = {"positions": self.picker.follower.positions, "fingers": drives.fingers}
+        self.seen = self.planner.look(default_model(), image, settings=self.settings, **state)
+        return self.seen
 
     def aim(self, chosen) -> None:
         """Notes which object the grasp takes, and whether by its handle."""
@@ -62,7 +62,7 @@ class Bench:
             return
         self.planner.as_dict(chosen.motion)
         self.seconds.append(time.process_time() - self.started)
-        point = self.sight.in_root(chosen.plan.grasps[0])[:3, 3]
+        point = self.seen.in_root(chosen.plan.grasps[0])[:3, 3]
         local = {
             each: transform(np.linalg.inv(self.world.pose(each)), point)
             for each in self.world.objects

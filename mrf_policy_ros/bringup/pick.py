@@ -7,7 +7,11 @@ from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, viewer
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.settings import PlanSettings
-from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice, ExecutorParameters
+from mrf_policy_ros.nodes.grasping.arm_parameters import (
+    ArmChoice,
+    ExecutorParameters,
+    executor_defaults,
+)
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     PACKAGED_MODEL,
     CameraParameters,
@@ -39,6 +43,7 @@ def _check(given: Values) -> None:
         raise InputError("hand:= would be ignored: an arm's hand is named in its arm file")
     if not given.get("sim", True) and "arm" not in given:
         raise InputError("sim:=false needs arm:=FILE, which says where your camera is")
+    executor_defaults({"sim": True, **given})
     arm_path(ArmChoice.pick(given).arm)
     grasp.DEMO.check(given)
 

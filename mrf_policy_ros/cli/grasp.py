@@ -14,6 +14,7 @@ from tqdm import tqdm
 from mrf_policy_ros.cli.flags import add_flags, settings_from
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.arm.obstacles import NoTable
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
@@ -210,8 +211,11 @@ class _Planner:
         seen = cloud.points, cloud.viewpoint, self._settings, cloud.colors
         if self._arm is None:
             return self._model.plan(*seen), None
-        sight = self._arm.look(self._model, *seen, frame=cloud.frame)
-        chosen = self._arm.choose(sight, self._settings.max_grasps)
+        try:
+            observation = self._arm.look(self._model, *seen, frame=cloud.frame)
+        except NoTable as error:
+            return GraspPlan(reason=str(error)), None
+        chosen = self._arm.choose(observation, self._settings.max_grasps)
         return chosen.plan, chosen.motion and self._arm.as_dict(chosen.motion)
 
 

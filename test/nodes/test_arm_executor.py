@@ -43,10 +43,16 @@ def test_an_outside_arm_is_driven_by_the_rules(ros, tmp_path):
     assert "disarmed" in ros.call(Trigger, "pick").message
     player.frame = "map"
     assert "unknown frame of the cloud: 'map'" in pick().message
-    assert not (player.trajectories or player.opened_at)
+    assert not player.trajectories
 
-    player.frame = "camera"
-    answer = pick()
+    player.frame, player.cloud_age, asked_at = "camera", 20.0, player.time
+    ros.call(SetBool, "enable", data=True)
+    answer = picks.call_async(Trigger.Request())
+    ros.wait_for(lambda: player.trajectories)
+    assert player.time > asked_at + 20 and "s old" in executor.output
+    player.cloud_age = 900.0  # another clock
+    ros.wait_for(answer.done)
+    answer = answer.result()
     assert answer.success, answer.message
     ros.wait_for(lambda: lifted)
     assert [message.data for message in lifted] == [True]
@@ -54,7 +60,8 @@ def test_an_outside_arm_is_driven_by_the_rules(ros, tmp_path):
     assert 0.2 < np.abs(speeds).max() <= 0.25
 
     assert "enable" in note_of(interrupted(lambda: ros.call(SetBool, "enable", data=False)))
-    assert "tracking" in note_of(interrupted(lambda: vars(player).update(is_blocked=True, rate=8)))
+    one_joint = {"is_blocked": np.arange(7) == 0, "rate": 8}
+    assert "tracking" in note_of(interrupted(lambda: vars(player).update(one_joint)))
     assert "no joint state" in note_of(interrupted(lambda: vars(player).update(is_silent=True)))
     interrupted(lambda: executor.process.send_signal(2))
     assert executor.wait() == 0

@@ -17,6 +17,7 @@ class ArmPlayer(PerfectArm):
     def __init__(self, ros, arm, points, rate=8.0):
         super().__init__(arm)
         self.points, self.frame, self.rate, self.is_silent = points, "camera", rate, False
+        self.cloud_age = 0.0
         node, self._ticks = ros.node, 0
         self._states = node.create_publisher(JointState, "joint_states", 10)
         self._clouds = node.create_publisher(PointCloud2, "camera/points", 1)
@@ -46,4 +47,5 @@ class ArmPlayer(PerfectArm):
             JointState(header=header, name=names, position=np.array(positions).tolist())
         )
         if self._ticks % 15 == 0:
+            header.stamp = to_stamp(round(1e9 * (1000 + self.time - self.cloud_age)))
             self._clouds.publish(cloud_message(header, self.points))

@@ -9,9 +9,12 @@ import yaml
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
 from mrf_policy_ros.sim.tabletop.camera import capture, look_at
+from mrf_policy_ros.sim.tabletop.convex import add_body
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
+from mrf_policy_ros.sim.world import connect
 from mrf_policy_ros.tasks.arms import DATA, read_arm
 
 TABLE = block((-1, -1, -0.04), (1.5, 1, 0))
@@ -52,34 +55,64 @@ def cloud_of(*solids, camera=CAMERA):
     return capture(reduce(add, solids, TABLE), camera, np.random.default_rng(0)).image
 
 
+def least_distance(arm, rows, *solids):
+    """Between the links that can come down and `solids`, over all of `rows`."""
+    client = connect()
+    drives = ArmDrives(client, arm, 1.0)
+    bodies = [add_body(client, solid.parts, 0, np.zeros(3)) for solid in solids]
+    joints = [client.getJointInfo(drives.body, i) for i in range(client.getNumJoints(drives.body))]
+    indices, least = [row[0] for row in joints if row[1].decode() in arm.joints], 1.0
+    for row in rows:
+        for index, position in zip(indices, row, strict=True):
+            client.resetJointState(drives.body, index, position)
+        for body in bodies:
+            near = client.getClosestPoints(drives.body, body, 0.05)
+            least = min([least, *(point[8] for point in near if point[3] > indices[0])])
+    client.disconnect()
+    return least
+
+
+def grip_end(arm, positions, wanted, grip_stop):
+    """Fingers meet at 92% of their travel; or, down at the table, an object at `grip_stop`."""
+    gripper, is_down = (
+        arm.gripper,
+        arm.hand_pose(positions)[2, 3] < arm.hand_pose(arm.home)[2, 3] - 0.1,
+    )
+    share = np.minimum(gripper.closure(wanted), min(grip_stop, 0.92) if is_down else 0.92)
+    return gripper.opened + share * (gripper.shut - gripper.opened)
+
+
 class PerfectArm:
-    """A `Driver` with no physics. The gripper shuts no further than `grip_stop` of its travel."""
+    """A `Driver` with no physics. `pace` scales its controller's time, and `sag` is in rad."""
 
     def __init__(self, arm):
         self.arm, self.time, self.positions, self.fingers = arm, 0.0, arm.home, arm.gripper.opened
-        self.grip_stop, self.is_blocked = 0.8, False
+        self.grip_stop, self.is_blocked, self.pace, self.sag = 0.8, False, 1.0, 0.0
         self.trajectories, self.closed_at, self.opened_at = [], [], []
-        self._started = 0.0
+        self._running, self.clock = None, 0.0
 
     def follow(self, trajectory):
         self.trajectories.append(trajectory)
-        self._started = self.time
+        self._running, self.clock = (trajectory.times, trajectory.positions), 0.0
+        if trajectory.times[0]:
+            rows = np.vstack([self.positions + self.sag, trajectory.positions])
+            self._running = np.append(0, trajectory.times), rows
 
     def grip(self, fingers):
-        gripper = self.arm.gripper
-        closes = np.array_equal(fingers, gripper.shut)
-        (self.closed_at if closes else self.opened_at).append(self.arm.hand_pose(self.positions))
-        stop = gripper.opened + self.grip_stop * (gripper.shut - gripper.opened)
-        self.fingers = stop if closes else fingers
+        closes = np.array_equal(fingers, self.arm.gripper.shut)
+        if np.abs(self.positions - self.arm.home).max() > 0.1:
+            (self.closed_at if closes else self.opened_at).append(
+                self.arm.hand_pose(self.positions)
+            )
+        self.fingers = grip_end(self.arm, self.positions, fingers, self.grip_stop)
 
     def step(self, seconds):
         self.time += seconds
-        if self.trajectories and not self.is_blocked:
-            running = self.trajectories[-1]
-            at = self.time - self._started
-            self.positions = np.array(
-                [np.interp(at, running.times, q) for q in running.positions.T]
-            )
+        self.clock += self.pace * seconds
+        if self._running:
+            times, rows = self._running
+            wanted = np.array([np.interp(self.clock, times, q) for q in rows.T]) - self.sag
+            self.positions = np.where(self.is_blocked, self.positions, wanted)
 
     def run(self, steps, until=lambda: False):
         """Returns what the generator does, or None if `until` cuts it short."""

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.arm.arm import Arm, CameraMount
+from mrf_policy_ros.manipulation.arm.arm import Arm, Box, CameraMount
 from mrf_policy_ros.manipulation.arm.gripper import Gripper
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.robots.packages import locate
@@ -19,6 +19,7 @@ from mrf_policy_ros.robots.urdf import read_urdf, warn_of_zero_limits
 from mrf_policy_ros.settings import Settings, required, setting
 from mrf_policy_ros.storage.yaml_file import read_yaml
 
+_BARRETT = "barrett"
 _EXTRA = ("ompl", "toppra")
 
 
@@ -30,26 +31,41 @@ class _CameraKeys(Settings):
 
 
 @dataclass(frozen=True)
+class _BoxKeys(Settings):
+    size: tuple[float, float, float] = required("its sides", above=0)
+    pose: tuple[float, ...] = required("of its middle, in the root's frame")
+
+
+@dataclass(frozen=True)
 class _ArmKeys(Settings):
     urdf: str = required("the arm's description")
     xacro_args: dict[str, str] = setting({}, "its arguments, if it is a xacro file")
     tool_link: str = required("the hand's base")
     tool_offset: tuple[float, ...] = setting((), "the grasp frame's axes in tool_link")
     home: tuple[float, ...] = required("the joints from the root to tool_link")
-    hand: str = setting("", "the hand's geometry; empty is the Barrett hand")
+    hand: str = setting("", "the hand's file, or barrett")
     hand_urdf: str = setting("", "a description of the hand, where the arm's has none")
     gripper_joints: tuple[str, ...] = required("in the order of the gripper's command")
     place: tuple[float, ...] = setting((), "where objects are let go")
     speed_limit: float = setting(0.0, "lowers the URDF's limits; 0 leaves them", low=0)
     table_height: float = setting(0.0, "roughly where the table is, over the arm's base")
     camera: _CameraKeys | None = setting(None, "where the camera is")
+    obstacles: tuple[_BoxKeys, ...] = setting((), "boxes to keep out of")
+    joint_offsets: dict[str, float] = setting({}, "true position less reading", low=-7, high=7)
+    grip_effort: float = setting(0.0, "for a gripper that takes one; 0 is its default", low=0)
 
 
-def read_arm_file(path: Path) -> Arm:
+def read_arm_file(path: Path, is_real: bool = False) -> Arm:
+    """An arm that `is_real` must name its hand. Otherwise a missing one is the Barrett hand."""
     if missing := [package for package in _EXTRA if not importlib.util.find_spec(package)]:
         raise InputError(f"an arm needs our extra 'arm': pip install {' '.join(missing)}")
     try:
-        return _arm(_ArmKeys.from_mapping(read_yaml(path), "key"), path.parent)
+        keys = _ArmKeys.from_mapping(read_yaml(path), "key")
+        if is_real and not keys.hand:
+            raise InputError(
+                f"'hand' is missing, and a real arm needs it: its hand file, or {_BARRETT}"
+            )
+        return _arm(keys, path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -66,7 +82,7 @@ def _arm(keys: _ArmKeys, folder: Path) -> Arm:
         robot = _slowed(robot, keys.tool_link, keys.speed_limit)
     if len(keys.place) not in (0, 3):
         raise InputError(f"place has {len(keys.place)} numbers, but must be x, y, z")
-    hand = read_hand(keys.hand and str(locate(keys.hand, folder)))
+    hand = read_hand("" if keys.hand in ("", _BARRETT) else str(locate(keys.hand, folder)))
     return Arm(
         robot,
         keys.tool_link,
@@ -76,6 +92,11 @@ def _arm(keys: _ArmKeys, folder: Path) -> Arm:
         _camera(keys.camera) if keys.camera else None,
         np.array(keys.place) if keys.place else None,
         keys.table_height,
+        tuple(
+            Box(np.array(box.size), _pose(box.pose, "an obstacle's pose")) for box in keys.obstacles
+        ),
+        keys.joint_offsets,
+        keys.grip_effort,
     )
 
 

@@ -1,7 +1,9 @@
 """The space that an arm takes up: a convex hull for each collision shape of its URDF."""
 
+import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +25,7 @@ class Body:
     """`parts[i]` is in the frame of the link that it is named after, and has `roles[i]`.
 
     Attributes:
+        is_foreign: Which parts other joints move, such as a door or a second arm.
         fingertips: How far they are from the hand's base when they meet, in m.
         excess: How much farther that is than in the hand's model, if at all.
     """
@@ -33,12 +36,20 @@ class Body:
         chains = [arm.robot.chain(part.name) for part in self.parts]
         self._carriers = [[joint for joint in chain if joint.kind != "fixed"] for chain in chains]
         self.roles = np.array([self._role(index) for index in range(len(self.parts))])
+        has_joints = np.array(list(map(bool, self._carriers)))
+        self.is_foreign = has_joints & (self.roles == BASE)
         if FINGER not in self.roles:
             raise InputError("the URDF gives the fingers no collision shapes, and no visual ones")
         self.self_pairs = self._pairs_to_check()
         self.levers = self._levers()
         self.fingertips = self._fingertips()
         self.excess = max(self.fingertips - arm.hand.finger_profile(arm.hand.sweep_end)[-1, 1], 0)
+
+    def with_others(self, positions: Mapping[str, float]) -> "Body":
+        """With the joints that are neither the arm's nor the gripper's at `positions`."""
+        body = copy.copy(self)
+        body.arm = replace(self.arm, other_positions=positions) if positions else self.arm
+        return body
 
     def poses(self, positions: Floats, fingers: Floats | None = None) -> Floats:
         """(..., parts, 4, 4)."""
@@ -82,7 +93,8 @@ class Body:
         found = touching(pack(self.parts), self.poses(postures), pairs, margins, True)
         shares = np.zeros((len(self.parts),) * 2)
         shares[tuple(pairs.T)] = found.mean(axis=0)
-        return pairs[np.maximum(shares, shares.T)[tuple(pairs.T)] < _BY_DESIGN]
+        may_part = self.is_foreign[pairs].any(axis=1)
+        return pairs[may_part | (np.maximum(shares, shares.T)[tuple(pairs.T)] < _BY_DESIGN)]
 
     def _fingertips(self) -> float:
         arm = self.arm

@@ -50,13 +50,15 @@ class Checker:
         return not self.contacts(positions)
 
     def is_path_free(self, waypoints: Floats) -> bool:
-        """Along straight lines in joint space, in steps too short for a link to cross a margin."""
-        step = _TO_OTHERS if self.is_close else self.clearance
-        rows = [
-            np.linspace(start, end, 2 + int(np.abs(end - start) @ self.body.levers / (2 * step)))
-            for start, end in pairwise(waypoints)
-        ]
-        return self._stays_upright(np.vstack(rows)) and self.is_free(np.vstack(rows))
+        rows = self._sampled(waypoints)
+        return self._stays_upright(rows) and self.is_free(rows)
+
+    def meets_things(self, waypoints: Floats) -> bool:
+        """Whether the path comes too close to what the camera saw, the table apart."""
+        pairs, margins = self._tests
+        kept = pairs[:, 1] > len(self.body.parts) + bool(self.held)
+        poses = self._poses(self._sampled(waypoints))
+        return bool(self._contacts(poses, pairs[kept], margins[kept], False))
 
     def contacts(self, positions: Floats, all_: bool = False) -> list[tuple[str, str]]:
         """The names of the first pair that is too close at `positions`, or of all such pairs."""
@@ -78,6 +80,15 @@ class Checker:
         names = {name for pair in contacts if self.held.name in pair for name in pair}
         return replace(self, excused=frozenset(names - {part.name for part in self.body.parts}))
 
+    def _sampled(self, waypoints: Floats) -> Floats:
+        """Along straight lines in joint space, in steps too short for a link to cross a margin."""
+        step = _TO_OTHERS if self.is_close else self.clearance
+        rows = [
+            np.linspace(start, end, 2 + int(np.abs(end - start) @ self.body.levers / (2 * step)))
+            for start, end in pairwise(waypoints)
+        ]
+        return np.vstack(rows)
+
     def _stays_upright(self, positions: Floats) -> bool:
         if self.upright is None:
             return True
@@ -98,11 +109,17 @@ class Checker:
 
     @cached_property
     def _parts(self) -> list[Part]:
-        """Those that move come first, then the table, then each thing and its shadow."""
+        """Those that move come first, then the table, each thing and its shadow, and the boxes."""
         scene = self.obstacles
         things = [part for pair in zip(scene.seen, scene.hidden, strict=True) for part in pair]
         held = [self.held] if self.held else []
-        return [*self.body.parts, *held, Part.below("the table", scene.table), *things]
+        return [
+            *self.body.parts,
+            *held,
+            Part.below("the table", scene.table),
+            *things,
+            *scene.boxes,
+        ]
 
     @cached_property
     def _packed(self) -> Packed:
@@ -112,6 +129,7 @@ class Checker:
     def _tests(self) -> tuple[Ints, Floats]:
         """(k, 2) a hull and the part whose points must stay out of it, and (k,) by how much."""
         rows = [*self._scene_tests(), *self._held_tests()]
+        rows += self._box_tests()
         rows += [(a, b, SELF_MARGIN) for a, b in self.body.self_pairs.tolist()]
         return np.array([row[:2] for row in rows]), np.array([row[2] for row in rows])
 
@@ -143,9 +161,22 @@ class Checker:
             if not {self._parts[a].name, self._parts[b].name} <= self.excused:
                 yield a, b, margin
 
+    def _box_tests(self) -> Iterator[tuple[int, int, float]]:
+        """Both ways round, for a box may be far larger than a link, or far thinner."""
+        margins = {
+            index: _TO_OTHERS if self.is_close and role >= PALM else self.clearance
+            for index, role in enumerate(self.body.roles.tolist())
+            if role != BASE
+        }
+        if self.held:
+            margins[len(self.body.parts)] = 0.0 if self.is_close else _SWING
+        for box in range(len(self._parts) - len(self.obstacles.boxes), len(self._parts)):
+            for index, margin in margins.items():
+                yield from ((box, index, margin), (index, box, margin))
+
     def _things(self, table: int) -> Iterator[tuple[int, bool, bool]]:
         """Each part after the table's: its index, whether it is the target's, and is a shadow."""
-        for other in range(table + 1, len(self._parts)):
+        for other in range(table + 1, table + 1 + 2 * len(self.obstacles.seen)):
             thing, is_hidden = divmod(other - table - 1, 2)
             if not (thing in self.target and self.is_gripped):
                 yield other, thing in self.target, bool(is_hidden)

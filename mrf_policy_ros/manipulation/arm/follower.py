@@ -1,159 +1,189 @@
 """Sends an arm one motion at a time, and watches that it follows.
 
-Whatever takes time is a generator, which its caller resumes whenever the arm has reported.
+A UR's speed slider and its pause scale the controller's time, so an arm that is late is no fault
+while it keeps closely to its path. One that is blocked does not: its other joints go on.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
-from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
+from mrf_policy_ros.manipulation.arm.driver import Driver, Fault, Goal, NeverStarted, wait
+from mrf_policy_ros.manipulation.arm.path_progress import PathProgress
+from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
+from mrf_policy_ros.manipulation.arm.trajectory import Trajectory, remainder, timed
 
 ARRIVED = 0.01  # rad between a joint and the end of its trajectory
 
-_FRESH = 0.05  # s of reports before a motion, since planning may have held them up
-_SETTLING = 2.0  # s in which a joint must arrive, after its trajectory has ended
+_CLOSELY = 0.025  # rad: a hobby servo's backlash
+_MOST_SAG, _CORRECTIONS = 0.07, 3  # rad short of a goal that a command may make up, in so many goes
+_STILL, _RESULT, _START = 0.3, 2.0, 5.0  # s: at rest; for an action's result; to start at all
+_NUDGE, _NUDGE_PERIOD = 0.03, 1.0  # rad along its path that a standing arm is sent, and how often
 _BRAKING, _SHORTEST_STOP = 10.0, 0.1  # rad/s^2 and s
-_GRIP_DELAY, _GRIP_STILL, _GRIP_TIMEOUT = 1.0, 0.3, 10.0  # s: to start, at rest, and in all
-_GRIP_MOVING, _GRIP_SHORT = 0.01, 0.15  # shares of the gripper's travel
-_OPENINGS = 3
-
-
-class Fault(Exception):
-    """The arm does not do as it is told. The text says how."""
-
-
-class Driver(Protocol):
-    """A real or a simulated arm, as it last reported. `time` is in s, on the arm's own clock."""
-
-    @property
-    def time(self) -> float: ...
-
-    @property
-    def positions(self) -> Floats: ...
-
-    @property
-    def fingers(self) -> Floats: ...
-
-    def follow(self, trajectory: Trajectory) -> None: ...
-
-    def grip(self, fingers: Floats) -> None: ...
 
 
 class Follower:
-    def __init__(self, arm: Arm, driver: Driver, settings: MonitorSettings) -> None:
-        self._arm, self._driver, self._settings = arm, driver, settings
-        self._running: Trajectory | None = None
-        self._started = 0.0
-        self._is_gripping = False
+    """`positions` are the driver's, less the whole turns of endless joints."""
+
+    def __init__(
+        self,
+        arm: Arm,
+        driver: Driver,
+        motion: MotionSettings,
+        settings: MonitorSettings,
+        on_step: Callable[[str], None],
+    ) -> None:
+        self._arm, self._driver, self._on_step = arm, driver, on_step
+        self._motion, self._settings = motion, settings
+        self._speeds = motion.speed_scale * arm.speed_limits
+        self._turns: Floats = np.zeros(len(arm.joints))
+        self._sag: Floats = np.zeros(len(arm.joints))  # each command less where its joint rests
+        self._running: PathProgress | None = None
+        self._goal: Goal | None = None
+        self._has_moved = False
 
     @property
-    def is_empty(self) -> bool:
-        """Whether the gripper has shut all the way."""
-        gripper = self._arm.gripper
-        return gripper.gap(self._driver.fingers, gripper.shut) < self._settings.empty_tolerance
+    def positions(self) -> Floats:
+        return self._driver.positions - self._turns
 
-    def wait(self, seconds: float = _FRESH) -> Iterator[None]:
-        yield
-        end = self._driver.time + seconds
-        while self._driver.time < end:
-            yield
+    def begin(self, near: Floats) -> None:
+        """Before each pick. Each endless joint is taken to be within half a turn of `near`."""
+        self._turns = self._arm.turns_between(near, self._driver.positions)
+        self._has_moved = False
 
-    def move(self, trajectory: Trajectory, until_contact: bool = False) -> Iterator[None]:
-        """Raises Fault if the arm is not at the start, strays, falls behind or never arrives.
+    def move(
+        self, path: Floats, is_gentle: bool = False, until_contact: bool = False
+    ) -> Iterator[None]:
+        """Raises Fault if the arm is not at the start, strays, never starts or never arrives.
 
         With `until_contact`, an arm that is pushed a little off its way stops there instead.
         """
-        driver, settings = self._driver, self._settings
-        yield from self.wait()
-        self._check(trajectory.positions[:1], 3 * ARRIVED, "from where its motion starts")
-        self._running, self._started = trajectory, driver.time
-        driver.follow(trajectory)
-        end = trajectory.positions[-1:]
-        while (elapsed := driver.time - self._started) < trajectory.duration or not self._is_at(
-            end
-        ):
-            first = max(trajectory.row_at(elapsed - settings.max_lag) - 1, 0)
-            ahead = _with_midpoints(trajectory.positions[first:])
-            self._check(ahead, settings.tracking_tolerance, "off its trajectory")
-            if until_contact and not self._is_at(ahead):
+        while True:
+            trajectory = timed(path, self._arm, self._motion, is_gentle)
+            yield from wait(self._driver)
+            self._check(path[0] - self.positions, _MOST_SAG, "from where its motion starts")
+            if (yield from self._follow(trajectory, until_contact)):
+                if until_contact or (yield from self._settle(path[-1])):
+                    self._running = None
+                    return
+            elif until_contact:
                 self.halt()
-                yield from self.wait(2 * _SHORTEST_STOP)
+                yield from wait(self._driver, 2 * _SHORTEST_STOP)
                 return
-            if elapsed > trajectory.duration + settings.max_lag + _SETTLING:
-                self._check(end, ARRIVED, "short of its goal")
-            yield
-        self._running = None
-
-    def open_to(self, fingers: Floats) -> Iterator[None]:
-        """Fingers that have jammed in a handle give way, and try again."""
-        gripper = self._arm.gripper
-        for attempt in range(_OPENINGS if gripper.curls else 1):
-            if attempt:
-                yield from self._grip(gripper.shut)
-            yield from self._grip(fingers)
-            excess = gripper.closure(self._driver.fingers) - gripper.closure(fingers)
-            if excess.max() < _GRIP_SHORT:
-                return
-        raise Fault("the gripper did not open")
-
-    def close(self) -> Iterator[None]:
-        gripper = self._arm.gripper
-        yield from self._grip(gripper.shut)
-        if gripper.gap(self._driver.fingers, gripper.opened) < _GRIP_MOVING:
-            raise Fault("the gripper did not close")
+            if self._goal:
+                self._check(path[-1] - self.positions, 0, "short of its goal")
+            yield from self._await_motion(remainder(path, self.positions))
+            path = remainder(path, self.positions)
 
     def halt(self, silence: float = 0.0) -> None:
-        """Brakes, by a trajectory of one point: ros2_control refuses an empty one.
+        """Cancels the goal, or brakes by a trajectory of one point: an empty one is refused.
 
-        After `silence` seconds without a report, the arm is taken to have kept to its trajectory.
-        A gripper at rest keeps its command, and so whatever it holds.
+        `silence` is the age of the latest report, in s.
         """
-        driver, running, self._running = self._driver, self._running, None
-        if self._is_gripping:
-            driver.grip(driver.fingers)
-            self._is_gripping = False
-        if running is None:
-            return
-        now = running.row_at(driver.time + silence - self._started)
-        positions = running.positions[now] if silence else driver.positions
-        is_following = np.abs(running.positions[now] - positions).max() < 3 * ARRIVED
-        velocities = running.velocities[now] * is_following
-        seconds = max(np.abs(running.velocities[now]).max() / _BRAKING, _SHORTEST_STOP)
-        rest = np.clip(positions + velocities * seconds / 2, *self._arm.limits)
-        driver.follow(Trajectory(np.array([seconds]), rest[None], 0 * rest[None]))
+        running, self._running = self._running, None
+        if running and self._goal:
+            self._goal.cancel()
+        elif running:
+            velocities = running.velocities(silence)
+            seconds = max(np.abs(velocities).max() / _BRAKING, _SHORTEST_STOP)
+            rest = self.positions + velocities * seconds / 2
+            self._send_point(rest, max(seconds, self._time_to(rest, running.unseen(silence))))
 
-    def _grip(self, fingers: Floats) -> Iterator[None]:
-        """Until the fingers are there, or have stopped."""
-        driver, gripper = self._driver, self._arm.gripper
-        yield from self.wait()
-        self._is_gripping = True
-        driver.grip(fingers)
-        last = driver.fingers
-        still_at = driver.time + _GRIP_DELAY + self._settings.max_lag
-        end = driver.time + _GRIP_TIMEOUT
-        while gripper.gap(driver.fingers, fingers) > _GRIP_MOVING / 2:
-            if gripper.gap(driver.fingers, last) > _GRIP_MOVING:
-                last, still_at = driver.fingers, driver.time + _GRIP_STILL
-            if driver.time > min(still_at, end):
-                break
+    def _follow(self, trajectory: Trajectory, until_contact: bool) -> Generator[None, None, bool]:
+        """Returns whether the arm has come to the end. If not, it stands still on its path."""
+        driver, settings, start = self._driver, self._settings, self.positions
+        if np.abs(trajectory.positions[0] - start).max() > ARRIVED:
+            trajectory = trajectory.delayed(self._time_to(trajectory.positions[0], start))
+        self._running = progress = PathProgress(trajectory, driver.time)
+        goal = self._send(trajectory)
+        while True:
             yield
-        self._is_gripping = False
+            if goal and goal.failure:
+                raise Fault(goal.failure)
+            positions, desired = self.positions, self._desired()
+            off_path = progress.update(driver.time, positions)
+            has_left = bool(np.abs(positions - start).max() > ARRIVED / 2)
+            self._has_moved |= has_left
+            self._check(off_path, settings.tracking_tolerance, "off its trajectory")
+            if until_contact and np.abs(off_path).max() > ARRIVED:
+                return False
+            behind = progress.behind(positions, settings.max_lag, desired)
+            if desired is not None or np.abs(off_path).max() > _CLOSELY:
+                self._check(behind, settings.tracking_tolerance, "off its trajectory")
+            short = np.abs(trajectory.positions[-1] - positions).max()
+            is_due = goal.is_over if goal else progress.elapsed >= trajectory.duration
+            is_still = progress.idle > (_STILL if has_left else _STILL + settings.max_lag)
+            if short < ARRIVED and (is_due or progress.idle > _RESULT):
+                return True
+            if is_still and is_due:
+                return bool(short < _MOST_SAG)
+            if is_still and not goal and np.abs(behind).max() > settings.tracking_tolerance:
+                return False
+            if goal and progress.idle > _START and not self._has_moved:
+                raise NeverStarted
+            if goal and progress.idle > _RESULT:
+                self._on_step("waiting: the arm is paused")
 
-    def _is_at(self, allowed: Floats) -> bool:
-        return bool(np.abs(allowed - self._driver.positions).max(axis=1).min() < ARRIVED)
+    def _settle(self, end: Floats) -> Generator[None, None, bool]:
+        """Commands a joint that rests short of `end` so much farther: it may sag."""
+        before, sag = self.positions, self._sag
+        for _ in range(_CORRECTIONS):
+            if np.abs(error := end - self.positions).max() < ARRIVED:
+                return True
+            self._sag = np.clip(self._sag + error, -_MOST_SAG, _MOST_SAG)
+            seconds = max(self._time_to(end, self.positions), _STILL)
+            self._send_point(end, seconds)
+            yield from wait(self._driver, seconds + _STILL)
+        if np.abs(self.positions - before).max() < ARRIVED / 4:  # then it was no sag
+            self._sag = sag
+            self._send_point(end, _STILL + self._time_to(end, self.positions))
+        return bool(np.abs(end - self.positions).max() < _CLOSELY)
 
-    def _check(self, allowed: Floats, tolerance: float, where: str) -> None:
-        errors = np.abs(allowed - self._driver.positions)
-        least = errors[errors.max(axis=1).argmin()]
-        if least.max() > tolerance:
-            joint = self._arm.joints[least.argmax()]
-            raise Fault(f"tracking error: {joint} is {least.max():.2f} rad {where}")
+    def _await_motion(self, ahead: Floats) -> Iterator[None]:
+        """On a topic, a lost message, a pause and a driver that has hung all look alike.
 
+        So the arm is sent a small step along its path, again and again, until it takes it.
+        """
+        driver, start, running = self._driver, self.positions, self._running
+        assert running is not None
+        step = ahead[np.argmax(np.abs(ahead - start).max(axis=1) > _NUDGE) or -1] - start
+        target = start + step * _NUDGE / max(np.abs(step).max(), _NUDGE)
+        seconds = max(self._time_to(target, np.array([start, running.unseen(0)])), _STILL)
+        end = driver.time + (self._settings.max_pause if self._has_moved else _START)
+        self._on_step("waiting: the arm stands still")
+        while np.abs(self.positions - start).max() < ARRIVED / 2:
+            if driver.time > end and not self._has_moved:
+                raise NeverStarted
+            if driver.time > end:
+                raise Fault(
+                    f"tracking error: the arm has stood still on its path for "
+                    f"{self._settings.max_pause:g} s. It is blocked or paused, or its states froze"
+                )
+            self._send_point(target, seconds)
+            yield from wait(driver, max(seconds, _NUDGE_PERIOD))
+            self._check(self.positions - start, 2 * _MOST_SAG, "from where it stood")
+        self._has_moved = True
 
-def _with_midpoints(rows: Floats) -> Floats:
-    return np.vstack([rows, (rows[1:] + rows[:-1]) / 2])
+    def _desired(self) -> Floats | None:
+        if not self._goal or (desired := self._goal.desired) is None:
+            return None
+        return desired - self._sag - self._arm.turns_between(self.positions, desired)
+
+    def _send(self, trajectory: Trajectory) -> Goal | None:
+        self._goal = self._driver.follow(trajectory.shifted(self._turns + self._sag))
+        return self._goal
+
+    def _send_point(self, positions: Floats, seconds: float) -> None:
+        rows = np.clip(positions, *self._arm.limits)[None]
+        self._send(Trajectory(np.array([seconds]), rows, 0 * rows))
+
+    def _time_to(self, end: Floats, starts: Floats) -> float:
+        """s in which a spline from any of `starts` to `end` stays within the scaled speeds."""
+        return float(2 * (np.abs(end - starts) / self._speeds).max())
+
+    def _check(self, errors: Floats, tolerance: float, where: str) -> None:
+        if (worst := np.abs(errors).max()) > tolerance:
+            joint = self._arm.joints[np.abs(errors).argmax()]
+            raise Fault(f"tracking error: {joint} is {worst:.2f} rad {where}")

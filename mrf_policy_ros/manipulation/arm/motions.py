@@ -19,6 +19,7 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
 from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.placing import Placing, find_placing
+from mrf_policy_ros.manipulation.arm.swing import with_room_to_swing
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 
 # The checks, in order. Where no grasp passes them all, the last that one reached is the reason.
@@ -27,7 +28,7 @@ REASONS = (
     "the hand would hit the table or the scene at each",
     "each is out of its reach",
     "it would hit the table, the scene or itself at each",
-    "it cannot approach and lift in straight lines at any",
+    "it cannot approach and lift in straight lines, with room for the object to swing, at any",
     "no collision-free path leads to any",
     "it cannot carry the object to `place` from any",
 )
@@ -136,7 +137,9 @@ class MotionSearch:
         held = Part.hull_of("the held object", points)
         lifting = replace(near, is_gripped=True, held=held)
         up = near.obstacles.table.normal
-        carrying = replace(lifting, is_close=False, upright=up @ pose[:3, :3])
+        carrying = with_room_to_swing(replace(lifting, is_close=False, upright=up @ pose[:3, :3]))
+        if carrying is None:
+            return None
         lift = self._line(lifting.excusing(posture), carrying, posture, up, self._lift_height)
         return None if lift is None else Motion(way_in[::-1], lift, carrying)
 

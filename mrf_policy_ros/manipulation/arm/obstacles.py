@@ -1,6 +1,7 @@
 """What the camera saw, and what it could not see, in the frame of the arm's root."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -12,7 +13,9 @@ from mrf_policy_ros.manipulation.arm.body import Body
 from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.perception.geometry import Plane
+from mrf_policy_ros.perception.planes import COARSE, flat_patches
 from mrf_policy_ros.perception.surface import unit
+from mrf_policy_ros.perception.table import WALL_AREA
 from mrf_policy_ros.perception.voxels import cell_means, connected_groups
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -24,6 +27,13 @@ _LARGE, _DEEPEST = 0.3, 0.5  # m: the width of a large thing, and the depth of a
 _RESTING = 0.035  # m between one thing and another on it, since the camera misses where they meet
 _TOUCHING = 0.015  # m
 _GAP = 0.04  # m between two things that are no objects
+_SPACING = 0.01  # m between the points that the grasp planner has left out
+_NOISE, _NOISE_GROWTH = 0.012, 0.006  # m over the table; and per m^2 of range, where that is more
+_AS_EXPECTED, _LEAST_TABLE = 0.03, 0.015  # m from table_height, at which so many m^2 are enough
+
+
+class NoTable(InputError):
+    """A cloud that does not show the table cannot be trusted to show what stands on it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +43,53 @@ class Obstacles:
     table: Plane
     seen: tuple[Part, ...] = ()
     hidden: tuple[Part, ...] = ()
+    boxes: tuple[Part, ...] = ()
+    sensor: Floats = field(default_factory=lambda: np.zeros(3))
 
     @classmethod
-    def from_plan(cls, plan: GraspPlan, to_root: Floats, body: Body, poses: Floats) -> "Obstacles":
-        """`poses` are those of the arm's parts when the cloud was taken: that space is free."""
-        table = checked_table(plan.table, to_root, body.arm)
+    def expected(cls, arm: Arm) -> "Obstacles":
+        """What the arm file alone tells."""
+        corners = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+        boxes = (
+            Part.hull_of(f"box {number} of `obstacles`", moved(box.pose, corners * box.size))
+            for number, box in enumerate(arm.boxes, start=1)
+        )
+        return cls(Plane(UP, -float(arm.base[2] + arm.table_height)), boxes=tuple(boxes))
+
+    @classmethod
+    def of_points(cls, points: Floats, table: Plane, sensor: Floats) -> "Obstacles":
+        seen = Part.of_points("the scene", points)
+        return cls(table, (seen,), (_shadow_of(seen, sensor, table),), sensor=sensor)
+
+    def with_cloud(
+        self, voxels: Floats, plan: GraspPlan, to_root: Floats, body: Body, poses: Floats
+    ) -> "Obstacles":
+        """Every one of `voxels` that the arm could meet, whatever `plan` has made of it.
+
+        `poses` are those of the arm's parts when the cloud was taken: that space is free.
+
+        Raises:
+            NoTable: if the cloud shows none.
+            InputError: if it lies where no table can, which means a wrong camera pose.
+        """
         sensor = moved(to_root, plan.viewpoint)
-        rest = moved(to_root, _others(plan))
-        rest = rest[np.linalg.norm(rest - body.arm.base, axis=1) < _extent(body)]
-        things = [[moved(to_root, points)] for points in plan.objects]
-        things.append([rest[group] for group in connected_groups(rest, _GAP)])
-        seen, hidden = [], []
-        for index, groups in enumerate(things):
-            name = f"object {index}" if index < len(plan.objects) else "the scene"
-            shadow = _stacked([_shadow(group, sensor, table) for group in groups])
-            shadow = shadow[~body.covers(shadow, poses, 2 * ON_ARM)]
-            seen.append(Part.of_points(name, _stacked(groups)))
-            hidden.append(Part.of_points(f"the space hidden behind {name}", shadow))
-        return cls(table, tuple(seen), tuple(hidden))
+        voxels, rest = (_in_reach(moved(to_root, each), body) for each in (voxels, _others(plan)))
+        table = _table(plan.table and _moved_plane(to_root, plan.table), voxels, sensor, body.arm)
+        objects = [moved(to_root, points) for points in plan.objects]
+        rest = np.vstack([rest, _left_out(voxels, np.vstack([rest, *objects]), table, sensor)])
+        seen = [Part.of_points(f"object {index}", each) for index, each in enumerate(objects)]
+        seen.append(Part.of_points("the scene", rest))
+        hidden = [
+            _shadow_of(part, sensor, table, part is not seen[-1], body, poses) for part in seen
+        ]
+        return Obstacles(table, tuple(seen), tuple(hidden), self.boxes, sensor)
+
+    def __add__(self, newer: "Obstacles") -> "Obstacles":
+        return replace(newer, seen=self.seen + newer.seen, hidden=self.hidden + newer.hidden)
+
+    def without_shadows(self) -> "Obstacles":
+        nothing = Part.of_points("", np.empty((0, 3)))
+        return replace(self, hidden=(nothing,) * len(self.seen))
 
     def with_load(self, index: int) -> frozenset[int]:
         """An object, and the pieces that come along: one object may have been cut in two.
@@ -72,35 +111,59 @@ class Obstacles:
         return np.vstack([points, points - self.table.height(points)[:, None] * self.table.normal])
 
 
-def expected_table(arm: Arm) -> Plane:
-    return Plane(UP, -float(arm.base[2] + arm.table_height))
-
-
-def checked_table(seen: Plane | None, to_root: Floats, arm: Arm) -> Plane:
-    """The table in the root's frame. One that cannot be there shows a wrong camera pose."""
-    if seen is None:
-        return expected_table(arm)
-    normal = to_root[:3, :3] @ seen.normal
-    table = Plane(normal, float(seen.offset - normal @ to_root[:3, 3]))
-    tilt, height = np.degrees(np.arccos(np.clip(normal @ UP, -1, 1))), -table.height(arm.base)
-    if tilt > _MOST_TILT or abs(height - arm.table_height) > _MOST_OFFSET:
-        raise InputError(
-            f"the table lies nowhere near the arm's base: it is {abs(height):.2f} m "
-            f"{'above' if height > 0 else 'below'} it, and tilted by {tilt:.0f} degrees. Check the "
-            "camera's pose in the arm file, or set table_height there"
-        )
-    return table
-
-
 def moved(pose: Floats, points: Floats) -> Floats:
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
-def _extent(body: Body) -> float:
-    """m from the base, beyond which neither the arm nor what it holds can come."""
+def _moved_plane(pose: Floats, plane: Plane) -> Plane:
+    normal = pose[:3, :3] @ plane.normal
+    return Plane(normal, float(plane.offset - normal @ pose[:3, 3]))
+
+
+def _table(planned: Plane | None, voxels: Floats, sensor: Floats, arm: Arm) -> Plane:
+    """The grasp planner's; but that may be a wall, or be cut off by max_range or the workspace."""
+    if planned and not _misplacement(planned, arm):
+        return planned
+    patches = flat_patches(cell_means(voxels, COARSE)[0], voxels, sensor) if len(voxels) else []
+    for patch in patches:
+        is_as_expected = abs(patch.plane.height(arm.base) + arm.table_height) < _AS_EXPECTED
+        is_large = patch.area > (_LEAST_TABLE if is_as_expected else WALL_AREA)
+        if is_large and not _misplacement(patch.plane, arm):
+            return patch.plane
+    if planned:
+        raise InputError(
+            f"the cloud shows no table, or the table lies nowhere near the arm's base: "
+            f"{_misplacement(planned, arm)}. Check the camera's pose in the arm file, or set "
+            "table_height there"
+        )
+    raise NoTable("the cloud shows no table, so the arm cannot tell what is in its way")
+
+
+def _misplacement(table: Plane, arm: Arm) -> str:
+    tilt = np.degrees(np.arccos(np.clip(table.normal @ UP, -1, 1)))
+    height = -table.height(arm.base)
+    if tilt <= _MOST_TILT and abs(height - arm.table_height) <= _MOST_OFFSET:
+        return ""
+    side = "above" if height > 0 else "below"
+    return f"it is {abs(height):.2f} m {side} it, and tilted by {tilt:.0f} degrees"
+
+
+def _in_reach(points: Floats, body: Body) -> Floats:
+    """Those to which the arm, or what it holds, can come."""
     chain = body.arm.chain.movable
     slides = sum(joint.upper - joint.lower for joint in chain if joint.kind == "slider")
-    return float(body.levers.max() + slides + _DEEPEST)
+    extent = body.levers.max() + slides + _DEEPEST
+    return points[np.linalg.norm(points - body.arm.base, axis=1) < extent]
+
+
+def _left_out(voxels: Floats, known: Floats, table: Plane, sensor: Floats) -> Floats:
+    """What stands above the table, and is not among the `known` points."""
+    noise = np.maximum(_NOISE_GROWTH * ((voxels - sensor) ** 2).sum(axis=1), _NOISE)
+    above = voxels[table.height(voxels) > noise]
+    if len(above) == 0:
+        return above
+    points = cell_means(above, _SPACING)[0]
+    return points[np.isinf(cKDTree(known).query(points, distance_upper_bound=_SPACING)[0])]
 
 
 def _others(plan: GraspPlan) -> Floats:
@@ -108,6 +171,23 @@ def _others(plan: GraspPlan) -> Floats:
         return plan.obstacles
     distances, _ = cKDTree(np.vstack(plan.objects)).query(plan.obstacles, distance_upper_bound=4e-3)
     return plan.obstacles[np.isinf(distances)]
+
+
+def _shadow_of(
+    thing: Part,
+    sensor: Floats,
+    table: Plane,
+    is_whole: bool = False,
+    body: Body | None = None,
+    poses: Floats | None = None,
+) -> Part:
+    """The space behind it, piece by piece unless it `is_whole`; but for where the arm is."""
+    points = thing.points
+    pieces = [points] if is_whole else [points[each] for each in connected_groups(points, _GAP)]
+    shadow = np.vstack([points[:0], *(_shadow(piece, sensor, table) for piece in pieces)])
+    if body and poses is not None:
+        shadow = shadow[~body.covers(shadow, poses, 2 * ON_ARM)]
+    return Part.of_points(f"the space hidden behind {thing.name}", shadow)
 
 
 def _shadow(points: Floats, sensor: Floats, table: Plane) -> Floats:
@@ -119,7 +199,3 @@ def _shadow(points: Floats, sensor: Floats, table: Plane) -> Floats:
     depths = np.arange(step, depth + step, step)[:, None, None]
     behind = (fronts + depths * unit(fronts - sensor)).reshape(-1, 3)
     return behind[table.height(behind) > 0]
-
-
-def _stacked(groups: list[Floats]) -> Floats:
-    return np.vstack([np.empty((0, 3)), *groups])

@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
-from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     LINE_STEP,
     postures,
@@ -19,12 +18,11 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
 )
 from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
+from mrf_policy_ros.manipulation.arm.swing import swing_of
 from mrf_policy_ros.perception.surface import unit
 
 _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand
 _LAST_DROP = 0.008  # m under one that is set down, so that a little sag presses nothing
-# By the m from a jaw to its object's middle: the slope that the object may sink to. From pybullet.
-_SAG = (0.06, 0.15), (0.0, 0.6)
 _STEEP, _SHEDDING_RISE = np.cos(np.radians(25)), 0.2  # of fingers that nothing rests on; m
 _RAISES = (0.0, 0.08, 0.16, 0.24)  # m over `place`, where earlier objects may lie
 _YAWS = np.radians([0, 45, -45, 90, -90, 180])
@@ -50,7 +48,6 @@ def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing |
     carrying, axes = (
         _pointing_down(carrying, pose) if arm.gripper.curls else (carrying, pose[:3, :3])
     )
-    carrying = next((each for each in _sagged(carrying, pose) if each.is_free(lifted)), carrying)
     ends = _ends(carrying, lifted, _releases(carrying, pose, axes), rng)
     for descent, retreat, empty in itertools.islice(ends, _MOST_SEARCHES):
         carry = find_path(carrying, lifted, descent[0])
@@ -76,26 +73,6 @@ def _shedding(empty: Checker, posture: Floats, rng: Generator) -> list[Floats]:
     goal[:3, :3] = _pointing_down(empty, goal)[1]
     lines = (np.array([posture, end]) for _, end in postures(arm, goal[None], posture, rng))
     return list(itertools.islice(filter(empty.is_path_free, lines), 1))
-
-
-def _sagged(carrying: Checker, pose: Floats) -> Iterator[Checker]:
-    """With room under the held object's far end, which may swing down in a jaw; then with half."""
-    held, up = carrying.held, carrying.obstacles.table.normal @ pose[:3, :3]
-    assert held is not None
-    drops = _sag(carrying, up) * _levers(carrying, held.points, up)[:, None] * up
-    for share in (1, 0.5) if carrying.body.arm.hand.is_jaw and drops.any() else ():
-        points = np.vstack([held.points, held.points - share * drops])
-        yield replace(carrying, held=Part.hull_of(held.name, points))
-
-
-def _sag(carrying: Checker, up: Floats) -> float:
-    assert carrying.held is not None
-    return float(np.interp(_levers(carrying, carrying.held.bound[:3], up), *_SAG))
-
-
-def _levers(carrying: Checker, points: Floats, up: Floats) -> Floats:
-    """The level distances from the grasp. `points` and `up` are in the hand's frame."""
-    return np.linalg.norm(np.cross(points - (0, 0, carrying.body.arm.hand.standoff), up), axis=-1)
 
 
 def _pointing_down(carrying: Checker, pose: Floats) -> tuple[Checker, Floats]:
@@ -159,7 +136,7 @@ def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
         table.height(moved(pose, held.points)).min() - _LAST_DROP,
     )
     line = straight_line(arm, posture, -table.normal, depth)
-    is_steady = not (arm.gripper.curls or _sag(carrying, table.normal @ pose[:3, :3]))
+    is_steady = not (arm.gripper.curls or swing_of(carrying).any())
     if is_steady and depth > _LAST_DROP and len(line) > steps_in(depth):
         line[-1] += (line[-2] - line[-1]) * (steps_in(depth) - depth / LINE_STEP)
         if replace(carrying, is_close=True).is_path_free(line):

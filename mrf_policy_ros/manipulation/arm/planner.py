@@ -1,7 +1,7 @@
 """From a cloud to the grasps that an arm can reach, and the motion for the best of them."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,11 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.alternatives import tilted, turns
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.manipulation.arm.body import Body
+from mrf_policy_ros.manipulation.arm.body import FINGER, Body
 from mrf_policy_ros.manipulation.arm.collisions import Checker
+from mrf_policy_ros.manipulation.arm.contacts import covered
 from mrf_policy_ros.manipulation.arm.motions import REASONS, Motion, MotionSearch
-from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, Obstacles, expected_table, moved
+from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, NoTable, Obstacles, moved
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
@@ -22,13 +23,17 @@ from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.voxels import EmptyScene, connected_groups, voxels_in_range
 
 _CANDIDATES = 50  # grasps asked of the model, since the arm rejects many
 _HOPELESS = 0.2  # a jaw's fallback that scores less seldom lifts, and may ram what is too wide
+_ANY_RANGE = 10.0  # m
+_HOOKED, _HOOKED_POINTS = 0.06, 30  # m from a finger, of so many points: a matchbox's side
+_PIECES_APART, _AIRBORNE = 0.03, 0.035  # m between two things, and between one and the table
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Observation:
     """One cloud, understood. `plan` is in the cloud's frame, and `scene` in the root's."""
 
     plan: GraspPlan
@@ -41,16 +46,33 @@ class Sight:
         matrix[:3] = np.column_stack([pose.axes, pose.position])
         return self.to_root @ matrix
 
+    def shows_hooked_object(self) -> bool:
+        """Whether something that does not stand on the table is right beside a finger."""
+        body, obstacles = self.scene.body, self.scene.obstacles
+        points = np.vstack([part.points for part in obstacles.seen])
+        poses, is_near = body.poses(self.positions, self.scene.fingers), np.zeros(len(points), bool)
+        for index in np.flatnonzero(body.roles == FINGER):
+            part = body.parts[index]
+            is_near |= covered(points, part.planes, part.bound, poses[index].copy(), _HOOKED)
+        return any(
+            is_near[piece].any()
+            and len(piece) >= _HOOKED_POINTS
+            and obstacles.table.height(points[piece]).min() > _AIRBORNE
+            for piece in (connected_groups(points, _PIECES_APART) if is_near.any() else ())
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class ArmPlan:
     """`plan` lists only grasps that the arm can reach, and `motion` carries out the first.
 
-    `others` are the rest of the model's grasps, in their ranks, whether or not it can reach them.
+    `aim` is that one before the hand was set back. `others` are the rest of the model's grasps, in
+    their ranks, whether or not the arm can reach them.
     """
 
     plan: GraspPlan
     motion: Motion | None = None
+    aim: Grasp | None = None
     others: tuple[Grasp, ...] = ()
 
 
@@ -59,9 +81,10 @@ class ArmPlanner:
 
     def __init__(self, arm: Arm, settings: MotionSettings | None = None) -> None:
         self.arm, self.settings, self.body = arm, settings or MotionSettings(), Body(arm)
-        bare = Obstacles(expected_table(arm))
-        checker = Checker(self.body, bare, arm.gripper.opened, self.settings.clearance)
-        if contacts := checker.contacts(arm.home):
+        self._expected = Obstacles.expected(arm)
+        checker = Checker(self.body, self._expected, arm.gripper.opened, self.settings.clearance)
+        unread = {part.name for part in itertools.compress(self.body.parts, self.body.is_foreign)}
+        if contacts := [pair for pair in checker.contacts(arm.home, True) if not unread & {*pair}]:
             raise InputError(
                 f"home collides: {too_close(contacts)}. Choose another in the arm file"
             )
@@ -82,35 +105,44 @@ class ArmPlanner:
         frame: str = "",
         positions: Floats | None = None,
         fingers: Floats | None = None,
-    ) -> Sight:
+        others: Mapping[str, float] | None = None,
+    ) -> Observation:
         """`GraspModel.plan` for a cloud in `frame`, taken with the arm at `positions` or at home.
 
+        `others` are the positions of `arm.other_joints`.
+
         Raises:
+            NoTable: if the cloud shows none.
             InputError: if the frame is unknown, or the table shows the camera's pose to be wrong.
         """
-        arm, settings = self.arm, settings or PlanSettings()
+        body, settings = self.body.with_others(others or {}), settings or PlanSettings()
+        arm = body.arm
         positions = arm.home if positions is None else positions
         fingers = arm.gripper.opened if fingers is None else fingers
-        to_root, poses = arm.cloud_pose(frame, positions), self.body.poses(positions, fingers)
+        to_root, poses = arm.cloud_pose(frame, positions), body.poses(positions, fingers)
         from_root = np.linalg.inv(to_root)
         if arm.camera and frame and not np.any(viewpoint):  # the cloud may have left that frame
             viewpoint = (from_root @ arm.cloud_pose("", positions))[:3, 3] / settings.scale
         points = np.array(points, float)
         with np.errstate(over="ignore", invalid="ignore"):
-            own = self.body.covers(
-                settings.scale * points.reshape(-1, 3), from_root @ poses, ON_ARM
-            )
+            own = body.covers(settings.scale * points.reshape(-1, 3), from_root @ poses, ON_ARM)
         points[own.reshape(points.shape[:-1])] = np.nan
         many = replace(settings, max_grasps=max(settings.max_grasps, _CANDIDATES))
         plan = model.with_hand(arm.hand).plan(points, viewpoint, many, colors)
         plan = _without_hopeless(plan) if arm.hand.is_jaw else plan
-        obstacles = Obstacles.from_plan(plan, to_root, self.body, poses)
-        scene = Checker(self.body, obstacles, fingers, self.settings.clearance)
-        return Sight(plan, to_root, scene, positions)
+        try:
+            voxels = voxels_in_range(
+                points, plan.viewpoint, replace(settings, max_range=_ANY_RANGE)
+            )
+        except EmptyScene as cause:
+            raise NoTable(f"the cloud shows no table: {cause}") from cause
+        obstacles = self._expected.with_cloud(voxels, plan, to_root, body, poses)
+        scene = Checker(body, obstacles, fingers, self.settings.clearance)
+        return Observation(plan, to_root, scene, positions)
 
     def choose(
         self,
-        sight: Sight,
+        seen: Observation,
         count: int = 1,
         *,
         to_place: bool = False,
@@ -121,19 +153,20 @@ class ArmPlanner:
 
         Where it can carry out none of the taught ones, or of the others, it tries them tilted.
         """
-        plan = replace(sight.plan, grasps=())
-        if not (grasps := sight.plan.grasps if grasps is None else grasps):
+        plan = replace(seen.plan, grasps=())
+        if not (grasps := seen.plan.grasps if grasps is None else grasps):
             return ArmPlan(plan)
-        if contacts := sight.scene.contacts(sight.positions):
+        if contacts := seen.scene.contacts(seen.positions):
             return ArmPlan(replace(plan, reason=f"home collides: {too_close(contacts)}"))
         rng = np.random.default_rng(0)  # one cloud always gives one answer
-        search = MotionSearch(sight.scene, sight.positions, self.settings.lift_height, rng)
+        search = MotionSearch(seen.scene, seen.positions, self.settings.lift_height, rng)
         chosen: list[Grasp] = []
-        best, others = None, list(grasps)
-        for grasp in filter(admits, self._candidates(sight, grasps, lambda: bool(chosen))):
-            for fitted, motion in self._straight_parts(sight, search, grasp):
+        best, aim, others = None, None, list(grasps)
+        for grasp in filter(admits, self._candidates(seen, grasps, lambda: bool(chosen))):
+            for fitted, motion in self._straight_parts(seen, search, grasp):
                 if best := best or search.completed(motion, to_place):
                     chosen.append(fitted)
+                    aim = aim or grasp
                     others = [each for each in others if each is not grasp]
                     break
             if len(chosen) == count or (best is None and search.is_spent):
@@ -141,7 +174,7 @@ class ArmPlanner:
         reason = f"the arm can reach none of the {len(grasps)} grasps: {REASONS[search.reached]}"
         if best is None:
             return ArmPlan(replace(plan, reason=reason))
-        return ArmPlan(replace(plan, grasps=tuple(chosen), reason=None), best, tuple(others))
+        return ArmPlan(replace(plan, grasps=tuple(chosen), reason=None), best, aim, tuple(others))
 
     def as_dict(self, motion: Motion) -> dict[str, Any]:
         """The timed motion, as `grasp --json` prints it."""
@@ -155,21 +188,21 @@ class ArmPlanner:
         return {"joints": list(self.arm.joints), **segments, "gripper": fingers}
 
     def _candidates(
-        self, sight: Sight, grasps: Sequence[Grasp], has_found: Callable[[], bool]
+        self, seen: Observation, grasps: Sequence[Grasp], has_found: Callable[[], bool]
     ) -> Iterator[Grasp]:
-        from_root = np.linalg.inv(sight.to_root)
+        from_root = np.linalg.inv(seen.to_root)
         base, down = moved(from_root, self.arm.base), -from_root[:3, 2]
         for _, group in itertools.groupby(grasps, lambda grasp: grasp.taught):
             yield from (alike := list(group))
             if not has_found():
-                others = tilted(alike, self.arm.hand, sight.plan, base, down)
+                others = tilted(alike, self.arm.hand, seen.plan, base, down)
                 yield from itertools.takewhile(lambda _: not has_found(), others)
 
     def _straight_parts(
-        self, sight: Sight, search: MotionSearch, grasp: Grasp
+        self, seen: Observation, search: MotionSearch, grasp: Grasp
     ) -> Iterator[tuple[Grasp, Motion]]:
         ways = turns(grasp, self.arm.hand)
-        hand_poses = np.array([sight.in_root(way.hand_pose) for way in ways])
+        hand_poses = np.array([seen.in_root(way.hand_pose) for way in ways])
         for turn, setback, motion in search.straight_parts(grasp, hand_poses):
             yield replace(ways[turn], standoff=grasp.standoff + setback), motion
 

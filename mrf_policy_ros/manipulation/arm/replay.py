@@ -4,6 +4,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
+from mrf_policy_ros.manipulation.arm.driver import Driver
 from mrf_policy_ros.manipulation.attempts import Attempt
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 
@@ -18,10 +19,10 @@ class PickReplay:
         self._times: list[float] = []
         self._states: list[tuple[Floats, Floats]] = []
 
-    def follow(self, time: float, positions: Floats, fingers: Floats) -> None:
-        if not self._times or time > self._times[-1] + _SAMPLE_PERIOD:
-            self._times.append(time)
-            self._states.append((positions, fingers))
+    def follow(self, driver: Driver) -> None:
+        if not self._times or driver.time > self._times[-1] + _SAMPLE_PERIOD:
+            self._times.append(driver.time)
+            self._states.append((driver.positions, driver.fingers))
 
     def attempt(self, verdict: str) -> Attempt:
         arm, times = self._arm, np.array(self._times) - self._times[0]

@@ -27,6 +27,9 @@ class MonitorSettings(Settings):
     max_lag: float = setting(
         0.3, "how late the arm may run along its trajectory, in s", low=0.01, high=60
     )
+    max_pause: float = setting(
+        10.0, "how long an arm that is driven by topic may stand still on its path, in s", low=0
+    )
     empty_tolerance: float = setting(
-        0.02, "a gripper within this share of its travel from shut is empty", low=0.001, high=0.9
+        0.02, "a gripper this share of its travel from empty is empty", low=0.001, high=0.9
     )

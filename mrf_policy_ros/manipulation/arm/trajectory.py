@@ -1,6 +1,6 @@
 """Times a path within the joints' limits, by TOPP-RA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +15,7 @@ ROW_PERIOD = 0.04  # s, at most
 
 _HEADROOM = 0.95  # of a speed limit, which leaves the controller room to catch up
 _GENTLE_SPEED = 0.2  # m/s on average along a straight line, at a speed_scale of 1
-_SAME = 1e-5  # rad between two waypoints
+_SAME, _APART = 1e-5, 0.005  # rad between two waypoints that are one, and that bend no spline
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,20 @@ class Trajectory:
 
     def row_at(self, time: float) -> int:
         return min(int(np.searchsorted(self.times, time)), len(self.times) - 1)
+
+    def at(self, time: float) -> Floats:
+        return np.array([np.interp(time, self.times, column) for column in self.positions.T])
+
+    def time_nearest(self, positions: Floats) -> float:
+        """When it comes nearest to `positions`."""
+        row, _ = nearest(self.positions, positions)
+        return float(np.interp(row, np.arange(len(self.times)), self.times))
+
+    def delayed(self, seconds: float) -> "Trajectory":
+        return replace(self, times=self.times + seconds)
+
+    def shifted(self, offsets: Floats) -> "Trajectory":
+        return replace(self, positions=self.positions + offsets)
 
     def as_dict(self) -> dict[str, Any]:
         return {"times": self.times.tolist(), "positions": self.positions.tolist()}
@@ -76,6 +90,24 @@ def rounded(corners: Floats, spacing: float) -> Floats:
     knots, path = _by_length(np.vstack([*pieces, corners[-1]]))
     count = 2 + int(knots[-1] / min(spacing, 0.1))
     return CubicSpline(knots, path, bc_type="natural")(np.linspace(0, knots[-1], count))
+
+
+def nearest(path: Floats, positions: Floats) -> tuple[float, Floats]:
+    """The point of `path`, (k, joints), that is nearest to `positions`, and its fractional row."""
+    steps = np.diff(path, axis=0)
+    shares = ((positions - path[:-1]) * steps).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-12)
+    shares = np.clip(shares, 0, 1)
+    points = path[:-1] + shares[:, None] * steps
+    row = int(np.linalg.norm(points - positions, axis=1).argmin())
+    return row + float(shares[row]), points[row]
+
+
+def remainder(path: Floats, positions: Floats) -> Floats:
+    """What is left of `path` for an arm that has stopped on it, at `positions`."""
+    row, point = nearest(path, positions)
+    ahead = path[int(row) + 1 : -1]
+    is_apart = np.abs(ahead - positions).max(axis=1) > 2 * np.abs(point - positions).max() + _APART
+    return np.vstack([positions, ahead[is_apart], path[-1]])
 
 
 def _by_length(path: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Picks objects with any arm that speaks ros2_control's topics, and keeps the safety rules."""
+"""Picks objects with any arm that has ros2_control's actions or topics, by the safety rules."""
 
 import contextlib
 import gc
@@ -9,37 +9,34 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Fault
+from mrf_policy_ros.manipulation.arm.driver import Fault, NeverStarted, wait
 from mrf_policy_ros.manipulation.arm.picker import Picker
-from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Sight
+from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Observation
 from mrf_policy_ros.manipulation.arm.replay import PickReplay
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.attempt_log import AttemptLog
 from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.grasping.arm_camera import ArmCamera
 from mrf_policy_ros.nodes.grasping.arm_link import ArmLink
 from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters, executor_defaults
-from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.model_input import ModelInput
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import PATIENCE
 from mrf_policy_ros.progress import COMPILING, Progress
-from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.arms import read_arm
 
 _PERIOD = 0.02  # s between two looks at the arm
-_SAME_CLOCK = 3.0  # s: a cloud that is older still is stamped by another clock than the arm's
 _MOST_FAILURES = 3  # in a row, before the simulator is asked for a new table
 
 
@@ -54,7 +51,7 @@ class ArmExecutor(BaseNode):
         motion = self.declare(MotionSettings, **defaults)
         monitor = self.declare(MonitorSettings, **defaults)
         with abandonable(), Progress(COMPILING, self.announce):
-            self._planner = ArmPlanner(read_arm(options.arm), motion)
+            self._planner = ArmPlanner(read_arm(options.arm, is_real=not options.sim), motion)
             self._planner.warm_up()
         arm = self._planner.arm
         self._log = AttemptLog(Path(options.out or new_run_path("pick")).expanduser())
@@ -62,8 +59,7 @@ class ArmExecutor(BaseNode):
         self._armed, self._is_picking = options.autostart, False
         self._job: Iterator[None] | None = None
         self._answer: Future | None = None
-        self._frame: CameraFrame | None = None
-        self._seen: Any = None  # the latest look's header, points and camera pose
+        self._seen: Any = None  # the latest look's header, points and observation
         self._attempts = self._lifts = self._failures = 0
         self._is_untouched = True  # the simulator's table
         self._link = ArmLink(self, arm, options)
@@ -72,7 +68,7 @@ class ArmExecutor(BaseNode):
         )
         self._output = PlanOutput(self)
         self._lifted = self.create_publisher(Bool, "grasp/lifted", 100)
-        self._camera = CameraInput(self, options, self._hold, options.reliability, not options.sim)
+        self._camera = ArmCamera(self, self._link, options)
         self._reset: Any = self.create_client(Trigger, "reset") if options.sim else None
         with_color = self._settings if options.color_topic else None
         self._models = ModelInput(self, options.model, arm.hand, lambda: None, with_color)
@@ -82,8 +78,9 @@ class ArmExecutor(BaseNode):
         self.every(_PERIOD, self._resume)
 
     def stop(self) -> None:
+        self._armed, self.finished = False, True
         self._halt("the executor was stopped")
-        self._link.flush()
+        self._link.controllers.flush()
         self.deliver(self._lifted, 2.0)
         with contextlib.suppress(OSError):  # it has been warned of
             self._log.close()
@@ -112,6 +109,8 @@ class ArmExecutor(BaseNode):
         return response
 
     def _resume(self) -> None:
+        if self.finished:
+            return
         if self._job is None and self._armed and (self._options.repeat or self._answer):
             self._job = self._episode()
         if self._job is None:
@@ -120,12 +119,13 @@ class ArmExecutor(BaseNode):
             if self._is_picking and (why := self._link.why_blind()):
                 raise Fault(why)
             if self._is_picking and self._replay:
-                self._replay.follow(self._link.time, self._link.positions, self._link.fingers)
+                self._replay.follow(self._link)
             next(self._job)
         except StopIteration:
             self._job = None
         except (Fault, InputError) as error:
-            self._disarm(str(error))
+            where = f" ({self._link.controllers.names[0]})" * isinstance(error, NeverStarted)
+            self._disarm(f"{error}{where}")
             if self._options.sim and self._options.repeat:
                 raise InputError(str(error)) from error  # nobody is there to enable it again
         except Exception as error:  # no cloud, however odd, may leave an arm unwatched
@@ -138,7 +138,7 @@ class ArmExecutor(BaseNode):
         self.error(f"{cause}. The arm is stopped, until enable is called")
 
     def _halt(self, cause: str) -> None:
-        self._picker.follower.halt(self._link.silence)
+        self._picker.halt(self._link.silence)
         self._job, self._is_picking, self._models.is_deferred = None, False, False
         self._reply(GraspResult(False, cause))
 
@@ -152,6 +152,8 @@ class ArmExecutor(BaseNode):
             return
         self._is_picking = self._models.is_deferred = True  # a new model would stall the watch
         self._replay = None
+        if not self._options.sim:
+            self.advise("commanding {} and {}".format(*self._link.controllers.names))
         result = yield from self._picker.pick()
         self._is_picking = self._models.is_deferred = False
         is_demo = self._options.sim and self._options.repeat
@@ -166,7 +168,7 @@ class ArmExecutor(BaseNode):
             (self.report if is_demo else self.warn)(str(result))
         if 0 < self._options.episodes <= self._attempts:
             self._armed = False
-            yield from self._picker.follower.wait()  # the caller of `pick` gets its answer first
+            yield from wait(self._link)  # the caller of `pick` gets its answer first
             self.finish()
         elif is_demo and (not result.attempted or self._failures >= _MOST_FAILURES):
             yield from self._new_table()
@@ -210,41 +212,32 @@ class ArmExecutor(BaseNode):
         self._picker.forget()
         self._failures, self._is_untouched = 0, True
 
-    def _hold(self, frame: CameraFrame) -> None:
-        self._frame = frame
-
-    def _look(self) -> Generator[None, None, Sight]:
-        frame = yield from self._await_cloud()
-        cloud, model = frame.decode(self._settings), self._models.model
-        assert model is not None
-        state = {"positions": self._link.positions, "fingers": self._link.fingers}
-        sight = self._planner.look(
-            model, cloud.points, None, self._settings, cloud.colors, frame=cloud.frame, **state
+    def _look(self) -> Generator[None, None, Observation]:
+        frame = yield from self._camera.await_cloud()
+        cloud, model, readings = (
+            frame.decode(self._settings),
+            self._models.model,
+            self._link.readings,
         )
-        self._seen = frame.message.header, cloud.points * self._settings.scale, sight.to_root
-        return sight
-
-    def _await_cloud(self) -> Generator[None, None, CameraFrame]:
-        """One that was taken since the arm came to rest."""
-        link, timeout = self._link, self._options.cloud_timeout
-        yield from self._picker.follower.wait()
-        self._camera.take()
-        self._frame, since, positions = None, link.stamp, link.positions
-        deadline = time.monotonic() + timeout
-        while self._frame is None or 0 < since - self._frame.stamp * 1e-9 < _SAME_CLOCK:
-            if time.monotonic() > deadline:
-                raise Fault(f"no new cloud has arrived on {self._camera.topic} in {timeout:g} s")
-            yield
-            if np.abs(link.positions - positions).max() > ARRIVED:
-                self._frame, since, positions = None, link.stamp, link.positions
-        return self._frame
+        assert model is not None
+        if not self._options.sim:
+            self._planner.arm.check_frame(cloud.frame)
+        seen = self._planner.look(
+            *(model, cloud.points, None, self._settings, cloud.colors),
+            frame=cloud.frame,
+            positions=self._picker.follower.positions,
+            fingers=readings.fingers,
+            others=readings.others,
+        )
+        self._seen = frame.message.header, cloud.points * self._settings.scale, seen
+        return seen
 
     def _show(self, chosen: ArmPlan) -> None:
-        header, points, to_root = self._seen
+        header, points, seen = self._seen
         grasps = (*chosen.plan.grasps, *chosen.others)[: self._settings.max_grasps]
         plan = replace(chosen.plan, grasps=grasps)
-        self._replay = PickReplay(self._planner.arm, points, plan, to_root)
-        self._replay.follow(self._link.time, self._link.positions, self._link.fingers)
+        self._replay = PickReplay(seen.scene.body.arm, points, plan, seen.to_root)
+        self._replay.follow(self._link)
         self._output.publish(header, chosen.plan, self._planner.arm.hand)
         self.advise(None if self._options.sim else chosen.plan.advice)
 

@@ -1,31 +1,26 @@
-"""The executor's view of an arm: joint states in, trajectories and gripper commands out."""
+"""The executor's view of an arm: joint states in, commands out."""
 
-import array
 import math
 import time
-from typing import Any
 
-import numpy as np
-from builtin_interfaces.msg import Duration
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
+from mrf_policy_ros.manipulation.arm.driver import Goal
+from mrf_policy_ros.manipulation.arm.readings import JointReadings
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.grasping.arm_controllers import Controllers
 from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters
 from mrf_policy_ros.nodes.rivals import Rivals, beside_simulator
 from mrf_policy_ros.nodes.topics import (
     CLOCK_SLACK,
     MatchedSubscription,
-    publish_last,
     to_nanoseconds,
 )
 
 _GRIPPER_TIMEOUT = 2.0  # s; a gripper's driver often reports slowly
-_ONLOOKERS = ("recorder", "arm_viewer", "rosbag2_recorder")
 
 
 class ArmLink:
@@ -34,10 +29,9 @@ class ArmLink:
     def __init__(self, node: BaseNode, arm: Arm, options: ExecutorParameters) -> None:
         self._node, self._arm, self._options = node, arm, options
         self.time = self.stamp = 0.0  # s; `stamp` is that of the newest state
-        self._readings: dict[str, float] = {}
+        self.readings, self.controllers = JointReadings(arm), Controllers(node, arm, options)
+        self._needed = [] if options.sim else arm.joints_to_read()
         self._heard_at: dict[str, float] = {}
-        self._trajectories = node.create_publisher(JointTrajectory, options.trajectory_topic, 10)
-        self._grips = node.create_publisher(Float64MultiArray, options.gripper_topic, 10)
         self._states = MatchedSubscription(
             node,
             JointState,
@@ -51,40 +45,23 @@ class ArmLink:
 
     @property
     def positions(self) -> Floats:
-        return np.array([self._readings[name] for name in self._arm.joints])
+        return self.readings.positions
 
     @property
     def fingers(self) -> Floats:
-        """A joint that is not reported, as one that mimics often is not, follows the others."""
-        gripper = self._arm.gripper
-        fingers = np.array([self._readings.get(name, np.nan) for name in gripper.joints])
-        travel = gripper.shut - gripper.opened
-        known = np.isfinite(fingers) & (travel != 0)
-        share = np.mean((fingers - gripper.opened)[known] / travel[known]) if known.any() else 0
-        return np.where(np.isfinite(fingers), fingers, gripper.opened + share * travel)
+        return self.readings.fingers
 
     @property
     def silence(self) -> float:
-        """s since every joint of the arm was last reported, if that is too long; otherwise 0."""
-        seconds = max(map(self._age, self._arm.joints))
-        return seconds if seconds > self._options.state_timeout else 0.0
+        """s since every joint of the arm was last reported."""
+        return max(map(self._age, self._arm.joints))
 
-    def follow(self, trajectory: Trajectory) -> None:
-        """The stamp is zero, which starts it on arrival, whatever the controller's clock says."""
-        rows = zip(trajectory.times, trajectory.positions, trajectory.velocities, strict=True)
-        points = [_point(*row) for row in rows]
-        message = JointTrajectory(joint_names=self._arm.joints, points=points)
-        if len(points) > 1:
-            self._trajectories.publish(message)
-        else:  # a stop must not be lost
-            publish_last(self._node, self._trajectories, message)
+    def follow(self, trajectory: Trajectory) -> Goal | None:
+        return self.controllers.follow(trajectory.shifted(-self._arm.offsets(self._arm.joints)))
 
-    def grip(self, fingers: Floats) -> None:
-        self._grips.publish(Float64MultiArray(data=array.array("d", fingers)))
-
-    def flush(self) -> None:
-        """Gives the gripper's last command time to arrive before the process ends."""
-        self._node.deliver(self._grips, 1.0)
+    def grip(self, fingers: Floats) -> Goal | None:
+        offsets = self._arm.offsets(self._arm.gripper.joints)
+        return self.controllers.grip(fingers - offsets, self.fingers - offsets)
 
     def why_blind(self) -> str | None:
         """Why the joints' positions are not known, if they are not."""
@@ -95,12 +72,13 @@ class ArmLink:
         missing = [name for name in self._arm.joints if self._age(name) > timeout]
         if not missing and min(map(self._age, gripper)) > max(timeout, _GRIPPER_TIMEOUT):
             missing = list(gripper)
-        if not missing:
+        heard = self.readings.by_name
+        if not (missing := missing or [name for name in self._needed if name not in heard]):
             return None
-        if self._readings and not set(missing) & set(self._readings):
+        if heard and not set(missing) & set(heard):
             return (
                 f"the joint states on {self._states.topic} lack {', '.join(missing)}; "
-                f"they name {', '.join(self._readings)}"
+                f"they name {', '.join(heard)}"
             )
         return f"no joint state on {self._states.topic} for {timeout:g} s"
 
@@ -108,11 +86,8 @@ class ArmLink:
         """What keeps a pick from starting, if anything does."""
         if others := self._foreign_publishers():
             return beside_simulator(others)
-        for publisher in (self._trajectories, self._grips):
-            listeners = self._node.get_subscriptions_info_by_topic(publisher.topic_name)
-            controllers = [each for each in listeners if each.node_name not in _ONLOOKERS]
-            if not (controllers and publisher.get_subscription_count()):
-                return f"no controller listens on {publisher.topic_name}"
+        if why := self.controllers.why_unready():
+            return why
         if not self._rivals.is_sure:
             return f"listening to the publishers of {self._states.topic}"
         return self.why_blind()
@@ -133,14 +108,5 @@ class ArmLink:
                 return
             self.time += max(stamp - self.stamp, 0)  # never back, even if the stamps start anew
             self.stamp = stamp
-        self._readings |= fresh
+        self.readings.update(fresh)
         self._heard_at |= dict.fromkeys(fresh, now)
-
-
-def _point(seconds: float, positions: Floats, velocities: Floats) -> Any:
-    whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)
-    return JointTrajectoryPoint(
-        positions=array.array("d", positions),
-        velocities=array.array("d", velocities),
-        time_from_start=Duration(sec=whole, nanosec=nanoseconds),
-    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.grasping.grasp_parameters import PACKAGED_MODEL, CameraParameters
 from mrf_policy_ros.settings import Settings, setting
 
@@ -30,6 +31,8 @@ class ExecutorParameters(ArmChoice, CameraParameters):
     repeat: bool = setting(
         True, "pick unasked while enabled; by default with autostart, in sim or with episodes"
     )
+    trajectory_action: str = setting("", "the arm's action, where the graph has several")
+    gripper_action: str = setting("", "the gripper's action, where the graph has several")
     episodes: int = setting(0, "exit after this many attempts; 0 runs until stopped", low=0)
     state_timeout: float = setting(0.5, "silence that stops the arm, in s", low=0.01, high=600)
     cloud_timeout: float = setting(10.0, "the longest wait for a cloud, in s", low=0.1, high=600)
@@ -39,6 +42,10 @@ class ExecutorParameters(ArmChoice, CameraParameters):
 def executor_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     """Those that depend on other parameters. An executor that is started alone has a real arm."""
     options = ExecutorParameters.pick({"sim": False, **given})
+    for part in "trajectory", "gripper":
+        if given.get(f"{part}_action") and (options.sim or f"{part}_topic" in given):
+            other = "the simulator" if options.sim else f"{part}_topic"
+            raise InputError(f"{part}_action and {other} cannot both take the commands; give one")
     autostart = options.autostart if "autostart" in given else options.sim
     defaults = {
         "sim": options.sim,

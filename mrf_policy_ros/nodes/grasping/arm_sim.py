@@ -70,14 +70,17 @@ class ArmSim(BaseNode):
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
         try:
-            self._drives.follow(decode_trajectory(message, self._arm.joints))
+            joints = self._arm.joints
+            self._drives.follow(
+                decode_trajectory(message, joints).shifted(self._arm.offsets(joints))
+            )
         except ValueError as error:
             self.warn(f"ignored a trajectory: {error}")
 
     def _on_grip(self, message: Float64MultiArray) -> None:
         joints = self._arm.gripper.joints
         if len(message.data) == len(joints) and np.isfinite(message.data).all():
-            self._drives.grip(np.array(message.data))
+            self._drives.grip(np.array(message.data) + self._arm.offsets(joints))
         else:
             self.warn(
                 f"ignored a gripper command: it needs a number for each of {', '.join(joints)}"
@@ -92,12 +95,12 @@ class ArmSim(BaseNode):
         return response
 
     def _announce_table(self) -> None:
-        names = ", ".join(standing.item.name for standing in self._world.objects)
+        names = ", ".join(thing.item.name for thing in self._world.objects)
         self.report(f"table {self._table}: {names}")
         self.announce(f"Table {self._table}: {names}")
 
     def _on_timer(self) -> None:
-        if not self._world.client.isConnected():
+        if not self._world.is_open():
             self.finish()
             return
         end = time.monotonic() + _BURST
@@ -112,17 +115,19 @@ class ArmSim(BaseNode):
         header = Header(stamp=to_stamp(round(drives.time * 1e9)))
         if self._time is not None:
             self._time.publish(Clock(clock=header.stamp))
-        names = [*self._arm.joints, *self._arm.gripper.joints]
-        positions = [*drives.positions.tolist(), *drives.fingers.tolist()]
+        names = (*self._arm.joints, *self._arm.gripper.joints)
+        positions = (
+            np.append(drives.positions, drives.fingers) - self._arm.offsets(names)
+        ).tolist()
         self._states.publish(JointState(header=header, name=names, position=positions))
         if moves:
             self._moved_at, self._pictured_at = drives.time, -math.inf
             self._shoot()
         elif drives.time > max(self._moved_at + _STILL, self._pictured_at + _CLOUD_PERIOD):
             self._publish_cloud(header)
-        for standing in self._world.placed[self._placed :]:
+        for thing in self._world.placed[self._placed :]:
             self._placed += 1
-            self.announce(f"The {standing.item.name} has been put down at `place`")
+            self.announce(f"The {thing.item.name} has been put down at `place`")
         return moves
 
     def _publish_cloud(self, header: Header) -> None:

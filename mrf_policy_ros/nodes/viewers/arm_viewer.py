@@ -1,10 +1,13 @@
 """Serves the page of a pick run: a grasping run's, with the arm and the path of its hand."""
 
+from dataclasses import replace
+
 import numpy as np
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from mrf_policy_ros.manipulation.arm.readings import JointReadings
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice
 from mrf_policy_ros.nodes.grasping.grasp_parameters import GraspViewerParameters
@@ -23,7 +26,8 @@ class ArmViewer(grasp_viewer.GraspViewer):
     def __init__(self) -> None:
         super().__init__("arm_viewer")
         arm = self._arm
-        self._readings = dict(zip(arm.joints, arm.home, strict=True))
+        self._readings = JointReadings(arm)
+        self._readings.by_name.update(zip(arm.joints, arm.home, strict=True))
         self._seen_from, self._is_framed = arm.home, False
         self.page.move_arm(dict(zip(arm.gripper.joints, arm.gripper.opened, strict=True)))
         self.page.frame_arm(arm.all_positions(arm.home[None]), np.empty((0, 3)))
@@ -36,16 +40,18 @@ class ArmViewer(grasp_viewer.GraspViewer):
         return self._arm.robot, self._arm.hand
 
     def on_frame(self, frame: CameraFrame) -> None:
-        positions = np.array([self._readings[name] for name in self._arm.joints])
+        positions = self._readings.positions
+        positions -= self._arm.turns_between(self._arm.home, positions)
         if self.page.scene is None or np.abs(positions - self._arm.home).max() < _AT_HOME:
             self._seen_from = positions
             super().on_frame(frame)
 
     def on_cloud(self, cloud: Cloud) -> None:
-        self.page.drawing.stand(self._arm.cloud_pose(cloud.frame, self._seen_from))
+        arm = replace(self._arm, other_positions=self._readings.others)
+        self.page.drawing.stand(arm.cloud_pose(cloud.frame, self._seen_from))
 
     def draw(self) -> None:
-        self.page.move_arm(self._readings)
+        self.page.move_arm(self._readings.by_name)
         super().draw()
         plan = self.page.plan
         if not self._is_framed and plan and len(plan.points):
@@ -55,13 +61,13 @@ class ArmViewer(grasp_viewer.GraspViewer):
 
     def _on_state(self, message: JointState) -> None:
         heard = zip(message.name, message.position, strict=False)
-        self._readings |= {name: position for name, position in heard if np.isfinite(position)}
+        self._readings.update({name: position for name, position in heard if np.isfinite(position)})
 
     def _on_path(self, message: JointTrajectory) -> None:
         joints, names = self._arm.joints, list(message.joint_names)
         if sorted(names) == sorted(joints) and message.points:
             rows = np.array([point.positions for point in message.points])
-            positions = rows[:, [names.index(name) for name in joints]]
+            positions = rows[:, [names.index(name) for name in joints]] + self._arm.offsets(joints)
             self.page.show_path(self._arm.hand_pose(positions)[:, :3, 3])
 
 

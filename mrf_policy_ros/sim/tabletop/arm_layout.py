@@ -22,9 +22,6 @@ class Layout:
 
     def __init__(self, arm: Arm) -> None:
         self._arm, self.height = arm, float(arm.base[2] + arm.table_height)
-        chain = arm.chain
-        beyond_shoulder = chain.joints[chain.joints.index(chain.movable[:2][-1]) + 1 :]
-        self.length = float(sum(np.linalg.norm(joint.origin[:3, 3]) for joint in beyond_shoulder))
         self._to_camera = np.linalg.inv(arm.cloud_pose("", arm.home))
         self.ring = self._reach()
 
@@ -63,7 +60,7 @@ class Layout:
 
     def _reach(self) -> Floats:
         arm, (x, y) = self._arm, self._arm.hand_pose(self._arm.home)[:2, 3] - self._arm.base[:2]
-        radii = np.arange(_NEAREST, 1.2 * self.length, 0.02)
+        radii = np.arange(_NEAREST, 1.2 * arm.length, 0.02)
         heights = arm.hand.standoff + np.array([0, _HEADROOM])
         downwards = np.array([rigid((r, 0, z), (1, 0, 0, 0)) for r in radii for z in heights])
         goals = self._facing(np.arctan2(y, x)) @ downwards

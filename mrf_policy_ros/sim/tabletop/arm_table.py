@@ -39,7 +39,7 @@ class ArmTable(Tabletop):
     def __init__(self, arm: Arm, settings: ArmSimSettings) -> None:
         self.arm, self._settings, self._supply = arm, settings, Supply(settings)
         self._layout = Layout(arm)
-        self._length = self._layout.length
+        self._length = arm.length
         top, side = np.append(arm.base[:2], self._layout.height), 1.3 * self._length
         box = block(top - (side, side, 0.04), top + np.array([side, side, 0]))
         super().__init__(box, settings.gui)

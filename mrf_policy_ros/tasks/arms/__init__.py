@@ -10,9 +10,9 @@ DATA = Path(__file__).parent / "data"
 BUILT_IN = tuple(sorted(path.stem for path in DATA.glob("*.yaml")))
 
 
-def read_arm(name: str) -> Arm:
+def read_arm(name: str, is_real: bool = False) -> Arm:
     """`name` is that of a built-in arm, or of an arm file."""
-    return read_arm_file(arm_path(name))
+    return read_arm_file(arm_path(name), is_real)
 
 
 def arm_path(name: str) -> Path:

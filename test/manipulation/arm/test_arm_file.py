@@ -45,6 +45,17 @@ def test_a_clouds_frame_is_the_cameras_or_a_link(tmp_path):
         bare.cloud_pose("", bare.home)
 
 
+def test_a_real_arm_must_name_its_hand_and_its_cameras_frame(tmp_path):
+    with pytest.raises(InputError, match="'hand' is missing"):
+        read_arm(arm_file(tmp_path, hand=None), is_real=True)
+    arm = read_arm(arm_file(tmp_path), is_real=True)
+    arm.check_frame("panda_link0")
+    with pytest.raises(InputError, match="add `frame: camera_depth_optical_frame`"):
+        arm.check_frame("camera_depth_optical_frame")
+    with pytest.raises(InputError, match="no frame_id"):
+        arm.check_frame("")
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -55,6 +66,8 @@ def test_a_clouds_frame_is_the_cameras_or_a_link(tmp_path):
         ({"camera": {"link": "panda_hand", "pose": [0] * 7}}, "quaternion"),
         ({"home": [0, 0]}, "home has 2 numbers, but 7 joints .* panda_joint7"),
         ({"home": [0, 0, 0, 1, 0, 0, 0]}, "panda_joint4 at 1, outside its limits"),
+        ({"joint_offsets": {"elbow": 0.1}}, "unknown joint in joint_offsets: 'elbow'"),
+        ({"obstacles": [{"size": [1, 1], "pose": [0, 0, 0]}]}, "obstacles: size is"),
         ({"home": None}, "'home' is missing"),
         ({"plaec": [0, 0, 0]}, "Did you mean 'place'"),
         ({"place": [0, "nan", 0]}, "place is"),

@@ -15,15 +15,22 @@ from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.trajectory import timed
 from mrf_policy_ros.perception.geometry import Plane, Pose
-from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
-from mrf_policy_ros.sim.tabletop.convex import add_body
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
-from mrf_policy_ros.sim.world import connect
 from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
-from support.arms import CAMERA, TABLE, XARM, arm_file, cloud_of, hammer, mount, planner_of
+from support.arms import (
+    CAMERA,
+    TABLE,
+    XARM,
+    arm_file,
+    cloud_of,
+    hammer,
+    least_distance,
+    mount,
+    planner_of,
+)
 
 POST = block((0.46, 0, 0), (0.54, 0.08, 0.33))
 
@@ -34,25 +41,8 @@ def panda(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def sight(panda):
+def seen(panda):
     return panda.look(default_model(), cloud_of(hammer()))
-
-
-def least_distance(arm, rows, *solids):
-    """Between the links that can come down and `solids`, over all of `rows`."""
-    client = connect()
-    drives = ArmDrives(client, arm, 1.0)
-    bodies = [add_body(client, solid.parts, 0, np.zeros(3)) for solid in solids]
-    joints = [client.getJointInfo(drives.body, i) for i in range(client.getNumJoints(drives.body))]
-    indices, least = [row[0] for row in joints if row[1].decode() in arm.joints], 1.0
-    for row in rows:
-        for index, position in zip(indices, row, strict=True):
-            client.resetJointState(drives.body, index, position)
-        for body in bodies:
-            near = client.getClosestPoints(drives.body, body, 0.05)
-            least = min([least, *(point[8] for point in near if point[3] > indices[0])])
-    client.disconnect()
-    return least
 
 
 def test_the_command_plans_for_an_arm_that_is_not_built_in(tmp_path, capsys):
@@ -105,29 +95,29 @@ def test_the_arm_in_view_is_no_object_and_no_obstacle(tmp_path):
     world = ArmTable(planner.arm, ArmSimSettings())
     image = world.view().image
     world.close()
-    sight = planner.look(default_model(), image)
+    seen = planner.look(default_model(), image)
     assert len(default_model().plan(image).obstacles) > 500
-    assert not sight.plan.objects and sight.scene.is_free(planner.arm.home)
+    assert not seen.plan.objects and seen.scene.is_free(planner.arm.home)
 
 
-def test_a_jaw_takes_whichever_turn_is_nearer(panda, sight):
-    grasp = panda.choose(sight).plan.grasps[0]
+def test_a_jaw_takes_whichever_turn_is_nearer(panda, seen):
+    grasp = panda.choose(seen).plan.grasps[0]
     turned = Pose.from_axes(grasp.position, grasp.axes * [-1, -1, 1]).orientation
-    (taken,) = panda.choose(sight, grasps=[replace(grasp, orientation=turned)]).plan.grasps
+    (taken,) = panda.choose(seen, grasps=[replace(grasp, orientation=turned)]).plan.grasps
     assert taken.axes == pytest.approx(grasp.axes)
 
 
-def test_an_unreachable_grasp_gives_way_to_the_next_or_to_a_reason(panda, sight):
-    good = panda.choose(sight).plan.grasps[0]
+def test_an_unreachable_grasp_gives_way_to_the_next_or_to_a_reason(panda, seen):
+    good = panda.choose(seen).plan.grasps[0]
     far = replace(good, position=good.position + CAMERA[:3, :3].T @ [0.9, 0, 0.1])
-    (taken,) = panda.choose(sight, 2, grasps=[far, good]).plan.grasps
+    (taken,) = panda.choose(seen, 2, grasps=[far, good]).plan.grasps
     assert taken.position == pytest.approx(good.position)
-    none = panda.choose(sight, grasps=[far])
+    none = panda.choose(seen, grasps=[far])
     assert (none.plan.grasps, none.motion) == ((), None) and "out of its reach" in none.plan.reason
 
 
-def test_the_held_object_must_clear_what_the_hand_clears(panda, sight):
-    chosen = panda.choose(sight)
+def test_the_held_object_must_clear_what_the_hand_clears(panda, seen):
+    chosen = panda.choose(seen)
     carrying, lifted = chosen.motion.carrying, chosen.motion.lift[-1]
     low = chosen.motion.lift[:2].mean(axis=0)
     assert carrying.is_free(lifted) and replace(carrying, held=None).is_free(low)

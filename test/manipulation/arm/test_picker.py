@@ -4,10 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrf_policy_ros.manipulation.arm.follower import Fault
+from mrf_policy_ros.manipulation.arm.contacts import Part
+from mrf_policy_ros.manipulation.arm.driver import Fault, wait
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
+from mrf_policy_ros.manipulation.arm.swing import with_room_to_swing
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
@@ -23,30 +25,30 @@ def panda(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def sight(panda):
+def seen(panda):
     return panda.look(default_model(), cloud_of(hammer()))
 
 
-def sight_of_cube(planner, side=0.04):
+def seen_of_cube(planner, side=0.04):
     cube = block((0.5 - side / 2, -side / 2, 0), (0.5 + side / 2, side / 2, side))
     return planner.look(default_model(), cloud_of(cube), settings=PlanSettings(fallback=True))
 
 
-def rig(planner, sight):
+def rig(planner, seen):
     driver, steps = PerfectArm(planner.arm), []
 
     def look():
         yield
-        return replace(sight, positions=driver.positions)
+        return replace(seen, positions=driver.positions)
 
     return driver, Picker(planner, driver, MonitorSettings(), look, on_step=steps.append), steps
 
 
-def test_an_empty_gripper_backs_out_and_takes_another_grasp(panda, sight):
-    driver, picker, steps = rig(panda, sight)
+def test_an_empty_gripper_backs_out_and_takes_another_grasp(panda, seen):
+    driver, picker, steps = rig(panda, seen)
     driver.grip_stop = 1.0
-    outcome = driver.run(picker.pick())
-    assert outcome.attempted and not outcome.lifted and "empty" in outcome.note
+    result = driver.run(picker.pick())
+    assert result.attempted and not result.lifted and "empty" in result.note
     assert "lifting" not in steps and driver.positions == pytest.approx(panda.arm.home, abs=0.01)
 
     driver.grip_stop = 0.8
@@ -57,33 +59,33 @@ def test_an_empty_gripper_backs_out_and_takes_another_grasp(panda, sight):
     assert driver.positions == pytest.approx(panda.arm.home, abs=0.01)
 
 
-def test_a_pick_that_was_cut_short_puts_its_object_back_first(panda, sight):
-    driver, picker, steps = rig(panda, sight)
+def test_a_pick_that_was_cut_short_puts_its_object_back_first(panda, seen):
+    driver, picker, steps = rig(panda, seen)
     driver.run(picker.pick(), until=lambda: "carrying" in steps)
     end = driver.time + 0.7
-    driver.run(picker.follower.wait(1), until=lambda: driver.time > end)
+    driver.run(wait(driver, 1), until=lambda: driver.time > end)
     steps.clear()
-    assert driver.run(picker.pick()).lifted and steps[0] == "going home"
-    assert driver.opened_at[1] == pytest.approx(driver.closed_at[0], abs=0.01)
+    assert driver.run(picker.pick()).lifted and steps[1] == "going home"
+    assert driver.opened_at[0] == pytest.approx(driver.closed_at[0], abs=0.01)
 
 
-def test_without_a_place_the_arm_stays_up(panda, sight):
-    driver, picker, _ = rig(ArmPlanner(replace(panda.arm, place=None)), sight)
+def test_without_a_place_the_arm_stays_up(panda, seen):
+    driver, picker, _ = rig(ArmPlanner(replace(panda.arm, place=None)), seen)
     assert driver.run(picker.pick()).lifted
     rise = (panda.arm.hand_pose(driver.positions) - driver.closed_at[0])[2, 3]
-    assert rise == pytest.approx(0.16, abs=0.01) and len(driver.opened_at) == 1
+    assert rise == pytest.approx(0.16, abs=0.01) and not driver.opened_at
 
 
 @pytest.mark.parametrize(("height", "rise"), [(0, 0.008), (0.05, 0.03), (0.2, 0.18)])
 def test_a_jaw_lets_go_at_place_or_else_on_the_table(panda, height, rise):
     planner = ArmPlanner(replace(panda.arm, place=np.append(panda.arm.place[:2], height)))
-    driver, picker, _ = rig(planner, sight_of_cube(planner))
+    driver, picker, _ = rig(planner, seen_of_cube(planner))
     assert driver.run(picker.pick()).lifted
     assert (driver.opened_at[-1] - driver.closed_at[0])[2, 3] == pytest.approx(rise, abs=0.01)
 
 
 def test_an_object_that_meets_the_table_early_is_let_go_there(panda):
-    driver, picker, steps = rig(panda, sight_of_cube(panda))
+    driver, picker, steps = rig(panda, seen_of_cube(panda))
     pick = picker.pick()
     driver.run(pick, until=lambda: "setting it down" in steps)
     driver.is_blocked = True
@@ -108,28 +110,29 @@ def test_a_pan_is_carried_with_room_to_swing_down(panda):
     assert rises[-1, 2, 3] > 0.06  # 0.05 for what cannot swing
 
 
+def test_no_grasp_is_taken_from_which_the_object_would_swing_into_the_wrist(panda, seen):
+    carrying = panda.choose(seen).motion.carrying
+    rod = block((-0.01, -0.01, 0.09), (0.5, 0.01, 0.11)).vertices
+    held = Part.hull_of("rod", rod)
+    from_above = with_room_to_swing(replace(carrying, held=held, upright=np.array([0.0, 0, -1])))
+    assert from_above.held.points[:, 2].max() > 0.55
+    from_below = replace(carrying, held=held, upright=np.array([0.0, 0, 1]))
+    assert with_room_to_swing(from_below) is None
+
+
 def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
-    assert "hardly hold" in panda.choose(sight_of_cube(panda, 0.12)).plan.reason
+    assert "hardly hold" in panda.choose(seen_of_cube(panda, 0.12)).plan.reason
 
 
-def test_an_arm_that_starts_elsewhere_goes_home_before_it_looks(panda, sight):
-    driver, picker, steps = rig(panda, sight)
+def test_an_arm_that_starts_elsewhere_goes_home_before_it_looks(panda, seen):
+    driver, picker, steps = rig(panda, seen)
     driver.positions = panda.arm.home + 0.4
     driver.run(picker.pick(), until=lambda: "looking" in steps)
     assert driver.positions == pytest.approx(panda.arm.home, abs=0.01)
 
 
-def test_a_blocked_arm_is_a_fault_and_is_held_where_it_is(panda, sight):
-    driver, picker, _ = rig(panda, sight)
-    driver.is_blocked = True
-    with pytest.raises(Fault, match=r"tracking error: panda_joint\d is 0.1\d rad off"):
-        driver.run(picker.pick())
-    picker.follower.halt()
-    assert driver.trajectories[-1].positions == pytest.approx(panda.arm.home[None])
-
-
-def test_a_gripper_that_does_not_open_is_a_fault(panda, sight):
-    driver, picker, _ = rig(panda, sight)
+def test_a_gripper_that_does_not_open_is_a_fault(panda, seen):
+    driver, picker, _ = rig(panda, seen)
     driver.fingers, driver.grip = panda.arm.gripper.shut, lambda _: None
     with pytest.raises(Fault, match="did not open"):
         driver.run(picker.pick())
@@ -148,8 +151,8 @@ def test_the_camera_judges_a_curling_hand_that_shut_all_the_way(has_gone):
         return planner.look(default_model(), next(clouds))
 
     driver.grip_stop = 1.0
-    outcome = driver.run(Picker(planner, driver, MonitorSettings(), look).pick())
-    assert outcome.attempted and outcome.lifted == has_gone
+    result = driver.run(Picker(planner, driver, MonitorSettings(), look).pick())
+    assert result.attempted and result.lifted == has_gone
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ tool_link: lbr_iiwa_link_7
 tool_offset: 0, 0, 0.045, 0, 0, 0
 home: [-0.8, -0.5, 0, -1.4, 0, 1.4, 0]
 speed_limit: 1.5                     # the URDF allows 10 rad/s, which no iiwa reaches
+hand: barrett
 gripper_joints: [bh_j12_joint, bh_j22_joint, bh_j32_joint]
-camera: {link: lbr_iiwa_link_0, pose: [0.5, 0.55, 0.8, 0, 0.9612, -0.2757, 0]}
+camera: {link: lbr_iiwa_link_0, pose: [0.5, 0.55, 0.8, 0, 0.9612, -0.2757, 0], frame: camera}
 place: [0.05, -0.65, 0.15]
