@@ -29,7 +29,13 @@ def learn_on_rig(folder: Path, episodes: int, **options: object) -> Path:
     ros = Graph(folder)
     try:
         rig = start_rig(ros, log=folder / "rig.json", **options)
-        limits = {"sim": False, "max_force": 60, "autostart": True, "seed": options.get("seed", 0)}
+        limits = {
+            "sim": False,
+            "max_force": 60,
+            "track_half_length": 1,
+            "autostart": True,
+            "seed": options.get("seed", 0),
+        }
         demo = ros.demo("cartpole", episodes=episodes, out=folder / "out", **limits)
         assert demo.wait(60 * episodes) == 0, demo.output
         rig.interrupt()
@@ -58,7 +64,7 @@ def time_to_zero(folder: Path, repeats: int = 10) -> float:
     try:
         plant = StillPlant(ros, rate=200)
         still = {"sim": False, "autostart": True, "check_rig": False, "monitor": False}
-        ros.demo("cartpole", max_force=60, out=folder / "still", **still)
+        ros.demo("cartpole", max_force=60, track_half_length=1, out=folder / "still", **still)
         for _ in range(repeats):
             ros.wait_for(lambda: plant.pushed)
             plant.silent, began = True, time.monotonic()

@@ -1,11 +1,11 @@
 # The defaults. Copy this file, edit it, and pass it as params_file:=FILE.
 # A value set for one node reaches every node that has a parameter of that name. What belongs to one
-# run (sim, max_force, out, ...) is left to the launch arguments, although it may stand here too.
+# run is left to the launch arguments, although it may stand here too. So are max_force and
+# track_half_length, which have no default on a rig.
 
 /**/policy_controller:
   ros__parameters:
     # The rig
-    track_half_length: 1.0            # from mid-track to either end, m
     max_speed: 3.0                    # the controller brakes past this speed, m/s
     control_period: 0.1               # time between commands, s
     episode_duration: 5.0             # length of an episode, s
@@ -26,8 +26,10 @@
     reliability: auto                 # of the joint states; auto matches
     reset_mode: auto                  # service; home centres the cart; auto homes if there is no service
     reset_timeout: 20.0               # call `reset` again after this long, s
-    check_rig: true                   # with sim:=false, check the wiring when first armed
-    monitor: true                     # with sim:=false, stop on readings that cannot be true
+    wait_timeout: 30.0                # disarm after waiting this long for the rig, s
+    check_rig: true                   # on a rig, check the wiring when first armed
+    monitor: true                     # on a rig, stop on readings that cannot be true
+    watchdog: true                    # on a rig, command through a watchdog; false if it has its own
 
 /**/policy_learner:
   ros__parameters:

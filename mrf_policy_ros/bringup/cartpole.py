@@ -2,7 +2,7 @@
 
 from mrf_policy_ros.bringup.control import control_nodes
 from mrf_policy_ros.bringup.description import Demo
-from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, require_force_limit
+from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, require_cart_limits
 from mrf_policy_ros.sim.plants.cartpole_settings import Plant
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
 
@@ -14,5 +14,5 @@ DEMO = Demo(
         learner=(CartPoleLearning, CartPole, Joints, PlannerSettings, SearchSettings),
         simulator=(CartPole, Plant),
     ),
-    check=require_force_limit,
+    check=require_cart_limits,
 )

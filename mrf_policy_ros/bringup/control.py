@@ -1,4 +1,4 @@
-"""The nodes of every control run: a controller, a learner and, unless it is a rig, a simulator."""
+"""The nodes of every control run: a controller, a learner, and a simulator or a rig's watchdog."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,7 @@ from mrf_policy_ros.nodes.control.parameters import (
     LearnerParameters,
     RunParameters,
     SimParameters,
+    WatchdogParameters,
 )
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.settings import Settings
@@ -24,13 +25,29 @@ def control_nodes(
     derived: Callable[[Values], Values] = lambda _: {},
 ) -> tuple[NodeSpec, ...]:
     """With each node's settings for this kind of plant."""
+
+    def relayed(values: Values) -> Values:
+        return derived(values) | ({"watchdog": True} if _has_watchdog(values) else {})
+
     return (
-        NodeSpec("policy_controller", (ControllerParameters, *controller), derived=derived),
+        NodeSpec("policy_controller", (ControllerParameters, *controller), derived=relayed),
+        NodeSpec("watchdog", (), _has_watchdog, _watchdog_parameters),
         NodeSpec("policy_learner", (LearnerParameters, *learner), derived=derived),
         NodeSpec(f"{name}_sim", (SimParameters, *simulator), lambda values: values["sim"], derived),
         viewer("control_viewer", RunParameters, *controller, derived=derived),
         NodeSpec("recorder", (RecorderSettings,), lambda values: values["record"], _recorded),
     )
+
+
+def _has_watchdog(values: Values) -> bool:
+    return ControllerParameters.pick(values).uses_watchdog
+
+
+def _watchdog_parameters(values: Values) -> Values:
+    """A simulator in lockstep waits for its controller, however long that takes."""
+    timeout = max(WatchdogParameters.timeout, 2.5 * values.get("control_period", 0))
+    is_lockstep = ControllerParameters.pick(values).lockstep
+    return {"output_topic": values["command_topic"], "timeout": 60.0 if is_lockstep else timeout}
 
 
 def _recorded(values: Values) -> Values:

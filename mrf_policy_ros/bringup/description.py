@@ -25,12 +25,16 @@ class CommonArguments(Settings):
     params_file: str = setting("", "a ROS parameter file; arguments override it")
     use_sim_time: bool = setting(False, "the nodes' ROS clocks follow /clock")
     record: bool = setting(False, "write a rosbag of the run into `out`")
+    arm_at_start: bool = setting(False, "`autostart`, for a rig in another launch file")
     view: bool = setting(False, "serve a live page of the run, and print its address")
 
 
 @dataclass(frozen=True)
 class NodeSpec:
-    """A node of a demo. `wanted` and `derived` see every argument, defaults included."""
+    """A node of a demo. `wanted` and `derived` see every argument, defaults included.
+
+    With no `settings`, it adds no arguments, and is told only what is derived.
+    """
 
     executable: str
     settings: tuple[type[Settings], ...]
@@ -92,6 +96,8 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     common = CommonArguments.pick(typed)
     namespace = "/" + _ros_name("namespace", common.namespace).strip("/")
     given = _from_file(demo, common.params_file, namespace) | typed
+    if common.arm_at_start and "autostart" in fields:
+        given["autostart"] = True
     demo.check(given)
     if common.view:
         require_viser()
@@ -103,18 +109,19 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     given["out"] = str(out)
     values = {name: field.default for name, field in fields.items()} | given
     nodes = [node for node in demo.nodes if node.wanted(values)]
-    processes = [_process(node, node.derived(values) | given) for node in nodes]
+    processes = [_process(node, node.derived(values), given) for node in nodes]
     is_simulated = bool(values.get("sim"))
     claim = Claim.now(is_simulated, [node.executable for node in nodes])
     arms_a_rig = not is_simulated and given.get("autostart", False)
     return Run(namespace, out, processes, arms_a_rig, launcher_environment() | claim.environment())
 
 
-def _process(node: NodeSpec, values: Values) -> Process:
+def _process(node: NodeSpec, derived: Values, given: Values) -> Process:
+    values = derived | given
     for kind in node.settings:
         kind.pick(values)  # a settings class may also check its fields against each other
     words = []
-    for name in [*node.fields(), "use_sim_time"]:
+    for name in [*(node.fields() or derived), "use_sim_time"]:
         if values.get(name, ()) != ():
             # JSON is YAML too, and its quotes keep text such as "007" from turning into a number.
             words += ["-p", f"{name}:={json.dumps(values[name], ensure_ascii=False)}"]

@@ -23,7 +23,7 @@ from launch.events.process import ShutdownProcess
 from launch.logging import get_logger
 from launch_ros.actions import Node
 
-from mrf_policy_ros.bringup.description import Demo, Process, Run, resolve
+from mrf_policy_ros.bringup.description import CommonArguments, Demo, Process, Run, resolve
 from mrf_policy_ros.bringup.processes import GRACE
 from mrf_policy_ros.nodes.signals import is_running
 
@@ -89,12 +89,14 @@ def _resolve_included(demo: Demo, context: Any) -> Run:
         _warn(
             run, f"inherits {_listed(inherited)} from an earlier include. Put each in a GroupAction"
         )
-    if run.arms_a_rig and ("autostart" if "autostart" in typed else "params_file") in inherited:
-        _warn(run, "stays disarmed until `enable`: its autostart was given to another include")
-        return resolve(demo, typed | {"autostart": "false"})
-    if run.arms_a_rig:  # another package's include may have left it, and nothing here can tell
-        _warn(run, "will move by itself: sim is false, and autostart is true in its scope")
-    return run
+    if not run.arms_a_rig:
+        return run
+    # `autostart` may be another package's, such as Nav2's, and nothing here can tell.
+    if CommonArguments.pick(typed).arm_at_start and "arm_at_start" not in inherited:
+        _warn(run, "will move by itself: sim is false, and arm_at_start is true")
+        return run
+    _warn(run, "stays disarmed until `enable`. To arm it, give this include arm_at_start:=true")
+    return resolve(demo, typed | {"autostart": "false", "arm_at_start": "false"})
 
 
 class _RunningDemo:

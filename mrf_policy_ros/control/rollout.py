@@ -106,13 +106,15 @@ class Homing(Motion):
         super().__init__(controller.task)
         self._controller = controller
         self._recent: deque[tuple[float, Floats]] = deque()  # times and positions, over HOME_FOR
-        self._nearest, self._neared_at = math.inf, HOME_FOR
+        self._nearest, self._neared_at, self._furthest = math.inf, HOME_FOR, 0
 
+    @property
     def awaited(self) -> str:
-        """What keeps it from finishing."""
-        if not self._recent:
-            return "waiting for the plant to rest"
-        return f"waiting for '{self.task.joints[self._distances().argmax()]}' to rest at its start"
+        return f"waiting for '{self.task.joints[self._furthest]}' to rest at its start"
+
+    @property
+    def is_slow(self) -> bool:
+        return self.clock.elapsed > self._neared_at + _STALLED_FOR / 2
 
     def _efforts(self, estimator: StateEstimator) -> Floats:
         now = self.clock.elapsed
@@ -120,7 +122,8 @@ class Homing(Motion):
         if now >= HOME_FOR:
             while self._recent[0][0] < now - HOME_FOR:
                 self._recent.popleft()
-            distances = self._distances()
+            distances = distance_from_home(self.task, self._positions()).max(axis=0)
+            self._furthest = self._furthest if self.is_slow else int(distances.argmax())
             if (total := np.maximum(distances, 1).sum()) < 0.9 * self._nearest:
                 self._nearest, self._neared_at = total, now
             if distances.max() > 1 and now > min(self._neared_at + _STALLED_FOR, _LONGEST_HOMING):
@@ -130,9 +133,6 @@ class Homing(Motion):
 
     def _positions(self) -> Floats:
         return np.array([positions for _, positions in self._recent])
-
-    def _distances(self) -> Floats:
-        return distance_from_home(self.task, self._positions()).max(axis=0)
 
     def _failure(self, joint: int) -> Fault:
         task, positions = self.task, self._positions()[:, joint]

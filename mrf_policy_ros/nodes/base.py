@@ -92,6 +92,10 @@ class BaseNode(Node):
         """Ends the process with status 0, once the running callback has returned."""
         self.finished = True
 
+    def wind_down(self) -> None:
+        """Answers a stop signal. A node that must first brake something calls `finish` later."""
+        self.finish()
+
     def stop(self) -> None:
         """Runs last, while ROS is still up: the place for a final zero or an unsaved result."""
 

@@ -45,6 +45,10 @@ def _serve(node: BaseNode) -> None:
         with contextlib.suppress(ExternalShutdownException):
             while not (node.finished or told_to_stop.is_set()):
                 executor.spin_once(timeout_sec=0.05)
+            if not node.finished:
+                node.wind_down()
+            while not node.finished:
+                executor.spin_once(timeout_sec=0.05)
     finally:
         node.release_namespace()
         node.stop()

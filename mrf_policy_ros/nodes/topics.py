@@ -2,7 +2,8 @@
 
 import array
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -79,6 +80,13 @@ def publish_last(node: BaseNode, publisher: Any, message: Any) -> None:
     node.deliver(publisher, 1.0)
 
 
+def publisher_names(node: BaseNode, topic: str, besides: Iterable[str] = ()) -> list[str]:
+    """The full names of the nodes that publish it, less one for each entry of `besides`."""
+    found = node.get_publishers_info_by_topic(topic)
+    names = Counter(f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in found)
+    return sorted((names - Counter(besides)).elements())
+
+
 class MatchedSubscription:
     """Subscribes to someone else's topic, reliably unless one of its publishers is best effort.
 
@@ -132,15 +140,12 @@ class MatchedSubscription:
         return qos
 
     def publisher_names(self) -> list[str]:
-        found = self.publishers()
-        return sorted(f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in found)
+        return publisher_names(self._node, self.topic)
 
     def publishers_besides(self, sibling: str) -> list[str]:
         """Their names, less one node called `sibling` in this node's namespace."""
-        names = self.publisher_names()
-        if (ours := f"{self._node.get_namespace().rstrip('/')}/{sibling}") in names:
-            names.remove(ours)
-        return names
+        ours = f"{self._node.get_namespace().rstrip('/')}/{sibling}"
+        return publisher_names(self._node, self.topic, besides=[ours])
 
     def _subscribe(self, qos: QoSProfile) -> None:
         self._qos, self.subscription = qos, self._create(qos)

@@ -11,6 +11,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.control.parameters import LearnerParameters
 
 CONFIG = Path(__file__).parents[2] / "config/cartpole.yaml"
+RIG = {"sim": "false", "max_force": "9", "track_half_length": "0.4"}
 BLOCK = "/**/policy_controller:\n  ros__parameters:\n"
 
 
@@ -28,8 +29,18 @@ def with_file(tmp_path, content, **arguments):
 
 
 def test_a_real_rig_gets_no_simulator_and_the_learner_none_of_its_parameters():
-    assert list(parameters(sim="false", max_force="9")) == ["policy_controller", "policy_learner"]
+    assert list(parameters(**RIG)) == ["policy_controller", "watchdog", "policy_learner"]
     assert list(parameters(cart_mass="2")["policy_learner"]) == ["out"]
+
+
+@pytest.mark.parametrize("own", [{"watchdog": "false"}, {"command_topic": "/a/watchdog/commands"}])
+def test_a_rig_with_a_watchdog_of_its_own_gets_no_other(own):
+    assert "watchdog" not in parameters(**RIG | own)
+
+
+def test_a_copy_of_the_config_file_gives_a_rig_no_track():
+    with pytest.raises(InputError, match="needs track_half_length"):
+        parameters(sim="false", max_force="9", params_file=str(CONFIG))
 
 
 def test_a_value_set_for_one_node_reaches_the_others_and_an_argument_wins(tmp_path):
@@ -99,6 +110,7 @@ def test_the_config_file_is_a_copy_of_the_defaults():
     blocks = [block["ros__parameters"] for block in yaml.safe_load(CONFIG.read_text()).values()]
     written = {name: value for block in blocks for name, value in block.items()}
     of_one_run = {"sim", "max_force", "autostart", "episodes", "speed", "gui", "record", "topics"}
+    of_one_run |= {"track_half_length", "reset", "arm_at_start"}
     of_one_run |= {"view", "view_port", "view_host"}
     of_one_run |= {"namespace", "params_file", "use_sim_time", "learner", "dynamics"}
     of_one_run |= {*LearnerParameters.names()}

@@ -16,6 +16,7 @@ pytest.importorskip("launch_ros", reason="launch_ros is not installed")
 if not shutil.which("ros2") or "mrf_policy_ros" not in get_packages_with_prefixes():
     pytest.skip("no workspace with mrf_policy_ros is sourced", allow_module_level=True)
 
+RIG = {"sim": "false", "watchdog": "true", "max_force": "5.0", "track_half_length": "1.0"}
 LAUNCH = "ros2", "launch", "mrf_policy_ros", "cartpole.launch.py"
 
 
@@ -48,7 +49,7 @@ def ours(**arguments):
     return IncludeLaunchDescription({file!r}, launch_arguments=arguments.items())
 
 def rig(**arguments):
-    return ours(namespace="rig", sim="false", **{{"max_force": "5", **arguments}})
+    return ours(namespace="rig", sim="false", max_force="5", track_half_length="1", **arguments)
 
 def generate_launch_description():
     show = OnProcessStart(on_start=lambda event, _: print("started", json.dumps(event.cmd)))
@@ -77,7 +78,7 @@ def dry_run(ros, actions, *arguments):
 
 def test_what_one_include_left_unsaid_does_not_reach_the_next(ros):
     nodes, output = dry_run(ros, "ours(namespace='sim'), rig()", "the_parents_own:=1")
-    assert nodes["/rig/policy_controller"] == {"sim": "false", "max_force": "5.0"}
+    assert nodes["/rig/policy_controller"] == RIG
     assert nodes["/rig/policy_learner"]["out"] != nodes["/sim/policy_learner"]["out"]
     assert "WARN" not in output
 
@@ -86,7 +87,9 @@ def test_what_one_include_left_unsaid_does_not_reach_the_next(ros):
     assert "needs max_force" in launch.output
 
 
-@pytest.mark.parametrize("leak", ["autostart='true'", "params_file='p.yaml'"])
+@pytest.mark.parametrize(
+    "leak", ["autostart='true'", "arm_at_start='true'", "params_file='p.yaml'"]
+)
 def test_an_autostart_meant_for_another_include_does_not_arm_a_rig(ros, leak):
     (ros.folder / "p.yaml").write_text("/**:\n  ros__parameters:\n    autostart: true\n")
     nodes, output = dry_run(ros, f"ours(namespace='sim', seed='7', {leak}), rig()")
@@ -95,13 +98,16 @@ def test_an_autostart_meant_for_another_include_does_not_arm_a_rig(ros, leak):
     assert re.search(r"WARN.*/rig stays disarmed", output)
 
 
-@pytest.mark.parametrize(
-    "before",
-    ["ours(namespace='sim', autostart='true'), rig(autostart='true')", "ours(), rig()"],
-    ids=["passed again", "typed for all"],
-)
-def test_a_parent_may_arm_a_rig_but_never_in_silence(ros, before):
-    nodes, output = dry_run(ros, before, "autostart:=true")
+def test_an_outer_files_autostart_does_not_arm_a_rig(ros):
+    nodes, output = dry_run(ros, "rig()", "autostart:=true")
+    assert nodes["/rig/policy_controller"]["autostart"] == "false"
+    assert re.search(r"WARN.*/rig stays disarmed.*arm_at_start", output)
+
+
+def test_a_parent_may_arm_a_rig_but_never_in_silence(ros):
+    nodes, output = dry_run(
+        ros, "ours(namespace='sim'), rig(arm_at_start='true')", "autostart:=false"
+    )
     assert nodes["/rig/policy_controller"]["autostart"] == "true"
     assert re.search(r"WARN.*/rig will move by itself", output)
 
@@ -111,7 +117,7 @@ def test_groups_keep_includes_apart_and_a_pushed_namespace_counts(ros):
     first = "ours(namespace='sim', autostart='true', params_file='p.yaml')"
     nodes, output = dry_run(ros, f"GroupAction([PushRosNamespace('a'), {first}]), rig()")
     assert nodes["/a/sim/policy_controller"]["seed"] == "3"
-    assert nodes["/rig/policy_controller"] == {"sim": "false", "max_force": "5.0"}
+    assert nodes["/rig/policy_controller"] == RIG
     assert "WARN" not in output
 
 
@@ -131,6 +137,7 @@ def test_no_node_outlives_the_launch_and_the_last_command_is_zero(ros, number):
         *LAUNCH,
         "sim:=false",
         "max_force:=5",
+        "track_half_length:=1",
         "autostart:=true",
         "check_rig:=false",
         "monitor:=false",
@@ -142,4 +149,4 @@ def test_no_node_outlives_the_launch_and_the_last_command_is_zero(ros, number):
     if number == signal.SIGTERM:  # in a container, whatever is left now is killed
         assert not any(map(is_running, nodes))
     ros.wait_for(lambda: not any(map(is_running, nodes)) and not plant.pushed)
-    assert len(nodes) == 2
+    assert len(nodes) == 3

@@ -22,7 +22,8 @@ from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import HANGING, StillPlant, paper_policy
 
 STILL = {"check_rig": False, "monitor": False}  # a plant that never moves would fail both
-RIG = {"sim": False, "max_force": 20, "autostart": True, "episode_duration": 600} | STILL
+DISARMED = {"sim": False, "max_force": 20, "track_half_length": 1, "episode_duration": 600} | STILL
+RIG = DISARMED | {"autostart": True}
 PATIENT = {"state_timeout": 0.9}  # the test's own process may be slow to publish
 
 
@@ -42,7 +43,7 @@ def running(ros, policy=None, **parameters):
 def test_commands_nothing_until_enabled_and_stops_when_disabled(ros):
     plant, states = StillPlant(ros), ros.diagnostics()
     offer(ros)
-    ros.start("policy_controller", sim=False, max_force=20, episode_duration=600, **STILL | PATIENT)
+    ros.start("policy_controller", **DISARMED | PATIENT)
     ros.wait_for(lambda: any("disarmed" in text for text in states))
     ros.spin(0.3)
     assert (plant.forces, plant.resets) == ([], 0)
@@ -59,10 +60,11 @@ def test_commands_nothing_until_enabled_and_stops_when_disabled(ros):
     assert len(plant.forces) == count
 
 
-def test_a_real_rig_needs_a_force_limit(ros):
+def test_a_real_rig_needs_a_force_limit_and_the_length_of_its_track(ros):
     controller = ros.start("policy_controller", sim=False)
     assert controller.wait() == 2
     assert "sim:=false needs max_force" in controller.output
+    assert "and track_half_length" in controller.output
 
 
 def test_with_sim_true_it_never_moves_somebody_elses_plant(ros):

@@ -13,7 +13,7 @@ from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.loading import load_policy
 from support.cartpole import paper_policy, start_rig, table
 
-RIG = {"sim": False, "max_force": 60, "autostart": True}
+RIG = {"sim": False, "max_force": 60, "track_half_length": 1, "autostart": True}
 
 
 def test_learns_the_delay_of_a_rig_with_odd_encoders_and_balances_it(ros, tmp_path):
@@ -59,7 +59,7 @@ def test_a_reversed_motor_is_named_and_the_mended_run_sets_the_old_episodes_asid
     assert load_policy(tmp_path / "policy.npz").progress.checked_wiring
 
 
-def test_the_watchdog_relays_commands_and_zeroes_them_on_silence_and_on_exit(ros):
+def test_the_watchdog_zeroes_on_silence_on_a_wrong_length_and_on_exit(ros):
     heard = ros.collect(Float64MultiArray, "effort_controller/commands")
     relay = ros.start("watchdog", timeout=0.5)
     commands = ros.publisher(Float64MultiArray, "watchdog/commands")
@@ -67,13 +67,19 @@ def test_the_watchdog_relays_commands_and_zeroes_them_on_silence_and_on_exit(ros
     def last_is(*efforts):
         ros.wait_for(lambda: heard and list(heard[-1].data) == list(efforts))
 
-    last_is(0)
-    for ending in (lambda: None, relay.interrupt):
+    ros.spin(0.3)
+    assert not heard
+    for ending in (
+        lambda: None,
+        lambda: commands.publish(Float64MultiArray(data=[1.0])),
+        relay.interrupt,
+    ):
         count = len(heard)
         commands.publish(Float64MultiArray(data=[2.0, -3.0]))
         ros.wait_for(lambda count=count: any(list(each.data) == [2, -3] for each in heard[count:]))
         ending()
         last_is(0, 0)
+    assert {len(each.data) for each in heard} == {2}
     assert "no command for 0.5 s" in relay.output
 
 

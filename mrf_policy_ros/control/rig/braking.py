@@ -1,5 +1,7 @@
 """Brings the driven joints to rest, with no more knowledge than how hard each is driven."""
 
+import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,12 +15,15 @@ from mrf_policy_ros.control.task import Task
 _TIME_CONSTANT = 0.25  # s; stable with the longest delay, even if the gain is twice too high
 _STILL_FOR, _STILL_SPEED = 0.3, 0.01  # s; of a joint's travel a second
 _LONGEST = 2.5  # s
+_LAG = 0.04  # s, of the speed's estimate and of holding a command
 _STEP = 0.01  # s
 _NOTICE = 0.6  # s before a coasting joint would reach its limit
 _HARMLESS_SPEED = 0.05  # of its travel a second
 
 
-def damping(trace: Trace, drives: Floats, seconds: float) -> Iterator[Floats]:
+def damping(
+    trace: Trace, drives: Floats, seconds: float, time_constant: float = _TIME_CONSTANT
+) -> Iterator[Floats]:
     """Efforts against the driven joints' speeds, for at most `seconds`. `drives` may be signed.
 
     They fade out, because a swinging load holds momentum: a joint that is let go at once, even at
@@ -30,7 +35,7 @@ def damping(trace: Trace, drives: Floats, seconds: float) -> Iterator[Floats]:
         if trace.now - trace.times[0] > _STILL_FOR and _is_still(trace)[used].all():
             return
         fade = min(2 - 2 * elapsed / seconds, 1.0) ** 2
-        yield -fade * trace.state()[1::2][task.driven] / (drives * _TIME_CONSTANT)
+        yield -fade * trace.state()[1::2][task.driven] / (drives * time_constant)
 
 
 def _is_still(trace: Trace) -> Bools:
@@ -40,12 +45,21 @@ def _is_still(trace: Trace) -> Bools:
     return np.abs(speeds).max(axis=0) < _STILL_SPEED * trace.task.travel
 
 
-def braking(trace: Trace, model: LocalModel) -> Iterator[Floats]:
-    """Damping, and all the effort there is where that would not stop a joint in time."""
+def braking(trace: Trace, model: LocalModel, within: float | None = None) -> Iterator[Floats]:
+    """Damping, and all the effort there is where that would not stop a joint in time.
+
+    To be over `within` so many s, it damps as hard as the delay allows, and does not fade.
+    """
     task, drives = model.task, model.drive(trace.state())
-    for wanted in damping(trace, drives, _LONGEST):
+    wishes, end = damping(trace, drives, _LONGEST), math.inf
+    if within is not None:
+        wishes, end = (
+            damping(trace, drives, 2 * within, 2 * (model.delay + _LAG)),
+            trace.now + within,
+        )
+    for wanted in itertools.takewhile(lambda _: trace.now < end, wishes):
         state, sent = trace.state(), trace.efforts[-1]
-        joints = (Drive(1 / drive, delay=model.delay + 0.03) for drive in drives)
+        joints = (Drive(1 / drive, delay=model.delay + _LAG) for drive in drives)
         yield np.array(
             [safe_effort(wanted[a], sent[a], state, d, task, a) for a, d in enumerate(joints)]
         )

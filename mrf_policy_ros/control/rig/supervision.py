@@ -33,7 +33,7 @@ class Supervised(Motion):
         self.motion, self._model, self._trace = motion, model, Trace(model.task)
         self._monitor = Monitor(self._trace, model) if monitored else None
         self._stop = self._stopping() if brakes else iter(())
-        self.is_stopping, self._crashed = motion is None, False
+        self.is_stopping, self.is_cut_short, self._crashed = motion is None, False, False
 
     @property
     def started(self) -> bool:
@@ -55,9 +55,17 @@ class Supervised(Motion):
             self._trace.sent(efforts)
         return efforts
 
+    def cut_short(self, seconds: float) -> None:
+        """Brakes from now on, as hard as is stable, and for no longer than that."""
+        if not (self.is_cut_short or self.fault):
+            self._stop = braking(self._trace, self._model, seconds)
+        self.is_stopping = self.is_cut_short = True
+
     def episode(self) -> Episode | None:
-        """None if the motion was no episode, or ended before its first step did."""
+        """None if the motion was no episode, was cut short, or ended before its first step did."""
         if not (isinstance(self.motion, Rollout) and self.motion.steps):
+            return None
+        if not (self.motion.finished or self.fault):
             return None
         episode, fault = self.motion.episode(), self.fault
         crashed = episode.terminated or self._crashed or bool(fault and fault.crash)

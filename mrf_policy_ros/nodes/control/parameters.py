@@ -9,6 +9,8 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
+WATCHDOG_TOPIC, HEARTBEAT_TOPIC = "watchdog/commands", "watchdog/heartbeat"
+
 
 @dataclass(frozen=True)
 class _Shared(Settings):
@@ -20,6 +22,7 @@ class _Shared(Settings):
 @dataclass(frozen=True)
 class _Paced(_Shared):
     speed: float = setting(1.0, "the simulator's real-time factor; 0 is lockstep", low=0, high=100)
+    reset: bool = setting(True, "false: the simulator offers no `reset`, and is run as a rig is")
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,22 @@ class ControllerParameters(_Paced):
         choices=("auto", "service", "home"),
     )
     reset_timeout: float = setting(20.0, "call `reset` again after this long, s", low=1, high=3600)
-    check_rig: bool = setting(True, "with sim:=false, check the wiring when first armed")
-    monitor: bool = setting(True, "with sim:=false, stop on readings that cannot be true")
+    wait_timeout: float = setting(
+        30.0, "disarm after waiting this long for the rig, s", low=0.1, high=3600
+    )
+    check_rig: bool = setting(True, "on a rig, check the wiring when first armed")
+    monitor: bool = setting(True, "on a rig, stop on readings that cannot be true")
+    watchdog: bool = setting(True, "on a rig, command through a watchdog; false if it has its own")
+
+    @property
+    def is_rig(self) -> bool:
+        """Whether the plant is treated as hardware, as a simulator that offers no `reset` is."""
+        return not (self.sim and self.reset)
+
+    @property
+    def uses_watchdog(self) -> bool:
+        """False too if the commands already go to one that the user has started."""
+        return self.is_rig and self.watchdog and not self.command_topic.endswith(WATCHDOG_TOPIC)
 
     @property
     def lockstep(self) -> bool:
@@ -102,12 +119,19 @@ class MechanismChoice(Settings):
 
 @dataclass(frozen=True)
 class WatchdogParameters(Settings):
-    input_topic: str = setting("watchdog/commands", "give this to the controller as command_topic")
+    input_topic: str = setting(WATCHDOG_TOPIC, "give this to the controller as command_topic")
     output_topic: str = setting("effort_controller/commands", "where the plant takes its efforts")
     timeout: float = setting(0.3, "silence that zeroes the efforts, s", low=0.01, high=60)
-    actuators: int = setting(1, "how many zeros to send before the first command", low=1, high=100)
+    actuators: int = setting(0, "how many zeros to send before the first command", low=0, high=100)
 
 
-def require_force_limit(given: Mapping[str, Any]) -> None:
-    if not ControllerParameters.pick(given).sim and given.keys().isdisjoint({"max_force", "task"}):
-        raise InputError("sim:=false needs max_force:=NEWTONS, the most that your rig may be given")
+def require_cart_limits(given: Mapping[str, Any]) -> None:
+    """The defaults are the simulator's, and would drive a real cart into its stops."""
+    if ControllerParameters.pick(given).sim or "task" in given:
+        return
+    needed = {
+        "max_force": "NEWTONS, the most that your rig may be given",
+        "track_half_length": "METRES, a little less than from mid-track to either end",
+    }
+    if missing := [f"{name}:={value}" for name, value in needed.items() if name not in given]:
+        raise InputError(f"sim:=false needs {'; and '.join(missing)}")

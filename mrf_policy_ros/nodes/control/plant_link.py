@@ -1,4 +1,4 @@
-"""The controller's view of the plant: fresh states in, efforts out."""
+"""The controller's view of the plant: its joint states, and how fresh they are."""
 
 import math
 import re
@@ -7,11 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
 
-from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters
@@ -22,7 +19,6 @@ from mrf_policy_ros.nodes.topics import (
     PATIENCE,
     MatchedSubscription,
     backlog,
-    publish_last,
     to_nanoseconds,
 )
 
@@ -43,13 +39,10 @@ class PlantLink:
         self._lags: deque[float] = deque(maxlen=5)
         self._on_state, self._on_jump = on_state, on_jump
         self.estimator = StateEstimator(self._task)
-        self.efforts: Floats = np.zeros(len(self._task.actuators))
-        self.has_commanded = False
         self.stale_joints: list[str] = []  # at the last silence, if other joints went on
         self._last_message: JointState | None = None
-        self._created_at = self._heard_at = time.monotonic()
+        self.created_at = self._heard_at = time.monotonic()
         self._fresh_at = self._stale_before = self._stale_until = -math.inf
-        self._commands = node.create_publisher(Float64MultiArray, parameters.command_topic, 10)
         self._states = MatchedSubscription(
             node,
             JointState,
@@ -68,17 +61,7 @@ class PlantLink:
     @property
     def lag(self) -> float:
         """s by which the newest stamps were behind this node's clock when they arrived."""
-        return min(self._lags, default=0.0)
-
-    def send(self, efforts: Floats) -> None:
-        self.efforts, self.has_commanded = efforts, True
-        self._commands.publish(Float64MultiArray(data=self._task.wiring.commands(efforts).tolist()))
-
-    def send_zero(self) -> None:
-        self.send(np.zeros(len(self.efforts)))
-
-    def send_last_zero(self) -> None:
-        publish_last(self._node, self._commands, Float64MultiArray(data=[0.0] * len(self.efforts)))
+        return 0.0 if self._parameters.sim else min(self._lags, default=0.0)
 
     def foreign_publishers(self) -> list[str]:
         """With sim:=true, whoever publishes the joint states besides our one simulator."""
@@ -87,7 +70,7 @@ class PlantLink:
     def is_silent(self) -> bool:
         """Silence also restarts the estimator, so a clock that went back is accepted again."""
         if self._parameters.lockstep:
-            return not (self._states.publishers() and self._commands.get_subscription_count())
+            return not self._states.publishers()
         if self._is_overdue():
             self._hear()  # it may be this process that stalled, and not the plant
         if not self._is_overdue():
@@ -97,10 +80,8 @@ class PlantLink:
             self.estimator, self._fresh_at = StateEstimator(self._task), -math.inf
         return True
 
-    def silence_warning(self) -> str | None:
-        """Says what a silent plant has sent instead of states, once it has had time to start."""
-        if time.monotonic() < self._created_at + PATIENCE:
-            return None
+    def awaited(self) -> str:
+        """Says what a silent plant has sent instead of states."""
         wanted = " and ".join(map(repr, self._task.joints))
         awaited = f"waiting for JointState on {self._states.topic} with the joints {wanted}"
         if self._last_message is None or time.monotonic() > self._heard_at + PATIENCE:

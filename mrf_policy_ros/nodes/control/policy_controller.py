@@ -1,5 +1,6 @@
 """Runs episodes against any plant that speaks the interface, and keeps the safety rules."""
 
+import math
 import time
 from dataclasses import replace
 from typing import Any
@@ -16,36 +17,46 @@ from mrf_policy_ros.control.rig.fault import Fault
 from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Motion, Rollout
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.command_link import CommandLink
 from mrf_policy_ros.nodes.control.learner_link import LearnerLink
-from mrf_policy_ros.nodes.control.parameters import ControllerParameters, require_force_limit
+from mrf_policy_ros.nodes.control.parameters import ControllerParameters, require_cart_limits
+from mrf_policy_ros.nodes.control.patience import Patience
 from mrf_policy_ros.nodes.control.plant_link import PlantLink
 from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.control.resetter import Resetter
 from mrf_policy_ros.nodes.control.rig_status import RigStatus
 from mrf_policy_ros.nodes.rivals import beside_simulator
 from mrf_policy_ros.nodes.runtime import run
-from mrf_policy_ros.nodes.topics import PATIENCE, REPEATS
+from mrf_policy_ros.nodes.topics import PATIENCE
+
+_STOPPING_TIME = 0.4  # s of braking on `enable` false or Ctrl-C; the zero is due within 0.5
+_LEARNING_TIME = 600.0  # s that the learner may take, compiling included
+_RESETS = 3  # calls that may go unanswered
 
 
 class PolicyController(BaseNode):
     """Checks a rig, then cycles through resetting (or homing), an episode, braking and waiting.
 
-    Any trouble ends in waiting, and a fault disarms it too.
+    Any trouble ends in waiting. A fault disarms it too, and so does a rig that keeps it waiting.
     """
 
     def __init__(self) -> None:
         super().__init__("policy_controller")
-        require_force_limit(self.given)
+        require_cart_limits(self.given)
         sim = ControllerParameters.pick(self.given).sim
-        settings = self._settings = self.declare(ControllerParameters, autostart=sim)
+        # Only a launch starts a watchdog, and it then says so.
+        settings = self._settings = self.declare(
+            ControllerParameters, autostart=sim, watchdog=False
+        )
         setup = self._setup = declare_plant(self, settings.seed)
         self._task, self._armed = setup.task, settings.autostart
         self._motion: RigCheck | Supervised | None = None
-        self._zeros_owed = 0
-        self._plant_since = time.monotonic()
+        self._plant_since, self._zero_by, self._is_leaving = time.monotonic(), math.inf, False
+        self._patience = Patience()
         self._learner = LearnerLink(self, setup)
         self._rig = RigStatus(self, settings, self._task)
         self._resetter = Resetter(self, settings.reset_timeout, self._on_reset)
+        self._motors = CommandLink(self, settings, self._task)
         self._plant = PlantLink(
             self,
             settings,
@@ -60,10 +71,15 @@ class PolicyController(BaseNode):
         if not settings.lockstep:
             self.every(self._task.control_period, self._hold_zero)
 
+    def wind_down(self) -> None:
+        self._is_leaving = True
+        self._brake()
+        if self._motion is None:
+            self.finish()
+
     def stop(self) -> None:
         self._interrupt()
-        if self._zeros_owed or self._may_hold_zero():
-            self._plant.send_last_zero()
+        self._motors.close(self._may_hold_zero())
         self._learner.flush()
 
     @property
@@ -71,80 +87,115 @@ class PolicyController(BaseNode):
         assert self._learner.policy is not None
         return self._rig.informed(self._learner.policy)
 
+    @property
+    def _is_idle(self) -> bool:
+        return self._motion is None and not self._resetter.is_waiting
+
     def _on_enable(self, request: Any, response: Any) -> Any:
+        conflict = self._conflict() if request.data else None
         if not request.data:
-            self._interrupt()
-        self._armed = request.data
-        response.success, response.message = True, "armed" if request.data else "stopped"
+            self._brake()
+        self._armed, response.success = request.data and not conflict, not conflict
+        response.message = conflict.message() if conflict else "armed" if self._armed else "stopped"
+        self._patience.renew()
         return response
 
     def _on_state(self) -> None:
-        motion, estimator = self._motion, self._plant.estimator
+        motion, estimator, self._motors.is_answered = self._motion, self._plant.estimator, True
         if motion is None:
             return
         efforts = motion.step(estimator) if estimator.is_ready else None
         if efforts is None:
-            if self._settings.lockstep:  # the simulator moves only when it is commanded
-                self._plant.send(self._plant.efforts)
+            self._step_simulator()
         elif self._plant.foreign_publishers():
             self._interrupt()
         else:
-            self._plant.send(efforts)
+            self._motors.send(efforts)
             if motion.finished:
                 self._conclude(motion)
             elif isinstance(motion, Supervised):
                 self._publish_step(motion, efforts)
 
+    def _step_simulator(self) -> None:
+        """In lockstep, it moves only when it is commanded."""
+        if self._settings.lockstep and self._motors.is_answered:
+            self._motors.send(self._motors.efforts)
+
     def _publish_step(self, motion: Supervised, efforts: Floats) -> None:
         if motion.is_stopping:
             self.report("braking")
+        elif isinstance(motion.motion, Homing):
+            (self.warn if motion.motion.is_slow else self.report)(
+                f"homing: {motion.motion.awaited}"
+            )
         elif isinstance(motion.motion, Rollout):
             self._action.publish(Float64(data=self._task.wiring.commands(efforts)[0]))
             if (value := self._policy.value(motion.motion.controller.state)) is not None:
                 self._value.publish(Float64(data=value))
 
     def _conclude(self, motion: RigCheck | Supervised) -> None:
-        self._motion = None
+        self._motion, self._zero_by = None, math.inf
+        self._patience.renew()
         if isinstance(motion, Supervised) and (episode := motion.episode()):
             self._learner.send(replace(episode, checked=self._rig.is_checked(self._policy)))
         if motion.fault:
             self._disarm("rig check" if isinstance(motion, RigCheck) else "stopped", motion.fault)
         elif isinstance(motion, RigCheck):
             self._rig.passed(motion, self._plant.lag)
+        elif motion.is_cut_short:
+            self._interrupt(repeat=True)
         elif isinstance(motion.motion, Homing):
             self._begin_episode()
 
     def _supervise(self) -> None:
-        plant, motion = self._plant, self._motion
-        self._repeat_zero()
-        if plant.is_silent() and motion is not None and motion.started:
-            which = "".join(f" of '{name}'" for name in plant.stale_joints[:1])
-            self._interrupt(f"no joint state{which} for {self._settings.state_timeout:g} s")
-        if not self._settings.sim and (fault := plant.rivals.fault()):
-            self._disarm("commanding nothing", fault)
+        self._motors.repeat_zero(self._is_idle)
+        if self._motion is not None and self._motion.started:
+            self._watch(self._motion)
+        if self._is_leaving and self._motion is None:
+            self.finish()
+        elif conflict := self._conflict():
+            self._disarm("commanding nothing", conflict)
         elif self._resetter.is_waiting:
             if trouble := self._resetter.trouble():
                 self._interrupt(trouble)
+            self._await_reset("waiting for the plant to answer `reset`")
         elif self._motion is None:
             self._learner.open_inbox()
             self._start_if_ready()
         elif not self._motion.started:
             self._plant_is_there()
-        elif isinstance(self._motion, Supervised) and self._rig.aged(plant.lag):
+
+    def _watch(self, motion: RigCheck | Supervised) -> None:
+        plant = self._plant
+        if time.monotonic() > self._zero_by:
+            self._interrupt(repeat=True)
+        elif plant.is_silent():
+            which = "".join(f" of '{name}'" for name in plant.stale_joints[:1])
+            self._interrupt(f"no joint state{which} for {self._settings.state_timeout:g} s")
+        elif lost := self._motors.broken_link():
+            self._interrupt(f"lost {lost}", repeat=True)
+        elif isinstance(motion, Supervised) and self._rig.aged(plant.lag):
             self._interrupt(f"the joint states have come to lag by {plant.lag:.2f} s")
+
+    def _conflict(self) -> Fault | None:
+        """Another node that speaks for the rig's joints, or commands its motors."""
+        if not self._settings.is_rig:
+            return None
+        return self._plant.rivals.fault() or self._motors.second_publisher()
 
     def _start_if_ready(self) -> None:
         plant, policy = self._plant, self._learner.policy
         if 0 < self._settings.episodes <= self._learner.acknowledged:
             self.finish()
-        elif not self._plant_is_there():
-            self._plant_since = time.monotonic()
         elif not self._armed and self._rig.fault:
             self.error(self._rig.fault)
+        elif not self._plant_is_there():
+            self._plant_since = time.monotonic()
         elif not self._armed:
             self.report("disarmed: call enable to start")
         elif policy is None or self._learner.unacknowledged is not None:
-            self.report("waiting for the learner's policy on policy/current")
+            self.report(awaited := "waiting for the learner's policy on policy/current")
+            self._await("learner", awaited, _LEARNING_TIME)
             self._guard_limits()
         elif not plant.rivals.is_sure:
             self.report("listening to the publishers of the joint states")
@@ -152,6 +203,7 @@ class PolicyController(BaseNode):
             self.report("checking the rig")
             self.announce("Checking the rig: each actuator will move a little")
             self._motion = RigCheck(policy.local_model(self._task), plant.lag)
+            self._step_simulator()
         else:
             self._return_to_start()
 
@@ -161,12 +213,25 @@ class PolicyController(BaseNode):
             if "_UNKNOWN_" not in "".join(others):
                 self.warn(beside_simulator(others))
             return False
-        if not self._plant.is_silent():
+        if self._plant.is_silent():
+            awaited = self._plant.awaited()
+        elif lost := self._motors.broken_link():
+            awaited = f"waiting for {lost}"
+        else:
             self._rig.warn_of_lag(self._plant.lag)
             return True
-        if warning := self._plant.silence_warning():
-            self.warn(warning)
+        if time.monotonic() > self._plant.created_at + PATIENCE:
+            self.warn(awaited)
+        self._await("plant", awaited, self._settings.wait_timeout)
         return False
+
+    def _await(self, phase: str, awaited: str, limit: float) -> None:
+        """Disarms a rig that has kept it waiting, lest it start when nobody expects it."""
+        if self._armed and self._settings.is_rig and self._patience.has_run_out(phase, limit):
+            self._disarm(f"disarmed after {limit:g} s", Fault(awaited))
+
+    def _await_reset(self, awaited: str) -> None:
+        self._await("reset", awaited, _RESETS * self._settings.reset_timeout)
 
     def _guard_limits(self) -> None:
         """While the learner works, a swinging load may drag a free joint towards its stop."""
@@ -174,21 +239,25 @@ class PolicyController(BaseNode):
         watching = self._learner.unacknowledged is not None and not self._settings.lockstep
         if (
             watching
+            and self._armed
             and estimator.is_ready
             and is_coasting_to_a_limit(self._task, estimator.state())
         ):
             self._begin(None)
 
     def _return_to_start(self) -> None:
-        mode = self._settings.reset_mode
+        settings = self._settings
         looked_enough = time.monotonic() > self._plant_since + PATIENCE
-        if mode != "home" and self._resetter.is_offered:
+        may_home = not settings.reset or (looked_enough and not settings.sim)
+        if settings.reset_mode != "home" and self._resetter.is_offered:
             self._resetter.request()
-        elif mode == "home" or (mode == "auto" and looked_enough and not self._settings.sim):
-            self.report("driving to the start, and waiting for the plant to rest")
+            self._await_reset("waiting for the plant to accept `reset`")
+        elif settings.reset_mode == "home" or (settings.reset_mode == "auto" and may_home):
             self._begin(Homing(self._policy.homing(self._task)))
+            self._step_simulator()
         elif looked_enough:
-            self.warn("waiting for the plant's reset service")
+            self.warn(awaited := "waiting for the plant's reset service")
+            self._await_reset(awaited)
 
     def _on_reset(self, answer: Any) -> None:
         self._plant.forget_states_before(answer)
@@ -203,40 +272,44 @@ class PolicyController(BaseNode):
 
     def _begin(self, motion: Motion | None) -> None:
         settings, model = self._settings, self._policy.local_model(self._task)
-        monitored = settings.monitor and not settings.sim
-        self._motion = Supervised(motion, model, monitored, brakes=not settings.lockstep)
+        monitored = settings.monitor and settings.is_rig
+        self._motion = Supervised(
+            motion, model, monitored, settings.is_rig or not settings.lockstep
+        )
+
+    def _brake(self) -> None:
+        """Stops a moving rig short of its limits, if its check has shown which way to push."""
+        motion = self._motion
+        if isinstance(motion, Supervised) and motion.started and self._rig.is_checked(self._policy):
+            motion.cut_short(_STOPPING_TIME)
+            self._zero_by = min(self._zero_by, time.monotonic() + _STOPPING_TIME + 0.03)
+        else:
+            self._interrupt()
 
     def _disarm(self, stage: str, fault: Fault) -> None:
-        self._interrupt(repeat=self._armed and self._plant.has_commanded)
+        self._interrupt(repeat=self._armed and self._motors.has_commanded)
         self._armed = False
         self._rig.fault = f"{stage}: {fault.message(self._setup.settings_for)}"
         self.error(self._rig.fault)
 
     def _interrupt(self, cause: str = "", repeat: bool = False) -> None:
-        if repeat or self._plant.efforts.any():
-            self._plant.send_zero()
-            self._zeros_owed = 0 if self._settings.lockstep else REPEATS
-        if cause and (self._motion is not None or self._resetter.is_waiting):
+        if repeat or self._motors.efforts.any():
+            self._motors.stop()
+        if cause and not self._is_idle:
             self.warn(f"{cause}: the effort is zero and the episode is dropped")
-        self._motion = None
+        self._motion, self._zero_by = None, math.inf
         self._resetter.abandon()
-
-    def _repeat_zero(self) -> None:
-        """A best-effort subscriber may have lost the first."""
-        if self._zeros_owed and self._motion is None and not self._resetter.is_waiting:
-            self._plant.send_zero()
-        self._zeros_owed = max(self._zeros_owed - 1, 0)
 
     def _may_hold_zero(self) -> bool:
         """Not while the plant resets itself, nor while it may be somebody else's."""
-        plant, idle = self._plant, self._motion is None and not self._resetter.is_waiting
-        if not (self._armed and idle and plant.has_spoken):
+        plant = self._plant
+        if not (self._armed and self._is_idle and plant.has_spoken):
             return False
-        return plant.rivals.is_sure and not (plant.rivals.fault() or plant.foreign_publishers())
+        return plant.rivals.is_sure and not (self._conflict() or plant.foreign_publishers())
 
     def _hold_zero(self) -> None:
         if self._may_hold_zero():
-            self._plant.send_zero()
+            self._motors.send_zero()
 
 
 def main() -> int:

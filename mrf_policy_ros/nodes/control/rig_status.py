@@ -18,8 +18,7 @@ _OLDEST = 3600.0  # s; no queue holds states for longer, so a larger lag is anot
 class RigStatus:
     def __init__(self, node: BaseNode, settings: ControllerParameters, task: Task) -> None:
         self._node, self._task, self._wiring = node, task, wiring_of(task)
-        self._is_real = not settings.sim
-        self._checks = self._is_real and settings.check_rig
+        self._checks = settings.is_rig and settings.check_rig
         self._passed = False
         self._drives: DriveEstimate | None = None
         self._checked_lag = self._told_lag = 0.0
@@ -46,7 +45,7 @@ class RigStatus:
         return policy if policy.is_fitted else replace(policy, drives=self._drives)
 
     def warn_of_lag(self, lag: float) -> None:
-        if self._is_real and abs(lag - self._told_lag) > max(CLOCK_SLACK, abs(self._told_lag) / 2):
+        if abs(lag - self._told_lag) > max(CLOCK_SLACK, abs(self._told_lag) / 2):
             self._told_lag = lag
             self._node.warn(
                 f"the stamps of the joint states are {abs(lag):.1f} s "

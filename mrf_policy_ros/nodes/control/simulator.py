@@ -37,11 +37,12 @@ class Simulator(BaseNode):
         self._commands = self.create_subscription(
             Float64MultiArray, settings.command_topic, self._on_command, 100
         )
-        self.create_service(Trigger, "reset", self._on_reset)
+        if settings.reset:
+            self.create_service(Trigger, "reset", self._on_reset)
         self._restart()
+        period = min(1 / settings.state_rate, self._task.control_period)
+        self._state_period = max(round(period / TIME_STEP), 1) * TIME_STEP
         if settings.speed:
-            period = min(1 / settings.state_rate, self._task.control_period)
-            self._state_period = max(round(period / TIME_STEP), 1) * TIME_STEP
             self.every(self._state_period / settings.speed, self._on_tick)
         else:
             self.every(0.05, self._greet_listeners)
@@ -63,8 +64,8 @@ class Simulator(BaseNode):
             efforts = np.zeros(count)
         self._world.command(efforts)
         self._commanded_at = self._world.time if efforts.any() else math.inf
-        if not self._settings.speed:
-            self._advance(self._task.control_period)
+        if not self._settings.speed:  # a rig's check and its braking need every state
+            self._advance(self._task.control_period if self._settings.reset else self._state_period)
 
     def _on_tick(self) -> None:
         if self._world.time - self._commanded_at > self._settings.command_timeout:
