@@ -52,6 +52,7 @@ setup(
         "joblib>=1.5",
         "lz4",
         "matplotlib",
+        "mcap>=1.1",
         "numba>=0.57,!=0.58.0",  # which accepts Humble's numpy 1.21, but fails to import on it
         "numpy>=1.21",
         "pillow>=9.1",

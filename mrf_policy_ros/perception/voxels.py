@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from mrf_policy_ros.arrays import Floats, Ints
+from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.settings import MAX_POINTS, SceneSettings
 
@@ -49,6 +49,14 @@ def voxels_in_range(points: Floats, sensor: Floats, settings: SceneSettings) -> 
     if len(voxels) == 0:
         raise _nothing_in_range(local, settings)
     return voxels + sensor
+
+
+def in_workspace(points: Floats, settings: SceneSettings, margin: float = 0.0) -> Bools:
+    """Which of `points`, (n, 3), a grasp may lie at, or within `margin` of."""
+    if not settings.workspace:
+        return np.ones(len(points), bool)
+    low, high = np.reshape(settings.workspace, (2, 3))
+    return np.all((points >= low - margin) & (points <= high + margin), axis=1)
 
 
 def cell_means(points: Floats, size: float) -> tuple[Floats, Ints]:

@@ -1,9 +1,9 @@
 """A bag's camera: its clouds or its depth images, each with its calibration and colour."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from mrf_policy_ros.arrays import Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.bag import Bag, Message
+from mrf_policy_ros.recordings.camera_frames import FrameAssembler
 from mrf_policy_ros.recordings.images import (
     MAX_SKEW,
     CameraFrame,
@@ -32,6 +33,7 @@ from mrf_policy_ros.recordings.settings import CameraTopics, camera_info_beside
 from mrf_policy_ros.recordings.storage import Times
 
 _OUR_OWN_CLOUD = "policy/values"  # a recorded run has it, and it is no camera's
+_KEPT = 64  # messages by which depth and colour may be apart: 2 s at 30 Hz
 
 
 class BagCamera:
@@ -61,22 +63,43 @@ class BagCamera:
     def __len__(self) -> int:
         return self._bag.topics()[self.topic]
 
-    def stamps(self, times: Times = None, limit: int | None = None) -> Ints:
+    def stamps(self) -> Ints:
         """(n, 2): each frame's stamp and time of receipt."""
-        return _stamps(islice(self._bag.messages([self.topic], times), limit))
+        rows = [(stamp_of(each.content), each.time) for each in self._bag.messages([self.topic])]
+        return np.array(rows, dtype=np.int64).reshape(-1, 2)
 
     def frames(
         self, times: Times = None, limit: int | None = None
     ) -> Iterator[tuple[int, CameraFrame]]:
         """All frames, or those received at `times`, each with its time of receipt."""
-        if self._color_topic:
-            pairs = self._with_colors(self.stamps(times, limit))
-        else:
-            pairs = (
-                (each, None) for each in islice(self._bag.messages([self.topic], times), limit)
+        missing = 0
+        for time, frame in self._paired(islice(self._bag.messages([self.topic], times), limit)):
+            missing += frame.color is None
+            yield time, replace(frame, camera_info=self._calibration_at(time))
+        if missing and self._color_topic:
+            self._warn(
+                f"{self._bag.path}: {missing} frame(s) go without colour: no image on "
+                f"{self._color_topic} is stamped within {MAX_SKEW / SECOND:g} s of them"
             )
-        for (_, time, content), color in pairs:
-            yield time, CameraFrame(content, self._calibration_at(time), color, self.topic)
+
+    def _paired(self, depths: Iterator[Message]) -> Iterator[tuple[int, CameraFrame]]:
+        """Plays both topics to an assembler, until the last of `depths` has its colour."""
+        assembler = FrameAssembler(self.topic, False, bool(self._color_topic), _KEPT)
+        colors = self._bag.messages([self._color_topic] if self._color_topic else [])
+        received: deque[int] = deque()
+        upcoming = next(depths, None)
+        for color in chain(colors, [None]):
+            while upcoming and (color is None or upcoming.time <= color.time):
+                assembler.add(upcoming.content, upcoming.time / SECOND)
+                received.append(upcoming.time)
+                frames, upcoming = assembler.take(upcoming.time / SECOND), next(depths, None)
+                yield from ((received.popleft(), frame) for frame in frames)
+            if not (upcoming or received):
+                return
+            if color:
+                assembler.add_color(color.content, color.time / SECOND)
+            frames = assembler.take(color.time / SECOND) if color else assembler.take()
+            yield from ((received.popleft(), frame) for frame in frames)
 
     def _choose(self, noun: str, candidates: list[str], setting: str, kind: str = IMAGE) -> str:
         if not candidates:
@@ -155,40 +178,6 @@ class BagCamera:
             return str(error)
         return ""
 
-    def _with_colors(self, frames: Ints) -> Iterator[tuple[Message, Any]]:
-        """Streams both topics once, and holds a message only until its partner has come."""
-        partners = self._color_times(frames)
-        uses = Counter(partners.values())
-        colors: dict[int | None, Any] = {None: None}
-        waiting: deque[Message] = deque()
-        times = {time for time in (*partners, *uses) if time is not None}
-        for each in self._bag.messages([self.topic, self._color_topic], times):
-            if each.topic == self.topic and each.time in partners:
-                waiting.append(each)
-            elif each.topic == self._color_topic and uses[each.time]:
-                colors[each.time] = each.content
-            while waiting and (partner := partners[waiting[0].time]) in colors:
-                yield waiting.popleft(), colors[partner]
-                uses[partner] -= 1
-                if partner is not None and not uses[partner]:
-                    del colors[partner]
-        yield from ((each, colors.get(partners[each.time])) for each in waiting)
-
-    def _color_times(self, frames: Ints) -> dict[int, int | None]:
-        """For each frame's time of receipt, that of the colour image with the nearest stamp."""
-        colors = _stamps(self._bag.messages([self._color_topic]))
-        partners: dict[int, int | None] = {}
-        for stamp, time in frames.tolist():
-            skews, lags = np.abs(colors - (stamp, time)).T
-            best = np.lexsort((lags, skews))[:1]
-            partners[time] = int(colors[best[0], 1]) if (skews[best] <= MAX_SKEW).any() else None
-        if missing := list(partners.values()).count(None):
-            self._warn(
-                f"{self._bag.path}: {missing} frame(s) go without colour: no image on "
-                f"{self._color_topic} is stamped within {MAX_SKEW / SECOND:g} s of them"
-            )
-        return partners
-
 
 def _completed(chosen: CameraTopics, preferred: Iterable[CameraTopics], bag: Bag) -> CameraTopics:
     for camera in () if chosen.cloud_topic or chosen.depth_topic else preferred:
@@ -197,8 +186,3 @@ def _completed(chosen: CameraTopics, preferred: Iterable[CameraTopics], bag: Bag
         if found.keys() & {"cloud_topic", "depth_topic"}:
             return replace(chosen, **{key: getattr(chosen, key) or found[key] for key in found})
     return chosen
-
-
-def _stamps(messages: Iterator[Message]) -> Ints:
-    rows = [(stamp_of(each.content), each.time) for each in messages]
-    return np.array(rows, dtype=np.int64).reshape(-1, 2)

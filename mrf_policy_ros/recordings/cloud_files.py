@@ -18,7 +18,6 @@ from mrf_policy_ros.recordings.decoding import (
     color_fields,
     colors_of,
 )
-from mrf_policy_ros.recordings.ply import Element, parse_header, read_table
 
 MAX_FILE_BYTES = 512 * 2**20
 
@@ -103,35 +102,38 @@ def _standard_pcd_header(lines: list[str]) -> list[str]:
 
 
 def _read_ply(content: bytes) -> Cloud:
+    from trimesh.exchange.ply import load_ply
+
     header, body = _split(content, "end_header")
-    order, elements = parse_header(header)
-    vertex = next((each for each in elements if each.name == "vertex"), None)
-    if vertex is None or not vertex.count:
+    counts = {
+        line.split()[1]: int(line.split()[2]) for line in header if line.startswith("element")
+    }
+    if not counts.get("vertex"):
         return Cloud(np.empty((0, 3)))
-    check_size(vertex.count)
-    check_fields(list(vertex.properties))
-    names = color_fields(vertex.properties)
-    names = names if len(names) == 3 or (order and names and _is_packed(vertex, names[0])) else ()
-    tables: dict[str, Any] = {}
-    unread = {each.name for each in elements if each is vertex or _is_pcls_camera(each)}
-    for element in elements:
-        if unread - tables.keys():
-            wanted = (*"xyz", *names, *_PCL_CAMERA)
-            tables[element.name] = read_table(body, order, element, wanted)
-    _check_count(len(tables["vertex"]), vertex.count)
-    if "camera" not in unread:
-        return _as_cloud(tables["vertex"], vertex.count, names, None)
-    *viewpoint, width = (float(tables["camera"][name][0]) for name in _PCL_CAMERA)
-    return _as_cloud(tables["vertex"], int(width), names, np.array(viewpoint))
+    check_size(counts["vertex"])
+    if "element face 0" in header and not any("vertex_ind" in line for line in header):
+        header.remove("element face 0")  # PCL writes it with no property, at which trimesh fails
+    lines = [line for line in header if line and not line.startswith(("comment", "obj_info"))]
+    file = io.BytesIO("\n".join([*lines, ""]).encode() + body.read())
+    elements = load_ply(file, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]
+    vertices, camera = (_ply_table(elements.get(name)) for name in ("vertex", "camera"))
+    _check_count(len(vertices), counts["vertex"])
+    names = color_fields(vertices.dtype.names)
+    names = names if len(names) == 3 or (names and vertices.dtype[names[0]].itemsize == 4) else ()
+    if len(camera) != 1 or not set(camera.dtype.names) >= set(_PCL_CAMERA):
+        return _as_cloud(vertices, len(vertices), names, None)
+    *viewpoint, width = (float(camera[name][0]) for name in _PCL_CAMERA)
+    return _as_cloud(vertices, int(width), names, np.array(viewpoint))
 
 
-def _is_packed(vertex: Element, name: str) -> bool:
-    return np.dtype(vertex.properties[name][-1]).itemsize == 4
-
-
-def _is_pcls_camera(element: Element) -> bool:
-    is_camera = element.name == "camera" and element.count == 1
-    return is_camera and element.properties.keys() >= set(_PCL_CAMERA)
+def _ply_table(element: Any) -> Any:
+    """An element's rows as one structured array. trimesh gives those of a text file by column."""
+    data = element.get("data", ()) if element else ()
+    if not isinstance(data, dict):
+        return data
+    columns = {name: each.ravel() for name, each in data.items() if each.size == len(each)}
+    layout = [(name, each.dtype) for name, each in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), layout))
 
 
 def _as_cloud(table: Any, width: int, names: tuple[str, ...], viewpoint: Floats | None) -> Cloud:

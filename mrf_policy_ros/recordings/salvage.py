@@ -13,6 +13,11 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 from lz4.frame import LZ4FrameDecompressor
+from mcap import records as mcap
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import EndOfFile
+from mcap.opcode import Opcode
+from mcap.stream_reader import StreamReader
 from rosbags.rosbag1.reader import Header, RecordType, normalize
 from rosbags.typesys.msg import normalize_msgtype
 
@@ -25,7 +30,7 @@ MCAP_MAGIC = b"\x89MCAP0\r\n"
 ROS1_MAGIC = b"#ROSBAG V2.0\n"
 MAX_RECORD_BYTES = 2**30
 
-_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6
+_RECORD_HEADER = 9  # bytes in MCAP: the kind and the length
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "lz4": LZ4FrameDecompressor,
@@ -43,22 +48,15 @@ class Record(NamedTuple):
 
 
 def scan_mcap(file: IO[bytes]) -> Iterator[Record]:
-    file.seek(len(MCAP_MAGIC))
     schemas: dict[int, str] = {}
     channels: dict[int, tuple[str, str]] = {}
-    for kind, body in _mcap_records(file):
-        if kind == _SCHEMA:
-            (schema,) = _unpack("<H", body)
-            schemas[schema] = _sized(body).decode()
-        elif kind == _CHANNEL:
-            channel, schema = _unpack("<HH", body)
-            channels[channel] = _sized(body).decode(), schemas.get(schema, "")
-        elif kind == _MESSAGE:
-            channel, _, time, _ = _unpack("<HIQQ", body)
-            yield Record(*channels[channel], time, body.read())
-        elif kind == _FOOTER and file.read() == MCAP_MAGIC:
-            return
-    raise EOFError("it has no footer")
+    for record in _mcap_records(file):
+        if isinstance(record, mcap.Schema):
+            schemas[record.id] = record.name
+        elif isinstance(record, mcap.Channel):
+            channels[record.id] = record.topic, schemas.get(record.schema_id, "")
+        elif isinstance(record, mcap.Message):
+            yield Record(*channels[record.channel_id], record.log_time, record.data)
 
 
 def scan_ros1(file: IO[bytes]) -> Iterator[Record]:
@@ -77,17 +75,20 @@ def scan_ros1(file: IO[bytes]) -> Iterator[Record]:
     raise EOFError("it has no index")
 
 
-def _mcap_records(file: IO[bytes]) -> Iterator[tuple[int, IO[bytes]]]:
-    """Each record's kind and body, with chunks opened in place."""
-    while kind := file.read(1):
-        (size,) = _unpack("<Q", file)
-        if kind[0] != _CHUNK:
-            yield kind[0], io.BytesIO(_exactly(size, file))
-            continue
-        _unpack("<QQQI", file)
-        compression = _sized(file).decode()
-        (size,) = _unpack("<Q", file)
-        yield from _mcap_records(_open_chunk(file, size, compression))
+def _mcap_records(file: IO[bytes]) -> Iterator[mcap.McapRecord]:
+    """The reader gives nothing of a chunk that is cut, which may be a short bag's only one."""
+    start = len(MCAP_MAGIC)
+    try:
+        for record in StreamReader(file, record_size_limit=MAX_RECORD_BYTES).records:
+            start = file.tell()
+            yield record
+    except EndOfFile:
+        file.seek(start)
+        if file.read(_RECORD_HEADER)[0] == Opcode.CHUNK:
+            chunk = mcap.Chunk.read(ReadDataStream(file))
+            content = io.BytesIO(_decompressed(chunk.data, chunk.compression))
+            yield from StreamReader(content, skip_magic=True).records
+        raise
 
 
 def _ros1_records(file: IO[bytes]) -> Iterator[tuple[Header, bytes]]:
@@ -99,24 +100,26 @@ def _ros1_records(file: IO[bytes]) -> Iterator[tuple[Header, bytes]]:
             yield header, _sized(file)
             continue
         # The chunk that was being written still has a size of zero, and runs to the end.
-        size = _unpack("<I", file)[0] or MAX_RECORD_BYTES
-        yield from _ros1_records(_open_chunk(file, size, header.get_string("compression")))
+        size = _length(file) or MAX_RECORD_BYTES
+        content = file.read(min(size, MAX_RECORD_BYTES))
+        yield from _ros1_records(
+            io.BytesIO(_decompressed(content, header.get_string("compression")))
+        )
 
 
-def _open_chunk(file: IO[bytes], size: int, compression: str) -> IO[bytes]:
-    """As much of a chunk's content as the file still holds."""
-    content = file.read(min(size, MAX_RECORD_BYTES))
-    if compression not in ("", "none"):
-        content = _DECOMPRESSORS[compression]().decompress(content)
-    return io.BytesIO(content)
+def _decompressed(content: bytes, compression: str) -> bytes:
+    """As much as `content` still holds."""
+    if compression in ("", "none"):
+        return content
+    return bytes(_DECOMPRESSORS[compression]().decompress(content))
 
 
 def _sized(file: IO[bytes]) -> bytes:
-    return _exactly(_unpack("<I", file)[0], file)
+    return _exactly(_length(file), file)
 
 
-def _unpack(layout: str, file: IO[bytes]) -> tuple[int, ...]:
-    return struct.unpack(layout, _exactly(struct.calcsize(layout), file))
+def _length(file: IO[bytes]) -> int:
+    return int.from_bytes(_exactly(4, file), "little")
 
 
 def _exactly(size: int, file: IO[bytes]) -> bytes:

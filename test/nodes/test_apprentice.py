@@ -10,10 +10,10 @@ from std_msgs.msg import Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import read_demonstration
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
 from mrf_policy_ros.nodes.topics import latched, to_stamp
 from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.recordings.demonstration_folder import read_demonstration
 from mrf_policy_ros.recordings.writer import transform_message
 from support.grasp_bags import demonstrations
 from support.images import SMALL, camera_info, image, noise_colors, serialized

@@ -59,6 +59,16 @@ def test_a_bag_cut_short_gives_its_first_messages_and_reports_the_loss(tmp_path,
     assert "cut short" in losses
 
 
+def test_an_mcap_file_that_is_cut_keeps_even_what_its_last_chunk_holds(public_data, tmp_path):
+    whole = public_data / "bags/split_no_metadata_mcap/multiple_files_0.mcap"
+    (tmp_path / "cut.mcap").write_bytes(whole.read_bytes()[:11_000])
+    times, losses = read(tmp_path / "cut.mcap")
+    assert times and times == read(whole)[0][: len(times)] and "cut short" in losses
+    path = write_bag(tmp_path / "bag", clouds(20), "mcap")
+    cut_short(storage_file(path), 0.7)
+    assert 5 < len(read(path)[0]) < 20
+
+
 def test_the_chunk_that_a_ros1_recorder_left_open_is_read(tmp_path):
     path = write_bag(tmp_path / "bag", clouds(4, points=1000), "ros1")
     content = bytearray(path.read_bytes())

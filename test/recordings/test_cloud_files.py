@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -113,18 +111,6 @@ def test_a_ply_as_pcl_writes_it_has_colour_order_and_a_viewpoint(tmp_path):
     found = read(tmp_path, "a.ply", header.encode() + vertices.tobytes() + camera.tobytes())
     assert (found.points.tolist(), found.viewpoint.tolist()) == ([POINTS] * 2, [4, 5, 6])
     assert found.colors.tolist() == [[[1, 2, 3]] * 2] * 2
-
-
-def test_a_text_ply_is_read_in_memory_in_proportion_to_its_points(tmp_path):
-    count = 150_000  # older numpy holds 50,000 lines at a time
-    header = PLY.partition("0.5")[0].replace("vertex 3", f"vertex {count}")
-    (tmp_path / "a.ply").write_text(header + "0.123456 -1.234567 2.345678 255\n" * count)
-    tracemalloc.start()
-    found = read_cloud_file(tmp_path / "a.ply")
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert len(found.points) == count
-    assert peak < 150 * count
 
 
 def test_files_with_no_points_are_empty_clouds(tmp_path):

@@ -6,9 +6,9 @@ import pytest
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.depth_image import Calibration, depth_points
 from mrf_policy_ros.perception.settings import SceneSettings
+from mrf_policy_ros.recordings.camera_frames import COLOR_PATIENCE, FrameAssembler
 from mrf_policy_ros.recordings.image_files import read_calibration
 from mrf_policy_ros.recordings.images import CameraFrame, decode_calibration, decode_color
-from mrf_policy_ros.recordings.live_camera import COLOR_PATIENCE, LiveCamera
 from mrf_policy_ros.recordings.schemas import SECOND
 from support.images import (
     SMALL,
@@ -146,23 +146,23 @@ def test_a_bad_calibration_is_named_with_its_fault(tmp_path, text, cause):
 
 
 def test_a_live_frame_waits_for_its_calibration_and_its_own_colour_but_not_for_ever():
-    camera = LiveCamera("depth", needs_info=True, needs_color=True)
+    camera = FrameAssembler("depth", needs_info=True, needs_color=True)
     depths = [image(n * SECOND // 10, MILLIMETRES, "16UC1") for n in (1, 2, 30)]
     colors = [image(n * SECOND // 10, COLORS, "rgb8") for n in (1, 2)]
     camera.add(depths[0], 0)
     camera.add(depths[1], 0)
     camera.add_color(colors[0], 0)
-    assert camera.take(0) is None
+    assert camera.newest(0) is None
     camera.add_info(camera_info(0, SMALL), 0)
-    first = camera.take(0)
-    assert camera.take(0) is None
+    first = camera.newest(0)
+    assert camera.newest(0) is None
     assert camera.awaits_color
     camera.add_color(colors[1], 0)
-    second = camera.take(0)
+    second = camera.newest(0)
     assert [(each.stamp, each.color.header) for each in (first, second)] == [
         (n * SECOND // 10, color.header) for n, color in enumerate(colors, start=1)
     ]
     camera.add(depths[2], 3)
-    assert camera.take(3) is None
-    assert camera.take(3 + COLOR_PATIENCE).color is None
+    assert camera.newest(3) is None
+    assert camera.newest(3 + COLOR_PATIENCE).color is None
     assert not camera.awaits_color

@@ -12,9 +12,9 @@ pytest.importorskip("viser")
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
-from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model

@@ -17,8 +17,9 @@ from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception import place_features, shape_features
 from mrf_policy_ros.perception.appearance import ImageFeatures
-from mrf_policy_ros.perception.scene import Scene, in_workspace
+from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.perception.surface import Surface, unit
+from mrf_policy_ros.perception.voxels import in_workspace
 from mrf_policy_ros.storage.archive import Archive
 
 KEEP_OUT = 0.03

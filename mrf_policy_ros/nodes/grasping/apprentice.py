@@ -24,18 +24,18 @@ from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import TeachSettings
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.grasping.grasp_parameters import ApprenticeParameters
+from mrf_policy_ros.nodes.grasping.live_demonstrations import LiveDemonstrations
 from mrf_policy_ros.nodes.grasping.transform_input import listen_to_transforms
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import MatchedSubscription, bytes_message, latched
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.progress import Progress
-from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.recordings.images import CameraFrame
-from mrf_policy_ros.recordings.live import LiveDemonstrations
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
 from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.grasping.packaged import default_model

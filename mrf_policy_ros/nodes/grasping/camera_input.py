@@ -8,8 +8,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.topics import MatchedSubscription
+from mrf_policy_ros.recordings.camera_frames import FrameAssembler
 from mrf_policy_ros.recordings.images import MAX_SKEW, CameraFrame
-from mrf_policy_ros.recordings.live_camera import LiveCamera
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.settings import CameraTopics, camera_info_beside
 
@@ -35,7 +35,7 @@ class CameraInput:
         self._had_color, self._is_taking = True, False
         depth, color = topics.depth_topic, topics.color_topic
         self.topic = node.resolve_topic_name(depth or topics.cloud_topic)
-        self._camera = camera = LiveCamera(self.topic, bool(depth), bool(color))
+        self._camera = camera = FrameAssembler(self.topic, bool(depth), bool(color))
         kind = _image_type(depth) if depth else PointCloud2
         self._subscribe(kind, depth or topics.cloud_topic, camera.add, _QUEUE if color else 1)
         if depth:
@@ -51,7 +51,7 @@ class CameraInput:
         for feed in self._feeds:
             feed.catch_up()
         self._is_taking = False
-        frame = self._camera.take(time.monotonic())
+        frame = self._camera.newest(time.monotonic())
         if frame and self._color_topic:
             if frame.color is None and self._had_color:
                 self._node.warn(

@@ -3,8 +3,8 @@
 import time
 
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.grasping.live_transforms import LiveTransforms
 from mrf_policy_ros.nodes.topics import MatchedSubscription, latched
-from mrf_policy_ros.recordings.live_transforms import LiveTransforms
 
 _QUEUE = 100  # as tf2's own listener has
 

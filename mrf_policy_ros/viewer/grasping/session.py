@@ -18,12 +18,12 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.demonstration_bag import write_demonstration_bag
-from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.viewer.grasping.scenes import OpenScene
 
 _OFF_SURFACE = 0.02  # m that a hand may be dragged from its object, a little less than teaching's

@@ -7,12 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import (
+    DemonstrationFolder,
+    read_demonstration,
+)
+from mrf_policy_ros.nodes.grasping.live_demonstrations import LiveDemonstrations
+from mrf_policy_ros.nodes.grasping.live_transforms import LiveTransforms
+from mrf_policy_ros.nodes.grasping.pose_pairing import KEPT_CLOUD_BYTES, LivePose, Pairing
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
-from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder, read_demonstration
-from mrf_policy_ros.recordings.live import LiveDemonstrations
-from mrf_policy_ros.recordings.live_transforms import LiveTransforms
-from mrf_policy_ros.recordings.pairing import KEPT_CLOUD_BYTES, LivePose, Pairing
 from mrf_policy_ros.recordings.writer import cloud_message, header, transform_message
 from support.images import SMALL, noise_colors, serialized
 

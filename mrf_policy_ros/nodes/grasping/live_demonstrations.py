@@ -9,13 +9,13 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
+from mrf_policy_ros.nodes.grasping.live_transforms import LiveTransforms
+from mrf_policy_ros.nodes.grasping.pose_pairing import KEPT_MESSAGES, LivePose, Pairing, Picture
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud, decode_place, decode_pose
-from mrf_policy_ros.recordings.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.recordings.images import CameraFrame
-from mrf_policy_ros.recordings.live_transforms import LiveTransforms
-from mrf_policy_ros.recordings.pairing import KEPT_MESSAGES, LivePose, Pairing, Picture
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name, stamp_of
 from mrf_policy_ros.recordings.transforms import NoTransform, as_matrix
 
