@@ -21,9 +21,9 @@ from mrf_policy_ros.experiments.simulation import learn_online
 from mrf_policy_ros.policies.search import Kernel, Samples
 from mrf_policy_ros.policies.search.bellman import BellmanOperator, fit_value_weights
 from mrf_policy_ros.policies.search.sampler import metropolis_hastings
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_forces, neighbour_kernel, weight_prior
 from mrf_policy_ros.tasks.cartpole.search_values import rollout_value, samples_of
@@ -63,8 +63,10 @@ def partial_correlation(a, b, given):
 def trial(seed):
     """Each signal's median and partial correlation, over the chains after six episodes."""
     rng = np.random.default_rng(seed)
-    with contextlib.closing(CartPoleWorld(Plant())) as world:
-        run = learn_online(world, SearchLearner(SETTINGS, seed), Explorer.of(RIG.task()), rng)
+    with contextlib.closing(cartpole_world(Plant())) as world:
+        run = learn_online(
+            world, SearchLearner(RIG.task(), SETTINGS, seed), CartPolePolicy(task=RIG.task()), rng
+        )
         episodes, (*_, policy) = zip(*itertools.islice(run, 6), strict=True)
     fresh_value = functools.partial(rollout_value, policy.model, RIG, rng)
     state, steps = policy.search, SETTINGS.sampler_steps

@@ -8,10 +8,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.experiments.simulation import run_episode
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
+from mrf_policy_ros.sim.plants.world import PlantWorld
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
 PLANTS = {
@@ -20,15 +21,17 @@ PLANTS = {
     "smooth friction": Plant(friction_blend=0.8),
     "light": Plant(cart_mass=3, pole_mass=0.5, pole_length=0.35),
     "20 ms of delay": Plant(delay=0.02),
+    "130 ms of delay": Plant(delay=0.13),
     "heavy": Plant(cart_mass=9, pole_mass=2, pole_length=0.7),
 }
 STARTS = 5
 
 
-def trial(world: CartPoleWorld, seed: int) -> list[float]:
+def trial(world: PlantWorld, seed: int) -> list[float]:
     """After two episodes: reward, balanced, held for 30 s, the slower update, and one action."""
-    task, learner, rng = CartPole().task(), PhysicsLearner(), np.random.default_rng(seed)
-    policy, episodes, updates = Explorer.of(task), [], []
+    task, rng = CartPole().task(), np.random.default_rng(seed)
+    learner = PhysicsLearner(task)
+    policy, episodes, updates = CartPolePolicy(task=task), [], []
     for _ in range(2):
         episodes.append(run_episode(world, task, rng, policy))
         started = time.process_time()
@@ -48,13 +51,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("plants", nargs="*", default=PLANTS)
     arguments = parser.parse_args()
     threadpool_limits(1)
-    trial(CartPoleWorld(Plant()), 0)  # compiles
+    trial(cartpole_world(Plant()), 0)  # compiles
     print("| plant | reward per step | balanced | holds 30 s | update: median, worst | action |")
     print("| --- " * 6 + "|")
-    for name, plant in PLANTS.items():
-        world, first = CartPoleWorld(plant), arguments.first_seed
+    for name in arguments.plants:
+        world, first = cartpole_world(PLANTS[name]), arguments.first_seed
         rows = [trial(world, seed) for seed in range(first, first + arguments.seeds)]
         reward, balanced, held, update, action = np.array(rows).T
         error = reward.std(ddof=1) / np.sqrt(len(reward))

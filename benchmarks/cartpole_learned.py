@@ -10,19 +10,20 @@ from cartpole import PLANTS
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.experiments.simulation import learn_online, run_episode
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.world import PlantWorld
 from mrf_policy_ros.tasks.cartpole.cost import Shaping
 from mrf_policy_ros.tasks.cartpole.learners import RegressionLearner
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
 EPISODES, STARTS = 7, 5
 
 
-def trial(world: CartPoleWorld, learner: RegressionLearner, seed: int) -> list[list[float]]:
+def trial(world: PlantWorld, learner: RegressionLearner, seed: int) -> list[list[float]]:
     """After each episode: reward, balanced and crashed over fresh starts, and the update's time."""
     task, rng = CartPole().task(), np.random.default_rng(seed)
-    policy, episodes, rows = Explorer.of(task), [], []
+    policy, episodes, rows = CartPolePolicy(task=task), [], []
     for _ in range(EPISODES):
         episodes.append(run_episode(world, task, rng, policy))
         started = time.process_time()
@@ -42,11 +43,15 @@ def main() -> None:
     parser.add_argument("--no-lean", action="store_true", help="turn off the lean to mid-track")
     arguments = parser.parse_args()
     threadpool_limits(1)
-    learner = RegressionLearner(shaping=Shaping(max_lean=0) if arguments.no_lean else Shaping())
+    learner = RegressionLearner(
+        CartPole().task(), shaping=Shaping(max_lean=0) if arguments.no_lean else Shaping()
+    )
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    with closing(CartPoleWorld(PLANTS[arguments.plant])) as world:
+    with closing(cartpole_world(PLANTS[arguments.plant])) as world:
         next(
-            learn_online(world, learner, Explorer.of(CartPole().task()), np.random.default_rng(0))
+            learn_online(
+                world, learner, CartPolePolicy(task=CartPole().task()), np.random.default_rng(0)
+            )
         )  # compiles
         table = np.array([trial(world, learner, seed) for seed in seeds])
     print("| experience | reward per step | balanced | crashed | update: median, worst |")

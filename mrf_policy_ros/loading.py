@@ -13,9 +13,9 @@ __all__ = ["load_policy"]
 # Imported on demand, so that a controller does not pay for the tasks it never runs.
 _CLASSES = {
     "apprentice": ("policies.apprentice", "Apprentice"),
-    "cartpole_basis": ("tasks.cartpole.search", "SearchPolicy"),
-    "cartpole_explorer": ("tasks.cartpole.policy", "Explorer"),
-    "cartpole_lookahead": ("tasks.cartpole.policy", "PlannerPolicy"),
+    "cartpole_weights": ("tasks.cartpole.search", "SearchPolicy"),
+    "cartpole_unplanned": ("tasks.cartpole.policy", "CartPolePolicy"),
+    "cartpole_grid": ("tasks.cartpole.policy", "PlannerPolicy"),
     "grasp_model": ("compat.grasp_model", "Format1GraspModel"),
     "gym_lookahead": ("tasks.gym.policy", "GymPolicy"),
     "mechanism_policy": ("control.mechanism.policy", "MechanismPolicy"),
@@ -29,7 +29,7 @@ def load_policy(source: Source) -> Any:
     file raises a ValueError that says which.
     """
     saved = Archive.read(source)
-    archive = upgraded(saved)
+    archive = _migrated(saved)
     if archive.kind not in _CLASSES:
         raise InputError(
             f"{archive.name} holds a {saved.kind}, which is none of: {', '.join(_CLASSES)}"
@@ -40,4 +40,13 @@ def load_policy(source: Source) -> Any:
 
 def load_episode(source: Source | Archive) -> Episode:
     """Opens a file of a run's `experience/`, or the bytes of `policy/episode`."""
-    return Episode.load(upgraded(source if isinstance(source, Archive) else Archive.read(source)))
+    return Episode.load(_migrated(source if isinstance(source, Archive) else Archive.read(source)))
+
+
+def _migrated(saved: Archive) -> Archive:
+    archive = upgraded(saved)
+    if not archive.kind.startswith(("cartpole", "episode")):
+        return archive
+    from mrf_policy_ros.tasks.cartpole.migration import with_urdf
+
+    return with_urdf(archive)

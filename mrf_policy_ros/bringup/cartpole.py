@@ -3,7 +3,7 @@
 from mrf_policy_ros.bringup.control import control_nodes
 from mrf_policy_ros.bringup.description import Demo
 from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, require_cart_limits
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
 
 DEMO = Demo(

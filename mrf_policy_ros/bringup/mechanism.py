@@ -4,7 +4,7 @@ from mrf_policy_ros.bringup.control import control_nodes
 from mrf_policy_ros.bringup.description import Demo, Values
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters, MechanismChoice
-from mrf_policy_ros.sim.plants.mechanism_settings import Imperfections
+from mrf_policy_ros.sim.plants.settings import Imperfections
 
 
 def _check_task(given: Values) -> None:

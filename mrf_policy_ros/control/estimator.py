@@ -2,23 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.task import Task, wrapped
 
-Forecast = Callable[[Floats], Floats]  # offsets in s (n,) -> the states (n, d) that a model expects
-
 _HISTORY = 0.6  # s; more than any control period
 _WINDOW = 0.045  # s of positions behind a velocity; tuned on 2,048-step encoders at 200 Hz
 _MIN_SAMPLES = 4
 _MAX_NAMES = 50
-# The standard deviations of a forecast's position, velocity and acceleration, tuned likewise.
-_SLIDER_FORECAST_ERROR = np.array([0.004, 0.1, 1.5])
-_HINGE_FORECAST_ERROR = 2.5 * _SLIDER_FORECAST_ERROR
-_USUAL_NOISE = 1e-3  # m or rad, where there are too few samples to measure it
 _ONE_TURN = 2 * math.pi + 0.01  # an encoder that wraps never reads more
 
 
@@ -62,28 +56,9 @@ class JointTrack:
             return np.array([self.position, 0.0])
         times, positions = self.since(min(self.time - _WINDOW, self.samples[-_MIN_SAMPLES][0]))
         span = self.time - times[0]
-        powers = _powers((times - time) / span)
+        powers = np.vander((times - time) / span, 3, increasing=True)
         position, slope, _ = np.linalg.solve(powers.T @ powers, powers.T @ positions)
         return np.array([position, slope / span])
-
-    def corrected(self, time: float, start: float, forecast: Forecast) -> Floats:
-        """Like `at`, given the (n, 2) that a model expects at each offset from `start`.
-
-        A parabola then has to explain only the model's error, so it can span a whole control step
-        and average far more noise away. The cleaner the readings, the less the model is trusted.
-        """
-        if math.isfinite(self.velocity) or start > self.time:
-            return self.at(time)
-        times, positions = self.since(start)
-        offsets = np.append(times, time) - start
-        expected, powers = forecast(offsets), _powers(offsets)
-        errors, seen = positions - expected[:-1, 0], powers[:-1]
-        if self._hinge:
-            errors = wrapped(errors)
-        spread = _HINGE_FORECAST_ERROR if self._hinge else _SLIDER_FORECAST_ERROR
-        prior = np.diag((_noise(seen, errors) / spread) ** 2)
-        error = np.linalg.solve(seen.T @ seen + prior, seen.T @ errors)
-        return expected[-1] + [powers[-1] @ error, error[1] + error[2] * offsets[-1]]
 
     def since(self, start: float) -> Floats:
         """(2, n) the times and positions from `start` on."""
@@ -140,34 +115,16 @@ class StateEstimator:
         """(joints,) the newest, as measured; NaN where the rig reports none."""
         return np.array([track.velocity for track in self.tracks.values()])
 
-    def state(self, forecast: Forecast | None = None, start: float = 0.0) -> Floats:
-        """The state at `time`, with wrapping hinges in [-pi, pi).
-
-        A `forecast` from `start` on sharpens the velocities that the rig does not measure.
-        """
-        pairs = np.array(
-            [
-                track.corrected(self.time, start, _of_joint(forecast, joint))
-                if forecast
-                else track.at(self.time)
-                for joint, track in enumerate(self.tracks.values())
-            ]
-        )
+    def state(self) -> Floats:
+        """The state at `time`, with wrapping hinges in [-pi, pi)."""
+        pairs = np.array([track.at(self.time) for track in self.tracks.values()])
         pairs[self._task.wraps, 0] = wrapped(pairs[self._task.wraps, 0])
         return pairs.ravel()
 
-
-def _of_joint(forecast: Forecast, joint: int) -> Forecast:
-    return lambda offsets: forecast(offsets)[:, 2 * joint : 2 * joint + 2]
-
-
-def _powers(times: Floats) -> Floats:
-    return np.column_stack([np.ones(len(times)), times, times**2 / 2])
-
-
-def _noise(powers: Floats, errors: Floats) -> float:
-    """The scatter of `errors` about their best parabola."""
-    if len(errors) < 2 * _MIN_SAMPLES:
-        return _USUAL_NOISE
-    scatter = errors - powers @ np.linalg.lstsq(powers, errors, rcond=None)[0]
-    return math.sqrt(scatter @ scatter / (len(errors) - 3)) + 1e-6
+    def readings_since(self, start: float, spacing: float) -> Iterator[tuple[float, Floats]]:
+        """Times between `start` and `time`, about `spacing` apart or more, with the positions."""
+        histories = [track.since(start - spacing) for track in self.tracks.values()]
+        for time in histories[0][0].tolist():
+            if start + 0.9 * spacing < time < self.time - spacing / 2:
+                start = time
+                yield time, np.array([np.interp(time, *history) for history in histories])

@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.archive import Archive, Saved
 
 
@@ -78,6 +80,7 @@ class ControlPolicy(Saved):
     """A subclass adds its fields, its controllers, and the conversions to and from an Archive."""
 
     task: Task  # the one that it was learned for
+    fitted: Identification | None = None
     exploration: float = 0.0  # the spread of the noise that an episode adds to its efforts
     progress: Progress = Progress()
     warnings: tuple[str, ...] = ()  # what its learner wants the user to know
@@ -92,6 +95,11 @@ class ControlPolicy(Saved):
     @abc.abstractmethod
     def is_learned(self) -> bool:
         """False for a policy that only explores."""
+
+    @property
+    def robot(self) -> Robot:
+        """To draw."""
+        return self.task.robot
 
     @property
     def is_fitted(self) -> bool:

@@ -14,6 +14,7 @@ from mrf_policy_ros.control.task import Task
 
 PIECE_SECONDS = 5.0
 _LONGEST_STEP = 2.5  # control periods; a longer one is a gap in the recording
+_LONGEST_AVERAGE = 0.04  # s; averaging commands over 0.1 s makes a cart seem a tenth lighter
 _LARGEST_JUMP = 0.1, 0.8  # m and rad that the velocities leave unexplained: a reset
 
 
@@ -48,6 +49,8 @@ class Replay:
         gap, self._now = self.estimator.time - self._now, self.estimator.time
         if self._rows:
             self._impulse += self._efforts * gap
+        if self._rows and self._changed_at > self._rows[-1][0]:
+            period = min(period, _LONGEST_AVERAGE)
         if not self._rows or self._now - self._rows[-1][0] > period - gap / 2:
             self._end_step()
 

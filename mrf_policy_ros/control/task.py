@@ -35,6 +35,7 @@ def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
+    robot: Robot
     joints: tuple[str, ...]  # the movable ones, parents first
     actuators: Mapping[str, float]  # each driven joint's largest effort, in the command's order
     sliders: Bools  # (joints,) false for a hinge
@@ -47,7 +48,6 @@ class Task:
     hold_from: float  # s into an episode from which the goal must be held
     wiring: Wiring
     weights: Mapping[str, float] = field(default_factory=dict)  # of the cost's terms
-    robot: Robot | None = None  # a mechanism's URDF
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Task":
@@ -117,7 +117,7 @@ class Task:
             "hold_from": self.hold_from,
             "wiring": self.wiring.as_dict(),
             "weights": dict(self.weights),
-            "robot": self.robot and self.robot.as_dict(),
+            "robot": self.robot.as_dict(),
         }
 
     @classmethod
@@ -127,6 +127,6 @@ class Task:
             "joints": tuple(saved["joints"]),
             "sliders": np.array(saved["sliders"], bool),
             "wiring": Wiring.from_dict(saved["wiring"]),
-            "robot": saved.get("robot") and Robot.from_dict(saved["robot"]),
+            "robot": Robot.from_dict(saved["robot"]),
         }
         return cls(**{**saved, **arrays, **converted})

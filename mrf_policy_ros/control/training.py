@@ -5,12 +5,18 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from mrf_policy_ros.control.episode import Episode, Outcome
 from mrf_policy_ros.control.policy import Progress
-from mrf_policy_ros.control.protocols import Learner
 from mrf_policy_ros.control.run_folder import RunFolder
+
+
+class Learner(Protocol):
+    """Keeps no state of its own, so that a run resumes from the saved policy and episodes."""
+
+    def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
+        """Fits, then plans. `previous` is the policy so far, which may be of any kind."""
 
 
 class Training:

@@ -10,17 +10,16 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.protocols import Learner
-from mrf_policy_ros.control.training import Training
+from mrf_policy_ros.control.training import Learner, Training
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.cartpole_methods import DEFAULT_METHODS, METHODS
 from mrf_policy_ros.experiments.protocol import Experiment, Report, Trial, estimate
 from mrf_policy_ros.experiments.simulation import run_episode
 from mrf_policy_ros.plots.experiment_cartpole import draw_learning_curves, draw_rewards
 from mrf_policy_ros.settings import Settings, setting
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import BALANCED_FROM, CartPole
 
 LAST = slice(-5, None)
@@ -51,8 +50,8 @@ def run_trial(settings: CartPoleComparison, seed: int) -> Trial:
 def _learn(learner: Learner, count: int, seed: int) -> Trial:
     """Every method meets the same starts and noise in each episode, so comparisons are paired."""
     task = CartPole().task()
-    training = Training(learner, Explorer.of(task))
-    with contextlib.closing(CartPoleWorld(Plant())) as world:
+    training = Training(learner, CartPolePolicy(task=task))
+    with contextlib.closing(cartpole_world(Plant())) as world:
 
         def collect(policy: Any) -> Episode:
             return run_episode(

@@ -9,7 +9,8 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.protocols import Learner
+from mrf_policy_ros.control.model.batched import BatchedModel
+from mrf_policy_ros.control.training import Learner
 from mrf_policy_ros.policies.search import SearchState
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, fit_physics
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner, SearchPolicy
@@ -22,6 +23,7 @@ LSTD = {"search_value": "lstd", "sampler_steps": 20}  # its steps are dearer tha
 RESTART_STEP = 0.5  # of the prior's spread
 
 RIG = CartPole()
+TASK = RIG.task()
 
 
 @dataclass
@@ -45,7 +47,7 @@ class _Planner(_Method):
     def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
         if not self.refits(episodes, previous):
             return previous
-        return PhysicsLearner(self.settings).update(episodes, previous)
+        return PhysicsLearner(TASK, self.settings).update(episodes, previous)
 
 
 @dataclass
@@ -55,10 +57,10 @@ class _Search(_Method):
     settings: SearchSettings
 
     def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
-        learner = SearchLearner(self.settings, self.seed)
+        learner = SearchLearner(TASK, self.settings, self.seed)
         if self.refits(episodes, previous):
             return learner.update(episodes, previous)
-        return learner.search(previous.model, episodes, previous)
+        return learner.search(previous.fitted, episodes, previous)
 
 
 class _EvolutionOnPlant(_Method):
@@ -87,7 +89,10 @@ class _EvolutionInModel(_Method):
 
     def update(self, episodes: Sequence[Episode], previous: Any) -> SearchPolicy:
         refits, rng, budget = self.refits(episodes, previous), self.rng(episodes), SearchSettings()
-        model = fit_physics(episodes, previous) if refits else previous.model
+        fitted = fit_physics(TASK, episodes) if refits else previous.fitted
+        if fitted is None:
+            return previous
+        model = BatchedModel.of(fitted.model)
         prior, value = weight_prior(RIG, 0), rollout_value(model, RIG, rng)
         strategy = _cma_es(self._best, RESTART_STEP, budget.chains, rng)
         record = value(prior.weights(self._best[None])).item()
@@ -97,7 +102,7 @@ class _EvolutionInModel(_Method):
             strategy.tell(generation, (-scores).tolist())
             if scores.max() > record:
                 self._best, record = generation[scores.argmax()], scores.max()
-        return _policy_of(self._best, model)
+        return _policy_of(self._best, fitted)
 
 
 class _DrawFromPrior(_Method):
@@ -115,11 +120,12 @@ def _cma_es(mean: Floats, step: float, population: int, rng: np.random.Generator
     return cma.CMAEvolutionStrategy(mean, step, options)
 
 
-def _policy_of(whitened: Floats, model: Any = None) -> SearchPolicy:
+def _policy_of(whitened: Floats, fitted: Any = None) -> SearchPolicy:
     weights = weight_prior(RIG, 0).weights(whitened[None])
     search = SearchState(weights[0], 0.0, weights, 1.0, np.empty(0), np.zeros(1))
     settings = SearchSettings(chains=1)
-    return SearchPolicy(task=RIG.task(), settings=settings, search=search, model=model)
+    model = fitted and BatchedModel.of(fitted.model)
+    return SearchPolicy(task=TASK, settings=settings, search=search, fitted=fitted, model=model)
 
 
 def _plain(**changes: Any) -> Callable[[Collection[int], int], Learner]:

@@ -9,10 +9,9 @@ import numpy as np
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.policy import ControlPolicy
-from mrf_policy_ros.control.protocols import Learner
 from mrf_policy_ros.control.rollout import Motion, Rollout
 from mrf_policy_ros.control.task import Task
-from mrf_policy_ros.control.training import Training
+from mrf_policy_ros.control.training import Learner, Training
 
 
 def run_motion(world: Any, motion: Motion) -> None:

@@ -1,5 +1,6 @@
 """The pictures of a control run: its learning curve, and its last episode."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,9 +9,9 @@ from matplotlib.figure import Figure
 from PIL.Image import Image
 
 from mrf_policy_ros.control.episode import Episode, Outcome
+from mrf_policy_ros.control.model.rigid_body import map_range
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
-from mrf_policy_ros.plots.cartpole_animation import CartPoleCanvas
 from mrf_policy_ros.plots.frames import FRAME_SECONDS, episode_frames
 from mrf_policy_ros.plots.mechanism_animation import MechanismCanvas
 from mrf_policy_ros.plots.output import save_animation, save_figure
@@ -22,22 +23,20 @@ def save_pictures(folder: RunFolder, episode: Episode, policy: ControlPolicy) ->
 
 
 def animation(episode: Episode, policy: ControlPolicy) -> list[Image]:
-    task = episode.task or policy.task
-    if task.robot is None:
-        return episode_frames(episode, lambda _: CartPoleCanvas(task, policy))
+    task = replace(episode.task or policy.task, robot=policy.robot)
     return episode_frames(episode, partial(MechanismCanvas, task))
 
 
 def learning_curve(outcomes: list[Outcome], policy: ControlPolicy) -> Figure:
     """The reward of each episode and, where the policy has one, its first friction map."""
-    task, learned = policy.task, policy.parameters()
+    task = policy.task
     name, joint = next(iter(task.actuators)), task.driven[0]
-    friction = learned.get("friction", learned.get(f"{name}_friction"))
+    friction = policy.dynamics.dry_friction[joint] if policy.fitted else None
     panels = 1 if friction is None else 2
     figure = Figure(figsize=(4.8 * panels, 3.6), constrained_layout=True)
     _draw_rewards(figure.add_subplot(1, panels, 1), outcomes)
     if friction is not None:
-        axes, ends = figure.add_subplot(1, 2, 2), learned.get(f"{name}_range", task.limits[joint])
+        axes, ends = figure.add_subplot(1, 2, 2), map_range(task)[joint]
         axes.stairs(
             friction, np.linspace(ends[0], ends[1], len(friction) + 1), fill=True, color="#c94f45"
         )

@@ -23,7 +23,6 @@ class MechanismCanvas:
     """An orthographic view that holds the whole `path` (n, joints), with the goal pale behind."""
 
     def __init__(self, task: Task, path: Floats) -> None:
-        assert task.robot is not None
         self._task, self._robot, self._font = task, task.robot, caption_font()
         self._shapes = [(link, each, _corners(each)) for link, each in outlines(task.robot, False)]
         goal = np.where(np.isnan(task.goal), task.start, task.goal)

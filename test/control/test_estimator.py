@@ -44,23 +44,6 @@ def test_nan_old_and_missing_positions_are_no_new_state():
     assert estimator.state().tolist() == pytest.approx([0.1, 0, 0.2, 0])
 
 
-def test_a_forecast_takes_most_of_the_noise_out_of_a_velocity():
-    def truth(times):
-        return np.outer(np.sin(8 * times), [0, 0, 1, 0]) + np.outer(
-            8 * np.cos(8 * times), [0, 0, 0, 1]
-        )
-
-    rng, times, errors = np.random.default_rng(0), np.linspace(0, 0.1, 21), []
-    for _ in range(50):
-        estimator = StateEstimator(CartPole().task(Joints()))
-        for time, state in zip(times, truth(times), strict=True):
-            estimator.add(time, [CART, POLE], state[::2] + rng.normal(0, 0.005, 2), [])
-        estimates = estimator.state(), estimator.state(truth, 0.0)
-        errors.append([each[3] - truth(times)[-1, 3] for each in estimates])
-    alone, helped = np.sqrt(np.mean(np.square(errors), axis=0))
-    assert helped < alone / 3
-
-
 def test_scales_and_a_wheel_that_turns_more_than_half_a_turn_between_readings():
     estimator = StateEstimator(CartPole().task(Joints(cart_scale=0.001, pole_scale=math.pi / 180)))
     for step in range(5):
@@ -68,8 +51,10 @@ def test_scales_and_a_wheel_that_turns_more_than_half_a_turn_between_readings():
     assert estimator.positions.tolist() == pytest.approx([0.25, math.radians(1200)])
 
 
-def test_a_forecast_from_after_a_joints_last_reading_is_not_used():
+def test_the_readings_since_a_time_are_thinned():
     estimator = StateEstimator(CartPole().task())
-    for step in range(5):
-        estimator.add(step / 100, [CART, POLE], [step / 100, 0], [])
-    assert estimator.state(lambda times: np.ones((len(times), 4)), 9.0)[1] == pytest.approx(1)
+    for step in range(41):
+        estimator.add(step / 200, [CART, POLE], [step / 100, 0], [])
+    times, positions = zip(*estimator.readings_since(0.1, 0.02), strict=True)
+    assert times == pytest.approx([0.12, 0.14, 0.16, 0.18])
+    assert positions[0] == pytest.approx([0.24, 0])

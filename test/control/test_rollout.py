@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +10,9 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.rollout import Homing, RateLimiter
 from mrf_policy_ros.control.safety import Drive, safe_effort
 from mrf_policy_ros.experiments.simulation import run_episode
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import TASK, paper_policy
 
@@ -49,10 +48,10 @@ def test_reward_and_balance_as_defined(episode, reward, balanced):
 
 def test_reaching_an_end_is_a_crash_that_ends_the_episode():
     world, task = (
-        CartPoleWorld(Plant(cart_mass=0.3, pole_mass=0.1)),
+        cartpole_world(Plant(cart_mass=0.3, pole_mass=0.1)),
         CartPole(track_half_length=0.2).task(),
     )
-    episode = run_episode(world, task, np.random.default_rng(0), Explorer.of(task))
+    episode = run_episode(world, task, np.random.default_rng(0), CartPolePolicy(task=task))
     assert episode.outcome().crashed
     assert len(episode) < task.steps
 
@@ -79,11 +78,9 @@ def test_the_brake_leaves_a_safe_force_alone():
 @pytest.mark.parametrize("start", [(0.7, 0, 0.05, 0), (-0.6, -0.5, 2.0, 3)])
 @pytest.mark.parametrize("plant", [Plant(), Plant(delay=0.05, pole_damping=0.05)])
 def test_homing_brings_the_cart_to_the_middle_and_the_pole_to_rest(plant, start, learned):
-    policy = paper_policy() if learned else Explorer.of(CartPole().task())
-    if learned:
-        policy = replace(policy, model=replace(policy.model, delay=plant.delay))
+    policy = paper_policy(plant.delay) if learned else CartPolePolicy(task=TASK)
     world, estimator, homing = (
-        CartPoleWorld(plant),
+        cartpole_world(plant),
         StateEstimator(TASK),
         Homing(policy.homing(TASK)),
     )
@@ -94,5 +91,6 @@ def test_homing_brings_the_cart_to_the_middle_and_the_pole_to_rest(plant, start,
         world.advance(0.1)
         assert abs(world.state()[0]) < 0.99
         assert world.time < 40
+    assert homing.fault is None
     x, v, theta, omega = world.state()
     assert (np.abs([x, v, math.sin(theta), omega]) < [0.1, 0.2, 0.15, 0.7]).all()

@@ -4,7 +4,7 @@ from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.control.training import Training
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import explored, table
 
@@ -19,7 +19,7 @@ class Listener:
 
 def opened(out, learner):
     saved = out / "policy.npz"
-    policy = load_policy(saved) if saved.exists() else Explorer.of(CartPole().task())
+    policy = load_policy(saved) if saved.exists() else CartPolePolicy(task=CartPole().task())
     return Training(learner, policy, RunFolder(out))
 
 

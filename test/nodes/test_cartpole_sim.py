@@ -42,7 +42,7 @@ def test_the_watchdog_drops_an_old_force_and_a_namespace_gets_no_clock(ros):
     count = len(states)
     ros.wait_for(lambda: len(states) > count + 100)
     assert 0.02 < states[-1].position[0] < 0.4
-    assert {marker.ns for marker in markers[-1].markers} >= {"cart", "rod", "friction"}
+    assert {marker.ns for marker in markers[-1].markers} >= {"world/1", "cart/2", "pole/3"}
     assert ros.node.count_publishers("/clock") == 0
 
 

@@ -17,7 +17,7 @@ from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.policy import Progress
 from mrf_policy_ros.nodes.topics import REPEATS, bytes_message, latched
 from mrf_policy_ros.storage.archive import Archive
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import HANGING, StillPlant, paper_policy
 
@@ -29,7 +29,7 @@ PATIENT = {"state_timeout": 0.9}  # the test's own process may be slow to publis
 
 def offer(ros, policy=None):
     publisher = ros.node.create_publisher(UInt8MultiArray, "policy/current", latched(4))
-    publisher.publish(bytes_message((policy or Explorer.of(CartPole().task())).to_bytes()))
+    publisher.publish(bytes_message((policy or CartPolePolicy(task=CartPole().task())).to_bytes()))
     return publisher
 
 
@@ -134,7 +134,7 @@ def test_an_episode_drops_stale_states_and_waits_for_its_acknowledgement(ros):
     ros.spin(0.3)
     assert (plant.resets, controller.process.poll()) == (1, None)
     answer = replace(
-        Explorer.of(CartPole().task()), progress=Progress(episode.run, 1, episode.token)
+        CartPolePolicy(task=CartPole().task()), progress=Progress(episode.run, 1, episode.token)
     )
     policies.publish(bytes_message(answer.to_bytes()))
     ros.wait_for(lambda: controller.process.poll() == 0)

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
+from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.experience import read_experience
 from mrf_policy_ros.recordings.schemas import FLOAT_ARRAY, JOINT_STATE
 from mrf_policy_ros.recordings.writer import BagWriter, header, message
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole.learners import fit_physics
+from mrf_policy_ros.tasks.cartpole.robot import Sizes
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints
 from support.cartpole import TASK
 
@@ -16,7 +18,7 @@ TOPICS = "joint_states", "effort_controller/commands"
 
 def record(path, hold, repeat):
     """Two 5 s drives and a reset. A force lasts `hold` states, and is sent every `repeat`."""
-    world, rng = CartPoleWorld(Plant()), np.random.default_rng(0)
+    world, rng = cartpole_world(Plant()), np.random.default_rng(0)
     layout = message("std_msgs/msg/MultiArrayLayout", [], 0)
     with BagWriter(path) as bag:
         for tick in range(1000):
@@ -51,7 +53,7 @@ def test_the_plant_is_found_whatever_the_rhythm_of_the_commands(tmp_path, hold, 
     pieces, losses = read_experience(record(tmp_path / "bag", hold, repeat), *TOPICS, TASK)
     assert sum(piece.times[-1] for piece in pieces) > 9
     assert losses == []
-    body = fit_physics(pieces).body
+    body = Sizes.of(BatchedModel.of(fit_physics(TASK, pieces).model))
     assert (body.cart_mass, body.pole_length) == pytest.approx((6, 0.5), rel=0.08)
 
 

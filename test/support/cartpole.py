@@ -6,34 +6,47 @@ import json
 import math
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from mrf_policy_ros.control.model.cartpole import Body, CartPoleDynamics
+from mrf_policy_ros.control.model.identification import Identification
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.experiments.simulation import run_episode
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
+from mrf_policy_ros.tasks.cartpole.robot import Sizes, cartpole_robot
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 
 TASK = CartPole().task()
-EXPLORER = Explorer.of(TASK)
+EXPLORER = CartPolePolicy(task=TASK)
+PAPER = Sizes(6.0, 1.0, 0.5)
 HANGING = (0.0, 0.0, math.pi, 0.0)
-PAPER_MODEL = CartPoleDynamics(Body(6.0, 1.0, 0.5), np.repeat([0.0, 30.0], 10), 0.0, 1.0)
+
+
+def true_model(sizes=PAPER, delay=0.0):
+    """With the paper's friction, 30 N where x > 0."""
+    model = RigidBodyModel.from_urdf(replace(TASK, robot=cartpole_robot(TASK.joints, sizes, 1.0)))
+    return replace(model, friction_map=np.outer([30, 0], np.repeat([0.0, 1.0], 32)), delay=delay)
 
 
 @functools.cache
-def paper_policy():
-    return PhysicsLearner().plan(PAPER_MODEL, TASK)
+def paper_policy(delay=0.0):
+    noise = np.array([[0.002, 0.005], [0.5, 0.005]])
+    return PhysicsLearner(TASK).plan(Identification(true_model(delay=delay), noise, 0 * noise, 0.0))
 
 
 @functools.cache
 def explored(seed=0, **plant):
-    world = CartPoleWorld(Plant(**plant))
+    world = cartpole_world(Plant(**plant))
     episode = run_episode(
-        world, CartPole().task(), np.random.default_rng(seed), Explorer.of(CartPole().task())
+        world,
+        CartPole().task(),
+        np.random.default_rng(seed),
+        CartPolePolicy(task=CartPole().task()),
     )
     world.close()
     return episode

@@ -12,10 +12,10 @@ from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Rollout
 from mrf_policy_ros.control.task import Task
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from mrf_policy_ros.tasks.mechanisms import task_path
 from support.mujoco_plant import MujocoPlant
@@ -26,10 +26,10 @@ DEGREES = 180 / math.pi
 class PybulletCart:
     def __init__(self, seed=0, told=None, **plant):
         self.task = CartPole(**told or {}).task()
-        self.explorer, self.learner = Explorer.of(self.task), PhysicsLearner()
+        self.explorer, self.learner = CartPolePolicy(task=self.task), PhysicsLearner(self.task)
         quiet = {"start_noise": 0.02, "force_noise": self.task.effort_limits[0] / 200}
-        self.world, self.rng = CartPoleWorld(Plant(**quiet | plant)), np.random.default_rng(seed)
-        self.stops = np.array([[-1, 1], [-np.inf, np.inf]]) * self.world.plant.track_half_length
+        self.world, self.rng = cartpole_world(Plant(**quiet | plant)), np.random.default_rng(seed)
+        self.stops = self.world.task.limits
         self.reset()
 
     def reset(self):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,6 @@ class MechanismPolicy(ControlPolicy):
 
     kind: ClassVar[str] = "mechanism_policy"
 
-    fitted: Identification | None = None
     trajectory: Trajectory | None = None
     seed: int = 0  # of its exploration
 
@@ -105,13 +104,17 @@ class MechanismPolicy(ControlPolicy):
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "MechanismPolicy":
+        return cls(**cls._fields(archive))
+
+    @classmethod
+    def _fields(cls, archive: Archive) -> dict[str, Any]:
         task = Task.from_dict(archive.meta["task"])
-        movable = tuple(joint.name for joint in task.robot.movable) if task.robot else ()
+        movable = tuple(joint.name for joint in task.robot.movable)
         if movable != task.joints or not 0 < len(task.actuators) <= len(movable) <= MAX_JOINTS:
             raise ValueError("its task does not fit its robot")
         planned = "plan_states" in archive.arrays
         fitted = planned or "inertials" in archive.arrays
-        return cls(
+        return dict(
             task=task,
             fitted=Identification.from_archive(archive, task) if fitted else None,
             trajectory=Trajectory.from_archive(archive, task) if planned else None,

@@ -17,8 +17,8 @@ def effort_unit(task: Task, joint: int) -> str:
 
 def describe_model(task: Task, fitted: Identification | None) -> Iterator[str]:
     """A link's own mass cannot be told from its neighbours', so this gives what a joint feels."""
-    name = task.robot.name if task.robot else ""
-    yield f"Mechanism {name}: {', '.join(task.joints)}; motors on {', '.join(task.actuators)}"
+    joints, motors = ", ".join(task.joints), ", ".join(task.actuators)
+    yield f"Mechanism {task.robot.name}: {joints}; motors on {motors}"
     if fitted is None:
         yield "model: the URDF's, not yet fitted"
         return

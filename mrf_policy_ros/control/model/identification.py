@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.likelihood import Fit
-from mrf_policy_ros.control.model.maps import MapPrior, possible_maps
+from mrf_policy_ros.control.model.maps import JointMap, MapPrior, possible_maps
 from mrf_policy_ros.control.model.regression import regress
 from mrf_policy_ros.control.model.rigid_body import STEP, RigidBodyModel
-from mrf_policy_ros.control.model.segments import Stretch, reading_noise
+from mrf_policy_ros.control.model.segments import Stretch, reading_noise, velocity_noise
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.storage.archive import Archive
 
@@ -44,19 +45,27 @@ class Identification:
 
 
 def identify(
-    urdf: RigidBodyModel, stretches: Sequence[Stretch], maps: MapPrior = "field"
+    urdf: RigidBodyModel,
+    stretches: Sequence[Stretch],
+    maps: MapPrior = "field",
+    expected: Sequence[JointMap] = (),
 ) -> Identification:
+    """The `expected` maps are always fitted, and those of `maps` if the data call for them."""
     task, start = urdf.task, regress(urdf, stretches)
-    noise = np.array([reading_noise(task, stretches), start.errors * np.sqrt(STEP)])
+    has_velocities = stretches[0].has_velocities
+    readings = (velocity_noise if has_velocities else reading_noise)(task, stretches)
+    noise = np.insert(np.atleast_2d(readings), 1, start.errors * np.sqrt(STEP), axis=0)
     # With little motion or coarse encoders, the URDF may be the better start.
     only_delay = start.vector * (np.arange(len(start.vector)) == start.unknowns.delay_index)
+    only_delay *= not has_velocities  # slow readings of a smooth push may fake a delay
     fits = [Fit(stretches, start.unknowns, each, noise) for each in (start.vector, only_delay)]
+    fits = [reduce(Fit.with_map, expected, each) for each in fits]
     fit = min((each.descended(2) for each in fits), key=lambda each: each.cost).descended(8)
     fit = _with_maps(fit, maps)
     for joint in np.eye(len(task.joints)):
         fit = fit.with_likelier_noise(joint)
-    noise, error = fit.noise, fit.prediction_error(fit.model)
-    if (error > _POOR * task.travel).any():
+    noise, error = fit.noise[:2], fit.prediction_error(fit.model)
+    if (error > _POOR * task.travel).any() and not has_velocities:
         slow = _through_slow_filter(fits[1])
         slow_error = slow.prediction_error(slow.model)
         if (slow_error / task.travel).sum() < (error / task.travel).sum():

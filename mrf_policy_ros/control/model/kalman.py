@@ -1,6 +1,8 @@
-"""Compiled steps of an extended Kalman filter on positions, for the fit and for the controller.
+"""Compiled steps of an extended Kalman filter, for the fit and for the controller.
 
-`noise` is (2, joints): each reading's deviation, then the density of unmodelled efforts, per √Hz.
+A row of readings has each joint's position, and may go on with each velocity. NaN is no reading.
+`noise` has a column for each joint. Its rows are a position's deviation, the density of unmodelled
+efforts per √Hz and, if velocities are read, their deviation.
 """
 
 import math
@@ -10,6 +12,8 @@ from mrf_policy_ros.control.model.integration import EFFORT, follow, linearize
 from mrf_policy_ros.control.model.newton_euler import Bodies, kernel, subroutine
 from mrf_policy_ros.control.model.rigid_body import STEP
 
+# s. One linearisation spans no more than the first; slower readings get empty rows in between.
+LONGEST_STEP, FILLED_STEP = 0.035, 2 * STEP
 OUTLIER = 4.0  # deviations, beyond which an innovation is put down to a knock
 
 
@@ -37,23 +41,29 @@ def _spread(covariance: Floats, jacobian: Floats, dt: float, noise: Floats, row:
 
 @subroutine
 def _correct(
-    state: Floats, covariance: Floats, positions: Floats, dt: float, noise: Floats, update: Floats
+    state: Floats, covariance: Floats, readings: Floats, dt: float, noise: Floats, update: Floats
 ) -> float:
-    """Takes in each joint's reading in turn, and returns their negative log-likelihood.
+    """Takes in each reading in turn, and returns their negative log-likelihood.
 
-    Fills `update` (joints, 2 * joints + 2) with each one's gain, innovation and its deviation.
+    Fills `update` (readings, 2 * joints + 2) with each one's gain, innovation and its deviation,
+    which is 0 for a missing one.
     """
     size, cost = len(state), 0.0
-    for joint in range(size // 2):
-        at, gain = 2 * joint, update[joint]
-        innovation = positions[joint] - state[at]
-        expected = covariance[at, at] + noise[0, joint] ** 2
+    for channel in range(len(readings)):
+        is_velocity, joint = divmod(channel, size // 2)
+        at, gain = 2 * joint + is_velocity, update[channel]
+        if math.isnan(readings[channel]):
+            gain[size + 1] = 0.0
+            continue
+        innovation = readings[channel] - state[at]
+        expected = covariance[at, at] + noise[2 * is_velocity, joint] ** 2
         variance = max(expected, (innovation / OUTLIER) ** 2)
         # What the variance must grow by is taken for a jump in this joint's speed.
         covariance[at, at] += variance - expected
-        covariance[at, at + 1] += (variance - expected) / dt
-        covariance[at + 1, at] += (variance - expected) / dt
-        covariance[at + 1, at + 1] += (variance - expected) / dt**2
+        if not is_velocity:
+            covariance[at, at + 1] += (variance - expected) / dt
+            covariance[at + 1, at] += (variance - expected) / dt
+            covariance[at + 1, at + 1] += (variance - expected) / dt**2
         for i in range(size):
             gain[i] = covariance[i, at] / variance
             state[i] += gain[i] * innovation
@@ -70,8 +80,10 @@ def _correct(
 @kernel
 def run_filter(
     bodies: Bodies,
+    step: float,
+    rounded: Bodies,
     stamps: Floats,
-    positions: Floats,
+    readings: Floats,
     times: Floats,
     efforts: Floats,
     noise: Floats,
@@ -84,6 +96,7 @@ def run_filter(
 ) -> float:
     """Filters a stretch of readings from `states[0]`, and returns its negative log-likelihood.
 
+    It simulates `bodies` in steps of `step`. It linearises `rounded`, whose friction may be softer.
     `predictions`, `jacobians` and `updates` get a row for each step, and `states` for each stamp.
     """
     cost = 0.0
@@ -91,12 +104,12 @@ def run_filter(
         state, start, end = states[row + 1], stamps[row], stamps[row + 1]
         for k in range(len(state)):
             state[k] = states[row, k]
-        follow(bodies, state, start, end, times, efforts, STEP, work)
-        linearize(bodies, states[row:], work[EFFORT:], end - start, jacobians[row : row + 1], work)
+        follow(bodies, state, start, end, times, efforts, step, work)
+        linearize(rounded, states[row:], work[EFFORT:], end - start, jacobians[row : row + 1], work)
         _spread(covariance, jacobians[row], end - start, noise, predictions[row])
         for k in range(len(state)):
             predictions[row, k] = state[k]
-        cost += _correct(state, covariance, positions[row + 1], end - start, noise, updates[row])
+        cost += _correct(state, covariance, readings[row + 1], end - start, noise, updates[row])
     return cost
 
 
@@ -104,9 +117,9 @@ def run_filter(
 def differentiate_filter(
     jacobians: Floats, updates: Floats, regressor: Floats, slopes: Floats, space: Floats
 ) -> None:
-    """Fills `slopes` (steps, joints, unknowns) with the derivatives of the scaled innovations.
+    """Fills `slopes` (steps, readings, unknowns) with the derivatives of the scaled innovations.
 
-    `regressor`, of that shape too, is the effort that a unit of each unknown takes from each joint.
+    `regressor` (steps, joints, unknowns) is the effort that a unit of each takes from each joint.
     The gains count as fixed. `space` is (2, 2 * joints, unknowns), of zeros.
     """
     joints, unknowns = regressor.shape[1:]
@@ -121,11 +134,14 @@ def differentiate_filter(
                 weight = jacobians[row, i, k] if k < size else -jacobians[row, i, k]
                 for p in range(unknowns):
                     new[i, p] += weight * source[p]
-        for joint in range(joints):
-            slope, deviation = slopes[row, joint], updates[row, joint, size + 1]
+        for channel in range(slopes.shape[1]):
+            slope, deviation = slopes[row, channel], updates[row, channel, size + 1]
+            if deviation == 0:
+                continue
+            is_velocity, joint = divmod(channel, joints)
             for p in range(unknowns):
-                slope[p] = -new[2 * joint, p] / deviation
+                slope[p] = -new[2 * joint + is_velocity, p] / deviation
             for i in range(size):
-                weight = updates[row, joint, i] * deviation
+                weight = updates[row, channel, i] * deviation
                 for p in range(unknowns):
                     new[i, p] += weight * slope[p]

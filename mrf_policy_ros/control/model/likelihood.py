@@ -14,34 +14,50 @@ from mrf_policy_ros.control.model.integration import working_space
 from mrf_policy_ros.control.model.kalman import differentiate_filter, run_filter
 from mrf_policy_ros.control.model.maps import JointMap
 from mrf_policy_ros.control.model.newton_euler import MAP_CELLS
-from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.model.rigid_body import STEP, RigidBodyModel
 from mrf_policy_ros.control.model.segments import Stretch
 from mrf_policy_ros.control.model.unknowns import Unknowns
 from mrf_policy_ros.control.task import states_at
 
 HORIZON = 0.3  # s over which `prediction_error` is measured
+_FINE_STEP = 0.005  # s
 
 
 class _Filtered:
     """The Kalman filter's pass over one stretch."""
 
     def __init__(self, model: RigidBodyModel, noise: Floats, stretch: Stretch) -> None:
-        stamps, positions = stretch.stamps, stretch.positions
+        stamps, positions, readings = stretch.stamps, stretch.positions, stretch.readings
         steps, joints = len(stamps) - 1, positions.shape[1]
         speeds = (positions[1] - positions[0]) / (stamps[1] - stamps[0])
         self.stretch = stretch
         self.states = np.tile(states_at(positions[0], speeds), (steps + 1, 1))
         self.predictions = np.empty((steps, 2 * joints))
         self.jacobians = np.empty((steps, 2 * joints, 3 * joints))
-        self.updates = np.empty((steps, joints, 2 * joints + 2))
-        covariance = np.diag(states_at(noise[0], model.task.travel) ** 2)
+        self.updates = np.empty((steps, readings.shape[1], 2 * joints + 2))
+        spreads = states_at(noise[0], model.task.travel)
+        if stretch.has_velocities:
+            self.states[0, 1::2], spreads[1::2] = readings[0, joints:], noise[2]
+        covariance = np.diag(spreads**2)
+        sharp, step = model.bodies, STEP
+        if stretch.has_velocities:  # they show stiction, which soft friction could only overstate
+            sharp, step = model.bodies_for(_FINE_STEP / 2), _FINE_STEP
         self.cost = run_filter(
-            *(model.bodies, stamps, positions, stretch.sent + model.delay, stretch.efforts),
+            *(
+                sharp,
+                step,
+                model.bodies,
+                stamps,
+                readings,
+                stretch.sent + model.delay,
+                stretch.efforts,
+            ),
             *(noise, covariance, self.states, self.predictions, self.jacobians, self.updates),
             working_space(),
         )
         self.midpoints = (self.states[:-1] + self.predictions) / 2
-        self.innovations = (self.updates[..., -2] / self.updates[..., -1]).ravel()
+        self._is_read = np.isfinite(readings[1:])
+        self.innovations = np.divide(*self.updates[self._is_read, -2:].T)
 
     def regressor(self, unknowns: Unknowns, model: RigidBodyModel) -> Floats:
         stamps = self.stretch.stamps
@@ -53,9 +69,9 @@ class _Filtered:
     def slopes(self, regressor: Floats) -> Floats:
         """(innovations, unknowns)."""
         _, joints, count = regressor.shape
-        slopes, space = np.empty_like(regressor), np.zeros((2, 2 * joints, count))
+        slopes, space = np.empty((*self._is_read.shape, count)), np.zeros((2, 2 * joints, count))
         differentiate_filter(self.jacobians, self.updates, regressor, slopes, space)
-        return slopes.reshape(-1, count)
+        return slopes[self._is_read]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +116,9 @@ class Fit:
     def with_likelier_noise(self, joints: Floats | float) -> "Fit":
         """Tries less, then more, of unmodelled effort on the joints marked 1."""
         for factor in (0.4, 2.5):
-            trial = replace(self, noise=np.array([self.noise[0], self.noise[1] * factor**joints]))
+            noise = self.noise.copy()
+            noise[1] *= factor**joints
+            trial = replace(self, noise=noise)
             if trial.cost < self.cost - 1.0:
                 return trial
         return self

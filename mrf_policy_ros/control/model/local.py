@@ -1,12 +1,13 @@
 """What any model of a plant with joints says of small motions about one state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
 from mrf_policy_ros.control.task import Task, states_at
 
 _STEP = 0.005  # s over which an acceleration is taken
@@ -19,6 +20,14 @@ class DriveEstimate:
 
     strength: Floats  # (actuators,) effort for a unit of command; NaN where it is not yet known
     delay: float  # s
+
+    def applied(self, urdf: RigidBodyModel) -> RigidBodyModel:
+        """With this delay, and as much lighter as the motors are stronger."""
+        share = np.exp(-np.log(self.strength).mean())
+        scaled = {
+            name: share * getattr(urdf, name) for name in ("inertials", "damping", "friction")
+        }
+        return replace(urdf, delay=min(self.delay, MAX_DELAY), **scaled)
 
 
 @dataclass(frozen=True, eq=False)

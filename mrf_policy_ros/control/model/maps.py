@@ -16,8 +16,7 @@ from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 
 MapPrior = Literal["field", "independent", "none"]  # the last two are for comparisons
 
-_CELL_SPREAD = 4.0  # of a cell about zero, in units of the usual step between neighbours
-_ROUNDING = 0.3  # of the total variation's corner, in those units
+_ROUNDING = 0.3  # of the total variation's corner, in units of the usual step between neighbours
 _SCALES = np.geomspace(1e-4, 1, 25)  # of the joint's typical effort, among which evidence chooses
 
 
@@ -27,13 +26,16 @@ class JointMap:
     joint: int
     scale: float  # N or N m, the usual step between neighbours
     wraps: bool
-    field: bool  # false leaves the cells independent
+    coupling: float  # the field's weight; 0 leaves the cells independent
+    spread: float = 4.0  # of a cell about zero, in units of `scale`
+    lowest: float = -np.inf  # of a cell, likewise
 
     def prior(self, cells: Floats) -> tuple[float, Floats]:
         """The field's energy, and the precision of the Gaussian that bounds it from above here."""
         differences = self._differences()
         steps = np.hypot(differences @ cells, _ROUNDING)
-        energy = np.sqrt(2) * (steps - _ROUNDING).sum() + cells @ cells / _CELL_SPREAD**2 / 2
+        variation = self.coupling * np.sqrt(2) * (steps - _ROUNDING).sum()
+        energy = variation + cells @ cells / self.spread**2 / 2
         return float(energy), self._precision(np.sqrt(2) / steps)
 
     def regressor(self, model: RigidBodyModel, states: Floats) -> Floats:
@@ -62,11 +64,12 @@ class JointMap:
     def _differences(self) -> Floats:
         """(edges, cells)."""
         ring = np.roll(np.eye(MAP_CELLS), 1, axis=1) - np.eye(MAP_CELLS)
-        return ring[: self.field * (MAP_CELLS - 1 + self.wraps)]
+        return ring[: MAP_CELLS - 1 + self.wraps]
 
     def _precision(self, weights: Floats | float) -> Floats:
         differences = self._differences()
-        return differences.T * weights @ differences + np.eye(MAP_CELLS) / _CELL_SPREAD**2
+        field = differences.T * weights @ differences
+        return self.coupling * field + np.eye(MAP_CELLS) / self.spread**2
 
 
 def possible_maps(model: RigidBodyModel, prior: MapPrior) -> list[JointMap]:

@@ -9,9 +9,9 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model import integration
 from mrf_policy_ros.control.model.newton_euler import BODY, MAP_CELLS, Bodies
-from mrf_policy_ros.control.protocols import Prediction
+from mrf_policy_ros.control.model.prediction import Prediction
 from mrf_policy_ros.control.task import Task, states_at
-from mrf_policy_ros.robots.bodies import RigidBody, rigid_bodies
+from mrf_policy_ros.robots.bodies import rigid_bodies
 from mrf_policy_ros.robots.inertia import point_inertia
 from mrf_policy_ros.robots.kinematics import GRAVITY
 from mrf_policy_ros.robots.robot import Inertial
@@ -52,7 +52,7 @@ class RigidBodyModel:
 
     @classmethod
     def from_urdf(cls, task: Task) -> "RigidBodyModel":
-        tree = tree_of(task)
+        tree = rigid_bodies(task.robot)
         inertials = np.array([inertial_parameters(body.inertial) for body in tree])
         damping, friction = np.abs([(body.joint.damping, body.joint.friction) for body in tree]).T
         maps = np.zeros((2, len(tree), MAP_CELLS))
@@ -69,6 +69,11 @@ class RigidBodyModel:
         greatest = self.friction + self.friction_map.max(axis=1)
         bodies["slip_speed"][:-1] = np.maximum(greatest * step / self.least_inertia, 1e-3)
         return bodies
+
+    @property
+    def dry_friction(self) -> Floats:
+        """(joints, cells) at each position of `map_range`."""
+        return np.maximum(self.friction[:, None] + self.friction_map, 0)
 
     @cached_property
     def smooth(self) -> "RigidBodyModel":
@@ -151,12 +156,6 @@ class RigidBodyModel:
         return model
 
 
-def tree_of(task: Task) -> tuple[RigidBody, ...]:
-    if task.robot is None:
-        raise ValueError("this task has no URDF")
-    return rigid_bodies(task.robot)
-
-
 def sample_poses(task: Task, count: int = 24) -> Floats:
     """(count, joints): the start, the goal, and poses spread over the joints' travel."""
     lowest = map_start(task)
@@ -171,9 +170,14 @@ def map_start(task: Task) -> Floats:
     return np.where(bounded, task.limits[:, 0], task.start - task.travel / 2)
 
 
+def map_range(task: Task) -> Floats:
+    """(joints, 2) the positions that each map spans."""
+    return map_start(task)[:, None] + np.outer(task.travel, [0, 1])
+
+
 def skeleton(task: Task, inertials: Floats) -> Bodies:
     """The kernels' records, with the task's geometry and the given (joints, 10)."""
-    tree = tree_of(task)
+    tree = rigid_bodies(task.robot)
     records = np.zeros(len(tree) + 1, BODY)
     records["axes"][-1], records["acceleration"][-1, 5] = np.eye(3), GRAVITY
     bodies = records[:-1]

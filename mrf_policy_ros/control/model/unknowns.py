@@ -22,9 +22,8 @@ from mrf_policy_ros.control.model.rigid_body import (
     sample_poses,
     skeleton,
     states_at,
-    tree_of,
 )
-from mrf_policy_ros.robots.bodies import RigidBody
+from mrf_policy_ros.robots.bodies import RigidBody, rigid_bodies
 
 _PER_JOINT = ("rotor", "damping", "friction")
 _DELAY_SPREAD = 0.05  # s
@@ -71,6 +70,7 @@ class Unknowns:
         highest = np.append(self.most_friction - self.guess.friction, MAX_DELAY)
         last = slice(self.delay_index + 1 - len(highest), self.delay_index + 1)
         bounds[1, last] = highest / self.spreads[-len(highest) :]
+        bounds[0, self.delay_index + 1 :] = np.repeat([m.lowest for m in self.maps], MAP_CELLS)
         return bounds
 
     @cached_property
@@ -143,7 +143,7 @@ def _efforts(probes: tuple[Bodies, ...], states: Floats, accelerations: Floats) 
 def _identifiable(urdf: RigidBodyModel) -> Floats:
     """The prior's directions that change the motion at all: the base parameters."""
     task = urdf.task
-    factor = block_diag(*map(_inertial_spread, tree_of(task)))
+    factor = block_diag(*map(_inertial_spread, rigid_bodies(task.robot)))
     directions = factor.reshape(len(factor), -1, 10)
     poses = sample_poses(task, 60)
     speeds, accelerations = 3 * np.random.default_rng(0).normal(size=(2, *poses.shape))

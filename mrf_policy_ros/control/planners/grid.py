@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.control.protocols import Dynamics
+from mrf_policy_ros.control.model.prediction import Dynamics
 from mrf_policy_ros.fields import iterated_modes
 from mrf_policy_ros.policies import Stage, plan_backwards
 from mrf_policy_ros.policies.grid import StateGrid

@@ -1,7 +1,6 @@
 """Brings a mechanism to rest at its start, against friction and a dead band that no model knows."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.observer import Observer
-from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.mpc import Settler, SettlingProblem
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
@@ -42,12 +41,7 @@ class HomingController(Controller):
         cls, task: Task, urdf: RigidBodyModel, drives: DriveEstimate | None
     ) -> "HomingController":
         """By the URDF, made as much lighter as the rig check found the motors stronger."""
-        if drives:
-            share = np.exp(-np.log(drives.strength).mean())
-            scaled = {
-                name: share * getattr(urdf, name) for name in ("inertials", "damping", "friction")
-            }
-            urdf = replace(urdf, delay=min(drives.delay, MAX_DELAY), **scaled)
+        urdf = drives.applied(urdf) if drives else urdf
         scales = Scales(urdf)
         impulses = urdf.least_inertia * scales.speeds * math.sqrt(scales.rate)
         noise = np.array([_READING_ERROR * task.travel, _MODEL_ERROR * impulses])
@@ -55,7 +49,7 @@ class HomingController(Controller):
 
     def command(self, estimator: StateEstimator) -> Floats:
         time, limits = estimator.time, self.task.effort_limits
-        self._observer.observe(time, estimator.positions, estimator.velocities)
+        self._observer.update(estimator)
         self.state, state = self._observer.state.copy(), self._observer.ahead()
         efforts = self._limiter(
             state, self._settler.efforts(time, state) + self._trim.efforts(state)

@@ -19,11 +19,20 @@ class Limiter:
     """A control barrier function on each driven joint's speed.
 
     `reaction` is the time, in s, that it allows itself to correct a speed. `trust` is the share of
-    a motor's strength, by the model, that it counts on to brake.
+    a motor's strength, by the model, that it counts on to brake. The last of the room to a limit
+    takes at least `approach` times `reaction` to cross.
     """
 
-    def __init__(self, task: Task, model: RigidBodyModel, reaction: float, trust: float) -> None:
+    def __init__(
+        self,
+        task: Task,
+        model: RigidBodyModel,
+        reaction: float,
+        trust: float,
+        approach: float = 2.0,
+    ) -> None:
         self._task, self._model, self._reaction = task, model, reaction
+        self._approach = approach * reaction
         poses, driven = sample_poses(task), task.driven
         self._weights = np.abs(model.gravity(poses)).max(axis=0)[driven]
         self._trusted_mobility = trust * model.mobility(poses)[:, driven, driven].min(axis=0)
@@ -84,6 +93,6 @@ class Limiter:
 
         def toward(room: float) -> float:
             stoppable = math.sqrt(2 * self._braking[actuator] * abs(room))
-            return math.copysign(min(stoppable, abs(room) / self._reaction / 2, top_speed), room)
+            return math.copysign(min(stoppable, abs(room) / self._approach, top_speed), room)
 
         return toward(lowest - position), toward(highest - position)

@@ -11,14 +11,14 @@ from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.plants import PlantSetup
+from mrf_policy_ros.nodes.control.configured_task import ConfiguredTask
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import bytes_message, latched
 from mrf_policy_ros.progress import Progress
 
 
 class LearnerLink:
-    def __init__(self, node: BaseNode, setup: PlantSetup) -> None:
+    def __init__(self, node: BaseNode, setup: ConfiguredTask) -> None:
         self._node, self._setup = node, setup
         self.policy: ControlPolicy | None = None
         self.unacknowledged: Episode | None = None

@@ -11,8 +11,8 @@ from sensor_msgs.msg import JointState
 
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.configured_task import ConfiguredTask
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters
-from mrf_policy_ros.nodes.control.plants import PlantSetup
 from mrf_policy_ros.nodes.rivals import Rivals
 from mrf_policy_ros.nodes.topics import (
     CLOCK_SLACK,
@@ -30,7 +30,7 @@ class PlantLink:
         self,
         node: BaseNode,
         parameters: ControllerParameters,
-        setup: PlantSetup,
+        setup: ConfiguredTask,
         on_state: Callable[[], None],
         on_jump: Callable[[], None],
     ) -> None:

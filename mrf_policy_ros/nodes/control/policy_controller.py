@@ -18,11 +18,11 @@ from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Motion, Rollout
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.command_link import CommandLink
+from mrf_policy_ros.nodes.control.configured_task import ConfiguredTask
 from mrf_policy_ros.nodes.control.learner_link import LearnerLink
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters, require_cart_limits
 from mrf_policy_ros.nodes.control.patience import Patience
 from mrf_policy_ros.nodes.control.plant_link import PlantLink
-from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.control.resetter import Resetter
 from mrf_policy_ros.nodes.control.rig_status import RigStatus
 from mrf_policy_ros.nodes.rivals import beside_simulator
@@ -48,7 +48,7 @@ class PolicyController(BaseNode):
         settings = self._settings = self.declare(
             ControllerParameters, autostart=sim, watchdog=False
         )
-        setup = self._setup = declare_plant(self, settings.seed)
+        setup = self._setup = ConfiguredTask(self, settings.seed)
         self._task, self._armed = setup.task, settings.autostart
         self._motion: RigCheck | Supervised | None = None
         self._plant_since, self._zero_by, self._is_leaving = time.monotonic(), math.inf, False

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 
+from mrf_policy_ros.compat.wiring import agrees_with_wiring
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
@@ -15,8 +16,8 @@ from mrf_policy_ros.control.training import Training
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_episode, load_policy
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.configured_task import ConfiguredTask
 from mrf_policy_ros.nodes.control.parameters import LearnerParameters
-from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import backlog, bytes_message, latched
@@ -33,7 +34,7 @@ class PolicyLearner(BaseNode):
     def __init__(self) -> None:
         super().__init__("policy_learner")
         self._settings = self.declare(LearnerParameters)
-        self._setup = declare_plant(self, self._settings.seed)
+        self._setup = ConfiguredTask(self, self._settings.seed)
         self._out = Path(self._settings.out or new_run_path(self._setup.name)).expanduser()
         self._current = self.create_publisher(UInt8MultiArray, "policy/current", latched())
         self._fitted = self.create_publisher(Float64MultiArray, "policy/parameters", latched())
@@ -71,9 +72,9 @@ class PolicyLearner(BaseNode):
             setup.require_period(policy)
         if settings.learn:
             with abandonable(), Progress(f"preparing the learner, and {COMPILING}", self.announce):
-                setup.warm_up(learner)
+                learner.warm_up()
         training = Training(
-            learner if settings.learn else None, policy, folder, admits=setup.admits
+            learner if settings.learn else None, policy, folder, admits=agrees_with_wiring
         )
         with Progress("learning", self.announce):
             if settings.learn and training.set_aside and not training.progress.learned_wiring:

@@ -13,15 +13,18 @@ from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.markers import shape_marker
 from mrf_policy_ros.nodes.control.parameters import SimParameters
 from mrf_policy_ros.nodes.topics import backlog, to_stamp
-from mrf_policy_ros.sim.plants.world import TIME_STEP
+from mrf_policy_ros.robots.kinematics import link_poses
+from mrf_policy_ros.robots.outline import outlines
+from mrf_policy_ros.sim.plants.world import TIME_STEP, PlantWorld
 
 MARKER_PERIOD = 0.03  # s
 
 
 class Simulator(BaseNode):
-    """A subclass gives the task, the world and its markers."""
+    """A subclass gives the task and the world."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -48,11 +51,19 @@ class Simulator(BaseNode):
             self.every(0.05, self._greet_listeners)
         self.report("simulating" if settings.speed else "in lockstep")
 
-    def _build(self, settings: SimParameters) -> tuple[Task, Any]:
+    def _build(self, settings: SimParameters) -> tuple[Task, PlantWorld]:
         raise NotImplementedError
 
     def _draw(self) -> MarkerArray:
-        raise NotImplementedError
+        """In the frame of the URDF's root."""
+        robot = self._world.robot
+        poses = link_poses(robot, self._world.state()[::2])
+        return MarkerArray(
+            markers=[
+                shape_marker(f"{link}/{number}", shape, poses[link], robot.root)
+                for number, (link, shape) in enumerate(outlines(robot))
+            ]
+        )
 
     def stop(self) -> None:
         self._world.close()

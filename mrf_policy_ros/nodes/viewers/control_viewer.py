@@ -8,8 +8,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, UInt8MultiArray
 
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.nodes.control.configured_task import ConfiguredTask
 from mrf_policy_ros.nodes.control.parameters import RunParameters
-from mrf_policy_ros.nodes.control.plants import declare_plant
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.topics import latched, to_nanoseconds
 from mrf_policy_ros.nodes.viewers.base import Viewer, yield_to_the_run
@@ -21,7 +21,7 @@ class ControlViewer(Viewer):
     def __init__(self) -> None:
         super().__init__("control_viewer")
         settings = self.declare(RunParameters)
-        self._setup = declare_plant(self, settings.seed)
+        self._setup = ConfiguredTask(self, settings.seed)
         self._out = Path(settings.out).expanduser() if settings.out else None
         self._unseen_policy: UInt8MultiArray | None = None
         self.serve(self._setup.name, self._out, "policy_controller", can_stop=True)

@@ -1,43 +1,123 @@
-"""What the simulated plants share: a clock, a body from a URDF, and delayed commands."""
+"""Any task's mechanism in pybullet, built a little unlike its URDF, as a real one is."""
 
-import abc
 import tempfile
 from collections import deque
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.task import Task, states_at
+from mrf_policy_ros.robots.inertia import with_plausible_inertias
+from mrf_policy_ros.robots.kinematics import gravity_efforts, link_poses
+from mrf_policy_ros.robots.robot import Inertial, Joint, Link, Robot
+from mrf_policy_ros.robots.writer import urdf_text
+from mrf_policy_ros.sim.plants.settings import Imperfections
 from mrf_policy_ros.sim.world import connect, silenced
 
 TIME_STEP = 0.001  # s
+_SLIDER_TURN = 0.2  # m of belt for one turn of a slider's encoder
+_VISCOUS = 0.02  # s/rad or s/m: viscous friction, for a unit of the dry
+_OVERTRAVEL = 0.005  # of the travel, from a limit to its end stop
 
 
-class PlantWorld(abc.ABC):
-    def __init__(self, delay: float, gui: bool) -> None:
-        self.ticks, self._delay = 0, round(delay / TIME_STEP)
+@dataclass(frozen=True)
+class Disturbances:
+    command_noise: float = (
+        0.0  # the deviation of each command but zero: a drive that is off is quiet
+    )
+    start_noise: float = 0.0  # of each position and velocity
+    sensor_noise: Sequence[float] = ()  # of each position and velocity; without it, none is read
+    friction_at: Callable[[float], float] | None = None  # the first joint's, by its position
+
+
+class PlantWorld:
+    """It is wired as the task says."""
+
+    def __init__(
+        self,
+        task: Task,
+        flaws: Imperfections,
+        rng: np.random.Generator,
+        gui: bool = False,
+        disturbances: Disturbances = Disturbances(),
+    ) -> None:
+        self.task, self.robot = task, _as_built(task, flaws.model_error, rng)
+        self.ticks, self._delay, self._noise = 0, round(flaws.delay / TIME_STEP), disturbances
+        self._pending: deque[tuple[int, Floats]] = deque()
         self._client = connect(gui)
         self._client.setTimeStep(TIME_STEP)
-        self._pending: deque[tuple[int, Any]] = deque()
+        turn = np.where(task.sliders, _SLIDER_TURN, 2 * np.pi)
+        self._step = turn / flaws.encoder_steps if flaws.encoder_steps else None
+        client, self._body = self._client, self._load(urdf_text(self.robot))
+        names = [
+            client.getJointInfo(self._body, index)[1].decode()
+            for index in range(client.getNumJoints(self._body))
+        ]
+        self._joints = [names.index(name) for name in task.joints]
+        self._add_friction(flaws, rng)
+        reach = np.array([pose[:3, 3] for pose in link_poses(self.robot, task.start).values()])
+        client.resetDebugVisualizerCamera(2 * np.ptp(reach, axis=0).max() + 0.4, 30, -15, reach[-1])
+        self.reset(rng)
 
     @property
     def time(self) -> float:
         return self.ticks * TIME_STEP
 
-    @abc.abstractmethod
     def reset(self, rng: np.random.Generator) -> None:
-        """Puts the plant at its start, and forgets every command."""
+        """Puts the plant at its start, and forgets every command. Noise now comes from `rng`."""
+        self._rng = rng
+        self._efforts: Floats = np.zeros(len(self._joints))
+        self._pending.clear()
+        self.place(self._disturbed(states_at(self.task.start), self._noise.start_noise))
 
-    @abc.abstractmethod
+    def place(self, state: Floats) -> None:
+        for joint, (position, velocity) in zip(self._joints, state.reshape(-1, 2), strict=True):
+            self._client.resetJointState(self._body, joint, position, velocity)
+
     def command(self, efforts: Floats) -> None:
         """Holds them from the plant's delay on."""
+        applied, commands = np.zeros(len(self._joints)), self.task.wiring.commands(efforts)
+        applied[self.task.driven] = self._disturbed(commands, self._noise.command_noise) * (
+            commands != 0
+        )
+        self._pending.append((self.ticks + self._delay, applied))
 
-    @abc.abstractmethod
-    def advance(self, seconds: float) -> None: ...
+    def advance(self, seconds: float) -> None:
+        client, body, joints, friction_at = (
+            self._client,
+            self._body,
+            self._joints,
+            self._noise.friction_at,
+        )
+        # The client wraps a function anew at each look-up, which would cost more than the physics.
+        drive, brake = client.setJointMotorControlArray, client.setJointMotorControl2
+        read, step = client.getJointState, client.stepSimulation
+        by_torque, by_velocity = client.TORQUE_CONTROL, client.VELOCITY_CONTROL
+        for _ in range(round(seconds / TIME_STEP)):
+            while self._pending and self._pending[0][0] <= self.ticks:
+                self._efforts = self._pending.popleft()[1]
+            if friction_at:
+                brake(body, joints[0], by_velocity, force=friction_at(read(body, joints[0])[0]))
+            drive(body, joints, by_torque, forces=self._efforts)
+            step()
+            self.ticks += 1
 
-    @abc.abstractmethod
+    def state(self) -> Floats:
+        """The true one, in the task's coordinates."""
+        return np.ravel(
+            [each[:2] for each in self._client.getJointStates(self._body, self._joints)]
+        )
+
     def read_sensors(self) -> tuple[Floats, Floats]:
         """The joints' positions, and their velocities if the plant measures any."""
+        wiring, noise = self.task.wiring, self._noise.sensor_noise
+        state = self._disturbed(self.state(), noise) if noise else self.state()
+        positions, rates = state[::2], wiring.sign * state[1::2] / wiring.scale
+        if self._step is not None:
+            positions = np.round(positions / self._step) * self._step
+        return wiring.readings(positions), rates if noise else np.empty(0)
 
     def is_open(self) -> bool:
         """False once the user has closed the window."""
@@ -46,6 +126,9 @@ class PlantWorld(abc.ABC):
     def close(self) -> None:
         if self.is_open():
             self._client.disconnect()
+
+    def _disturbed(self, values: Floats, deviation: Sequence[float] | float) -> Floats:
+        return self._rng.normal(values, deviation) if np.any(deviation) else values
 
     def _load(self, urdf: str) -> int:
         client = self._client
@@ -58,11 +141,39 @@ class PlantWorld(abc.ABC):
         client.changeDynamics(body, -1, linearDamping=0, angularDamping=0)
         return int(body)
 
-    def _send(self, efforts: Any) -> None:
-        self._pending.append((self.ticks + self._delay, efforts))
+    def _add_friction(self, flaws: Imperfections, rng: np.random.Generator) -> None:
+        task, client = self.task, self._client
+        poses = rng.uniform(-np.pi, np.pi, (50, len(task.joints)))
+        dry = flaws.bearing_friction * np.abs(gravity_efforts(self.robot, poses)).max(axis=0)
+        dry[task.driven] = flaws.motor_friction * task.effort_limits
+        client.changeDynamics(self._body, -1, maxJointVelocity=1e4)
+        for index, joint, friction in zip(self._joints, self.robot.movable, dry, strict=True):
+            damping = joint.damping + _VISCOUS * friction
+            client.changeDynamics(self._body, index, jointDamping=damping)
+            # A motor that holds the joint with a limited effort is friction, stiction and all.
+            client.setJointMotorControl2(
+                self._body, index, client.VELOCITY_CONTROL, force=friction + joint.friction
+            )
 
-    def _in_force(self, efforts: Any) -> Any:
-        """The last command whose delay is over, or else the `efforts` that were in force."""
-        while self._pending and self._pending[0][0] <= self.ticks:
-            efforts = self._pending.popleft()[1]
-        return efforts
+
+def _as_built(task: Task, error: float, rng: np.random.Generator) -> Robot:
+    """With wrong inertias, end stops at the task's limits, and nothing to collide."""
+    robot = with_plausible_inertias(task.robot)
+    margins = _OVERTRAVEL * task.travel[:, None] * [-1, 1]
+    stops = dict(
+        zip(task.joints, task.limits + margins * (task.start != task.limits.T).T, strict=True)
+    )
+
+    def built(link: Link) -> Link:
+        if (drawn := link.inertial) is None:
+            return replace(link, collisions=())
+        mass, centre, inertia = np.array([1.5, 1.2, 2.0]) ** (error * rng.uniform(-1, 1, 3))
+        inertial = Inertial(mass * drawn.mass, centre * drawn.centre, inertia * drawn.inertia)
+        return replace(link, inertial=inertial, collisions=())
+
+    def stopped(joint: Joint) -> Joint:
+        lower, upper = stops.get(joint.name, (joint.lower, joint.upper))
+        return replace(joint, lower=lower, upper=upper)
+
+    links, joints = tuple(map(built, robot.links)), tuple(map(stopped, robot.joints))
+    return replace(robot, links=links, joints=joints)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.prediction import Prediction
 from mrf_policy_ros.control.planners.grid import GridPlan
-from mrf_policy_ros.control.protocols import Prediction
 from mrf_policy_ros.robots.kinematics import GRAVITY
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.tasks.cartpole.settings import CartPole

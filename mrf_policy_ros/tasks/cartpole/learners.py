@@ -7,25 +7,31 @@ from typing import Any
 
 import numpy as np
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode, Transitions
-from mrf_policy_ros.control.model.cartpole import CartPoleDynamics
-from mrf_policy_ros.control.model.cartpole_fit import fit_cartpole
+from mrf_policy_ros.control.model.batched import BatchedModel
+from mrf_policy_ros.control.model.identification import Identification, identify
 from mrf_policy_ros.control.model.learned.fit import fit_continuous
+from mrf_policy_ros.control.model.learned.model import LearnedDynamics
+from mrf_policy_ros.control.model.maps import JointMap
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.model.segments import select_stretches
 from mrf_policy_ros.control.planners.grid import GridPlanner
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.fields import grid_edges
 from mrf_policy_ros.policies.grid import StateGrid, warped_axis
-from mrf_policy_ros.tasks.cartpole.controllers import hanging_rates
 from mrf_policy_ros.tasks.cartpole.cost import Shaping, SwingUpCost, uprightness
-from mrf_policy_ros.tasks.cartpole.policy import Explorer, PlannerPolicy, candidate_forces
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy, PlannerPolicy, candidate_forces
+from mrf_policy_ros.tasks.cartpole.robot import Sizes
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, PlannerSettings
 
-MIN_TRANSITIONS = 10
+_FEWEST_STEPS = 20  # for a model with no equations; with them, half as many
 
 # What is not physics here was tuned on the plants of benchmarks/cartpole.py.
 _WEAK_DRIVE, _USEFUL_DRIVE = 5.5, 9.81  # m/s^2
 _USUAL_SWING = 4.7  # rad/s of the paper's 0.5 m pole, on its cart
 _UNCERTAINTY_WEIGHTS = 0.01, 0.04  # before the pole has been up, and after
+_FRICTION_STEP, _FRICTION_SPREAD = 0.025, 1.5  # of the force limit: between cells, and of a cell
 _EXPLORATION = 0.15  # of the force limit, before the pole has been up
 
 
@@ -44,46 +50,37 @@ _USUAL = _Resolution((9, 11, 35, 27), (0.27, 0.55), forces=11, sweeps=25, discou
 _PUMPING = _Resolution((11, 13, 43, 33), (0.55, 1), forces=5, sweeps=32, discount=0.98)
 
 
-def steps_of(episodes: Sequence[Episode]) -> tuple[Transitions, Task]:
-    """Every step that did not end in a crash, and the newest episode's task."""
-    steps, task = Transitions.of(episodes), episodes[-1].task
-    assert task is not None
-    return steps.where(~steps.terminal).unwrapped(task), task
-
-
-def fit_physics(
-    episodes: Sequence[Episode], previous: Any = None, field: float = 0.3
-) -> CartPoleDynamics:
-    """`previous` is a policy, whose model is a second start if it has the same form."""
-    model = getattr(previous, "model", None)
-    start = model if isinstance(model, CartPoleDynamics) else None
-    return fit_cartpole(*steps_of(episodes), start, field)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PhysicsLearner:
-    """Fits the equations of motion."""
+    """Fits the rigid bodies of the task's URDF, and the friction along the track."""
 
+    task: Task
     settings: PlannerSettings = PlannerSettings()  # noqa: RUF009 (it is frozen)
     shaping: Shaping = Shaping()  # noqa: RUF009
 
-    def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
-        steps, task = steps_of(episodes)
-        if len(steps) < MIN_TRANSITIONS:
-            return Explorer.of(task)
-        return self.plan(fit_physics(episodes, previous, self.settings.friction_field), task)
+    def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
+        fitted = fit_physics(self.task, episodes, self.settings.friction_field)
+        return self.plan(fitted) if fitted else CartPolePolicy(task=self.task)
 
-    def plan(self, model: CartPoleDynamics, task: Task) -> PlannerPolicy:
-        body, limit = model.body, task.effort_limits.item()
-        drives = np.array([limit, limit - model.friction.mean()]) / (
-            body.cart_mass + body.pole_mass
-        )
-        return self._plan(model, task, math.sqrt(0.5 / body.pole_length), *drives)
+    def warm_up(self) -> None:
+        warm_up(self)
+
+    def plan(self, fitted: Identification) -> PlannerPolicy:
+        model, limit = BatchedModel.of(fitted.model), self.task.effort_limits.item()
+        cart, pole, length, *_ = Sizes.of(model)
+        drives = np.array([limit, limit - model.cells.mean()]) / (cart + pole)
+        return self._plan(fitted, model, math.sqrt(0.5 / length), *drives)
 
     def _plan(
-        self, model: Any, task: Task, frequency: float, drive: float, net_drive: float
+        self,
+        fitted: Identification | None,
+        model: Any,
+        frequency: float,
+        drive: float,
+        net_drive: float,
     ) -> PlannerPolicy:
         """For a cart that full force accelerates at `drive` m/s^2, or `net_drive` with friction."""
+        task = self.task
         rig, resolution = CartPole.of(task), _USUAL if net_drive > _WEAK_DRIVE else _PUMPING
         cost = SwingUpCost(rig, replace(self.shaping, frequency=frequency))
         grid, shares = _grid(cost, resolution, drive), np.linspace(-1, 1, resolution.forces)
@@ -101,29 +98,69 @@ class PhysicsLearner:
             final_values=cost.reward(states),
         )
         plan = planner.plan(model, cost).plan
-        return PlannerPolicy(task=task, settings=self.settings, model=model, cost=cost, plan=plan)
+        return PlannerPolicy(
+            task=task, fitted=fitted, settings=self.settings, model=model, cost=cost, plan=plan
+        )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RegressionLearner(PhysicsLearner):
-    """`dynamics:=learned`: the same planner, on a model that is given no equations."""
+    """`dynamics:=learned`: the same planner, on a model that is given no equations.
 
-    def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
-        steps, task = steps_of(episodes)
-        if len(steps) < 2 * MIN_TRANSITIONS:
-            return Explorer.of(task)
+    The rigid bodies are fitted too, but serve only to brake and to return to the start.
+    """
+
+    def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
+        task = self.task
+        if sum(map(len, episodes)) <= _FEWEST_STEPS:
+            return CartPolePolicy(task=task)
+        steps = Transitions.of(episodes)
+        steps = steps.where(~steps.terminal).unwrapped(task)
         # Until the pole has been up, there is little to lose and much to learn from the unknown.
         success = min(max(episode.outcome().reward_per_step for episode in episodes) / 0.5, 1)
         model, limit = fit_continuous(steps, task), task.effort_limits.item()
         x = task.limits[0, 1] * np.linspace(-0.6, 0.6, 8)
-        left, right = (hanging_rates(model, x, side / 2, 0, side * limit)[1] for side in (-1, 1))
+        left, right = (_hanging_rates(model, x, side / 2, 0, side * limit)[1] for side in (-1, 1))
         drives = np.maximum((right - left) / 2, 1.0)
-        stiffness = -np.diff(hanging_rates(model, 0, 0, np.array([-0.2, 0.2]), 0)[3]).item() / 0.4
+        stiffness = -np.diff(_hanging_rates(model, 0, 0, np.array([-0.2, 0.2]), 0)[3]).item() / 0.4
         frequency = min(max(math.sqrt(max(stiffness, 0)) / _USUAL_SWING, 0.5), 2.5)
         weight = np.interp(success, (0, 1), _UNCERTAINTY_WEIGHTS).item()
         model = replace(model, substep=_time_step(task, frequency) / 3, uncertainty_weight=weight)
-        policy = self._plan(model, task, frequency, drives.max(), drives.mean())
+        policy = self._plan(
+            fit_physics(task, episodes), model, frequency, drives.max(), drives.mean()
+        )
         return replace(policy, exploration=_EXPLORATION * (1 - success) * limit)
+
+
+def warm_up(learner: Any) -> None:
+    """Compiles or loads a learner's kernels, by learning from the URDF's own motion."""
+    task = learner.task
+    times = task.control_period * np.arange(2 * _FEWEST_STEPS)
+    forces = 0.1 * task.effort_limits * np.cos(np.arange(len(times)))[:, None]
+    states = RigidBodyModel.from_urdf(task).simulate(states_at(task.start), times, times, forces)
+    learner.update([Episode(times, states, forces[:-1], task=task)]).act(states[0])
+
+
+def fit_physics(
+    task: Task, episodes: Sequence[Episode], field: float = PlannerSettings.friction_field
+) -> Identification | None:
+    """The mechanism's fit, with a map of the track's friction. None if too little has moved."""
+    stretches = select_stretches(task, episodes, velocities=True)
+    if not stretches or sum(map(len, episodes)) < _FEWEST_STEPS / 2:
+        return None
+    # `field` is the energy of a step of 1 N on the paper's rig, whose limit is 60 N.
+    scale = _FRICTION_STEP * task.effort_limits.item()
+    coupling = field * 60 * _FRICTION_STEP / math.sqrt(2)
+    friction = JointMap(
+        "friction_map", 0, scale, False, coupling, _FRICTION_SPREAD / _FRICTION_STEP, 0.0
+    )
+    return identify(RigidBodyModel.from_urdf(task), stretches, "none", [friction])
+
+
+def _hanging_rates(model: LearnedDynamics, x: Any, v: Any, tilt: Any, force: Any) -> Floats:
+    """(4, n) the rates of change, with the pole near hanging."""
+    *states, forces = np.broadcast_arrays(x, v, np.pi + tilt, 0.0, force)
+    return model.columns(np.array(states), forces[None])[-4:]
 
 
 def _time_step(task: Task, frequency: float) -> float:

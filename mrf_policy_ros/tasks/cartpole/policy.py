@@ -1,8 +1,7 @@
-"""The cart-pole's policies: what they share, the explorer, and the planner's."""
+"""The cart-pole's policies, which give a force for any state. All else is a mechanism's."""
 
-import abc
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,120 +9,131 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.model.cartpole import Body, CartPoleDynamics
+from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
+from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
-from mrf_policy_ros.control.model.local import LocalModel
+from mrf_policy_ros.control.model.observer import Observer
+from mrf_policy_ros.control.model.rigid_body import MAX_DELAY
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
-from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
+from mrf_policy_ros.control.policy import Controller, finite_vector
+from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.archive import Archive
-from mrf_policy_ros.tasks.cartpole.controllers import Centring, StateFeedback, drive_at
 from mrf_policy_ros.tasks.cartpole.cost import Shaping, SwingUpCost
+from mrf_policy_ros.tasks.cartpole.robot import Sizes, cartpole_robot
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, PlannerSettings
 
 COORDINATES = ("x", "v", "theta", "omega")
+_REPORTED_CELLS = 20
+_STRONGEST = 2.0  # times the guess; a motor that proves stronger still explores no harder
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CartPolePolicy(ControlPolicy):
-    model: Any = None  # CartPoleDynamics, LearnedDynamics, or None if it has fitted none
+class CartPolePolicy(MechanismPolicy):
+    """This one has learned nothing: it is a spring towards mid-track, under random pushes."""
+
+    kind: ClassVar[str] = "cartpole_unplanned"
+
+    model: BatchedModel | LearnedDynamics | None = None  # through which it looks ahead
 
     @cached_property
     def rig(self) -> CartPole:
         return CartPole.of(self.task)
 
-    @cached_property
-    def dynamics(self) -> Any:
-        """Without a model, full force accelerates the cart at about g, and the pole is light."""
-        mass, rig = self.rig.max_force / 10, self.rig
-        guess = CartPoleDynamics(Body(mass, mass / 7, 0.5), np.zeros(1), 0.0, rig.track_half_length)
-        return self.model or guess
-
     @property
     def is_learned(self) -> bool:
-        return not isinstance(self, Explorer)
+        return type(self) is not CartPolePolicy
+
+    @cached_property
+    def robot(self) -> Robot:
+        sizes = Sizes.of(BatchedModel.of(self.dynamics))
+        return cartpole_robot(self.task.joints, sizes, self.rig.track_half_length)
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.fitted is not None and isinstance(self.model, BatchedModel)
 
     def act(self, observation: ArrayLike, previous_action: ArrayLike | None = None) -> Floats:
         """The force (1,) in N for (x, v, theta, omega). The last force lets it allow for delay."""
-        state, limit = finite_vector("observation", observation, COORDINATES), self.rig.max_force
         previous = 0.0 if previous_action is None else previous_action
-        force = self._force(state, finite_vector("previous_action", previous, ["force"]))
-        return np.array([min(max(force, -limit), limit)])
+        state = finite_vector("observation", observation, COORDINATES)
+        return self.feedback(state, finite_vector("previous_action", previous, ["force"])[None])
 
-    @abc.abstractmethod
-    def _force(self, state: Floats, previous: Floats) -> float: ...
+    def feedback(self, state: Floats, sent: Floats) -> Floats:
+        """Like `act`, given the last few forces (k, 1), newest first."""
+        limit = self.rig.max_force
+        return np.array([min(max(self._force(state, sent), -limit), limit)])
 
-    def _after_delay(self, state: Floats, previous: Floats) -> Floats:
-        """Where the plant will be when a command sent now takes hold."""
-        return self.dynamics.step(state[None], previous[None], self.dynamics.delay).states[0]
+    def _force(self, state: Floats, sent: Floats) -> float:
+        x, v = state[:2]
+        return float(-self.rig.max_force * (x / self.rig.track_half_length / 2 + v / 6))
+
+    def _after_delay(self, state: Floats, sent: Floats) -> Floats:
+        """Where the plant will be when a force sent now takes hold."""
+        model, period = self.model, self.task.control_period
+        if model is None:
+            return state
+        for age in reversed(range(math.ceil(model.delay / period))):
+            force, held = sent[min(age, len(sent) - 1)], min(model.delay - age * period, period)
+            state = model.step(state[None], force[None], held).states[0]
+        return state
 
     def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller:
-        return StateFeedback(self, task, rng or np.random.default_rng(self.progress.episodes))
-
-    def homing(self, task: Task) -> Controller:
-        return Centring(self, task)
-
-    def local_model(self, task: Task) -> LocalModel:
-        if not isinstance(self.model, LearnedDynamics):
-            return super().local_model(task)
-        # Learned terms mean nothing away from their data, so only the cart's mass is taken over.
-        guess = Explorer.of(self.task).dynamics
-        strength = np.array([guess.body.cart_mass / drive_at(self, 0.0).inertia])
-        return LocalModel(task, guess, fitted=False, strength=strength)
+        return StateFeedback(self, task, rng or self._rng)
 
     def parameters(self) -> dict[str, Floats]:
-        return self.model.parameters() if self.model else {}
+        if not isinstance(model := self.model, BatchedModel):
+            return model.parameters() if model else {}
+        friction = model.cells.repeat(_REPORTED_CELLS).reshape(_REPORTED_CELLS, -1).mean(axis=1)
+        named = {**Sizes.of(model)._asdict(), "delay": model.delay, "friction": friction}
+        return {name: np.atleast_1d(value) for name, value in named.items()}
 
-    def _archive(self, meta: dict[str, Any], arrays: dict[str, Any]) -> Archive:
-        meta = {"task": self.rig.as_dict(), **self.run_meta(), **meta}
-        return Archive(self.kind, meta, arrays | (self.model.to_arrays() if self.model else {}))
-
-    @classmethod
-    def _fields(cls, archive: Archive) -> dict[str, Any]:
-        fields = cls.run_fields(archive) | {"task": CartPole(**archive.meta["task"]).task()}
-        if "friction" in archive.arrays:
-            fields["model"] = CartPoleDynamics.from_archive(archive)
-        elif "substep" in archive.arrays:
-            fields["model"] = LearnedDynamics.from_archive(archive, len(COORDINATES))
-        return fields
+    def describe(self) -> str:
+        return self._described("Cart-pole explorer: it has learned nothing yet")
 
     def _described(self, title: str, *details: str) -> str:
         limits = ", ".join(f"{name} {value:g}" for name, value in self.rig.as_dict().items())
         lines = [title, f"episodes: {self.progress.episodes}", f"task: {limits}", *details]
+        delay = f"delay {1000 * self.model.delay:.0f} ms" if self.model else ""
         if isinstance(self.model, LearnedDynamics):
-            delay = f"delay {1000 * self.model.delay:.0f} ms"
-            lines += [
-                f"model: learned without equations, {delay}",
-                *self.model.describe(COORDINATES),
-            ]
+            lines += [f"model: learned without equations, {delay}"]
+            lines += self.model.describe(COORDINATES)
         elif self.model:
-            lines += self.model.describe()
-        return "\n".join(lines)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Explorer(CartPolePolicy):
-    """The policy of the first episode: random pushes, with a spring towards mid-track."""
-
-    kind: ClassVar[str] = "cartpole_explorer"
-
-    @classmethod
-    def of(cls, task: Task) -> "Explorer":
-        return cls(task=task, exploration=task.effort_limits.item() / 2)
-
-    def _force(self, state: Floats, previous: Floats) -> float:
-        x, v = state[:2]
-        return float(-self.rig.max_force * (x / self.rig.track_half_length / 2 + v / 6))
+            cart, pole, length, *_ = Sizes.of(self.model)
+            cells = CartPolePolicy.parameters(self)["friction"].round(1)
+            lines += [
+                f"model: cart {cart:.2f} kg, pole {pole:.2f} kg at {length:.3f} m, {delay}",
+                f"friction along the track, N: {' '.join(f'{cell:.3g}' for cell in cells)}",
+            ]
+        return "\n".join([*lines, *self.warnings])
 
     def to_archive(self) -> Archive:
-        return self._archive({}, {})
+        archive, (meta, arrays) = super().to_archive(), self._saved()
+        arrays |= self.model.to_arrays() if self.model else {}
+        if isinstance(self.model, LearnedDynamics):  # its delay is not the rigid bodies'
+            arrays["learned_delay"] = arrays.pop("delay")
+        return replace(archive, meta={**archive.meta, **meta}, arrays={**archive.arrays, **arrays})
+
+    def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What a subclass adds to the archive's meta and arrays."""
+        return {}, {}
 
     @classmethod
-    def from_archive(cls, archive: Archive) -> "Explorer":
-        return cls(**cls._fields(archive))
-
-    def describe(self) -> str:
-        return self._described("Cart-pole explorer: it has learned nothing yet")
+    def _fields(cls, archive: Archive) -> dict[str, Any]:
+        fields = super()._fields(archive)
+        if fields["task"].sliders.tolist() != [True, False]:
+            raise ValueError("its task is no cart-pole")
+        CartPole.of(fields["task"])
+        if "batched_series" in archive.arrays:
+            fields["model"] = BatchedModel.from_archive(archive)
+        elif "substep" in archive.arrays:
+            own = replace(
+                archive, arrays={**archive.arrays, "delay": archive.arrays["learned_delay"]}
+            )
+            fields["model"] = LearnedDynamics.from_archive(own, len(COORDINATES))
+        return fields
 
 
 def candidate_forces(rig: CartPole) -> list[Floats]:
@@ -135,7 +145,7 @@ def candidate_forces(rig: CartPole) -> list[Floats]:
 class PlannerPolicy(CartPolePolicy):
     """Algorithm 2's values and labels, refined by two steps of look-ahead."""
 
-    kind: ClassVar[str] = "cartpole_lookahead"
+    kind: ClassVar[str] = "cartpole_grid"
 
     settings: PlannerSettings
     cost: SwingUpCost
@@ -145,9 +155,9 @@ class PlannerPolicy(CartPolePolicy):
     def _lookahead(self) -> LookaheadPolicy:
         return LookaheadPolicy(self.model, self.cost, self.plan, candidate_forces(self.rig))
 
-    def _force(self, state: Floats, previous: Floats) -> float:
+    def _force(self, state: Floats, sent: Floats) -> float:
         leaning = state - [0, 0, self.cost.lean(state), 0]
-        scores, survival = self._lookahead.scores(self._after_delay(leaning, previous))
+        scores, survival = self._lookahead.scores(self._after_delay(leaning, sent))
         if not survival.any():
             return -self.rig.max_force * np.sign(state[1])
         return self._lookahead.candidates[0][np.where(survival > 0, scores, -math.inf).argmax(), 0]
@@ -155,17 +165,62 @@ class PlannerPolicy(CartPolePolicy):
     def value(self, state: Floats) -> float:
         return self.plan.grid.interpolate(self.plan.values, state[None]).item()
 
-    def to_archive(self) -> Archive:
-        cost = {"shaping": self.cost.shaping.as_dict(), "weights": dict(self.cost.weights)}
-        return self._archive({"settings": self.settings.as_dict(), **cost}, self.plan.to_arrays())
-
-    @classmethod
-    def from_archive(cls, archive: Archive) -> "PlannerPolicy":
-        fields, meta = cls._fields(archive), archive.meta
-        weights = {name: float(meta["weights"][name]) for name in ("swing_up", "effort")}
-        cost = SwingUpCost(CartPole.of(fields["task"]), Shaping(**meta["shaping"]), weights)
-        plan, settings = GridPlan.from_archive(archive, 4), PlannerSettings(**meta["settings"])
-        return cls(model=fields.pop("model"), settings=settings, cost=cost, plan=plan, **fields)
-
     def describe(self) -> str:
         return self._described(f"Cart-pole planner: {self.plan.describe()}")
+
+    def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        cost = {"shaping": self.cost.shaping.as_dict(), "weights": dict(self.cost.weights)}
+        return {"settings": self.settings.as_dict(), **cost}, self.plan.to_arrays()
+
+    @classmethod
+    def _fields(cls, archive: Archive) -> dict[str, Any]:
+        fields, meta = super()._fields(archive), archive.meta
+        weights = {name: float(meta["weights"][name]) for name in ("swing_up", "effort")}
+        return fields | {
+            "model": fields["model"],
+            "settings": PlannerSettings(**meta["settings"]),
+            "cost": SwingUpCost(CartPole.of(fields["task"]), Shaping(**meta["shaping"]), weights),
+            "plan": GridPlan.from_archive(archive, len(COORDINATES)),
+        }
+
+
+class StateFeedback(Controller):
+    """Runs a policy behind the limiter. The observer supplies velocities that the rig does not."""
+
+    def __init__(self, policy: CartPolePolicy, task: Task, rng: np.random.Generator) -> None:
+        super().__init__(task)
+        self._policy, self._rng, period = policy, rng, task.control_period
+        drives, fitted = policy.drives, policy.fitted
+        self._model = drives.applied(policy.dynamics) if drives and not fitted else policy.dynamics
+        # The limiter counts on no friction, which may end where the cart has not yet been. So it
+        # overrates speeds, which the planner's own look-ahead already keeps below the limit.
+        slack = 1.5 if isinstance(policy, PlannerPolicy) else 1.1
+        limits = replace(task, speed_limits=slack * task.speed_limits)
+        self._limiter = Limiter(limits, self._model.smooth, period, trust=0.9, approach=1.0)
+        self._delays = [self._model.delay] if fitted or drives else [0.0, MAX_DELAY]
+        self._ages = period * np.arange(1, 2 + math.ceil(MAX_DELAY / period))
+        self._sent = np.zeros((len(self._ages), 1))  # the newest first
+        self._spread = policy.exploration
+        if not policy.is_learned:
+            gentler = min(_STRONGEST / drives.strength.item(), 1) if drives else 1
+            self._spread = gentler * policy.rig.max_force / 2
+        self._observer = (
+            Observer(fitted.model, fitted.noise) if fitted and policy.is_fitted else None
+        )
+
+    def command(self, estimator: StateEstimator) -> Floats:
+        observer, self.state = self._observer, estimator.state()
+        if observer and np.isnan(estimator.velocities).any():
+            observer.update(estimator)
+            self.state[1::2] = observer.state[1::2]
+        efforts = self._policy.feedback(self.state, self._sent) + self._spread * self._rng.normal()
+        for delay in self._delays:
+            sent_at = delay - self._model.delay - self._ages[::-1]
+            ahead = self._model.simulate(
+                self.state, np.array([0, delay]), sent_at, self._sent[::-1]
+            )
+            efforts = self._limiter(ahead[-1], efforts)
+        self._sent = np.vstack([efforts, self._sent[:-1]])
+        if observer:
+            observer.sent(efforts)
+        return efforts

@@ -9,12 +9,14 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.model.cartpole import CartPoleDynamics
+from mrf_policy_ros.control.model.batched import BatchedModel
+from mrf_policy_ros.control.model.identification import Identification
+from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.policies.search import PolicySearch, SearchState
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole import search_basis as basis
-from mrf_policy_ros.tasks.cartpole.learners import MIN_TRANSITIONS, fit_physics, steps_of
-from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy, Explorer
+from mrf_policy_ros.tasks.cartpole.learners import fit_physics, warm_up
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.search_values import samples_of, value_estimator
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, SearchSettings
 
@@ -23,25 +25,25 @@ from mrf_policy_ros.tasks.cartpole.settings import CartPole, SearchSettings
 class SearchPolicy(CartPolePolicy):
     """Of the paper's form. With values by LSTD it has no model, and cannot allow for delay."""
 
-    kind: ClassVar[str] = "cartpole_basis"
+    kind: ClassVar[str] = "cartpole_weights"
 
     settings: SearchSettings
     search: SearchState
 
-    def _force(self, state: Floats, previous: Floats) -> float:
-        state = self._after_delay(state, previous)
+    def _force(self, state: Floats, sent: Floats) -> float:
+        state = self._after_delay(state, sent)
         return basis.basis_forces(self.rig, self.search.weights[None], state[None]).item()
 
     def parameters(self) -> dict[str, Floats]:
         names = "angle_sign_weight", "spin_sign_weight", "centre_weight", "segment_weights"
         return dict(zip(names, np.split(self.search.weights, [1, 2, 3]), strict=True))
 
-    def to_archive(self) -> Archive:
+    def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
         arrays = {name: np.asarray(value) for name, value in vars(self.search).items()}
-        return self._archive({"settings": self.settings.as_dict()}, arrays)
+        return {"settings": self.settings.as_dict()}, arrays
 
     @classmethod
-    def from_archive(cls, archive: Archive) -> "SearchPolicy":
+    def _fields(cls, archive: Archive) -> dict[str, Any]:
         settings = SearchSettings(**archive.meta["settings"])
         search = SearchState(
             weights=archive.array("weights", basis.WEIGHTS),
@@ -51,7 +53,7 @@ class SearchPolicy(CartPolePolicy):
             multipliers=archive.array("multipliers", None),
             errors=archive.array("errors", settings.chains),
         )
-        return cls(**cls._fields(archive), settings=settings, search=search)
+        return super()._fields(archive) | {"settings": settings, "search": search}
 
     def describe(self) -> str:
         search = self.search
@@ -65,24 +67,28 @@ class SearchPolicy(CartPolePolicy):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SearchLearner:
+    task: Task
     settings: SearchSettings = SearchSettings()  # noqa: RUF009 (it is frozen)
     seed: int = 0
 
-    def update(self, episodes: Sequence[Episode], previous: Any) -> Any:
-        steps, task = steps_of(episodes)
-        if len(steps) < MIN_TRANSITIONS:
-            return Explorer.of(task)
-        by_lstd = self.settings.search_value == "lstd"
-        return self.search(None if by_lstd else fit_physics(episodes, previous), episodes, previous)
+    def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
+        fitted = fit_physics(self.task, episodes)
+        return self.search(fitted, episodes, previous) if fitted else CartPolePolicy(task=self.task)
+
+    def warm_up(self) -> None:
+        warm_up(self)
 
     def search(
-        self, model: CartPoleDynamics | None, episodes: Sequence[Episode], previous: Any
+        self, fitted: Identification, episodes: Sequence[Episode], previous: Any
     ) -> SearchPolicy:
-        """One round of Algorithm 1, with values by rollouts in `model`, or by LSTD without one."""
-        task, settings = episodes[-1].task, self.settings
-        assert task is not None
+        """One round of Algorithm 1, with values by rollouts in the model, or by LSTD.
+
+        With LSTD the fit serves only to brake and to return to the start.
+        """
+        task, settings = self.task, self.settings
+        model = None if settings.search_value == "lstd" else BatchedModel.of(fitted.model)
         rig, rng = CartPole.of(task), np.random.default_rng([self.seed, episodes[-1].number])
         algorithm = PolicySearch(
             policy=partial(basis.basis_forces, rig),
@@ -93,7 +99,7 @@ class SearchLearner:
         )
         state = self._resumed(previous) if isinstance(previous, SearchPolicy) else None
         state = algorithm.update(state or algorithm.start(rng), [*map(samples_of, episodes)], rng)
-        return SearchPolicy(task=task, settings=settings, search=state, model=model)
+        return SearchPolicy(task=task, fitted=fitted, model=model, settings=settings, search=state)
 
     def _resumed(self, previous: SearchPolicy) -> SearchState:
         """The saved search, fitted to settings that may have changed since."""

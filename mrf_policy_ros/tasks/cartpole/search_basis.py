@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Bools, Floats
-from mrf_policy_ros.control.model.cartpole import sin_cos
+from mrf_policy_ros.control.model.batched import sin_cos
 from mrf_policy_ros.policies.search import FieldPrior, Kernel
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 

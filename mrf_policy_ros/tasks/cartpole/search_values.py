@@ -9,7 +9,7 @@ from numba import njit
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode, Transitions
-from mrf_policy_ros.control.model.cartpole import CartPoleDynamics, integrate, sin_cos
+from mrf_policy_ros.control.model.batched import BatchedModel, leapfrog, sin_cos
 from mrf_policy_ros.policies.search import LSTD, Samples
 from mrf_policy_ros.policies.search.samples import Value, ValueEstimator
 from mrf_policy_ros.tasks.cartpole.cost import Shaping
@@ -35,14 +35,14 @@ def samples_of(episode: Episode) -> Samples:
     return Samples(steps.states, steps.actions[:, 0], rewards, steps.next_states, steps.terminal)
 
 
-def value_estimator(model: CartPoleDynamics | None, rig: CartPole) -> ValueEstimator:
+def value_estimator(model: BatchedModel | None, rig: CartPole) -> ValueEstimator:
     """By rollouts in `model`, or by LSTD without one."""
     if model is None:
         return LSTD(partial(basis_forces, rig), partial(_tiles, rig), discount=0.85, ridge=0.3)
     return lambda samples, rng: rollout_value(model, rig, rng)
 
 
-def rollout_value(model: CartPoleDynamics, rig: CartPole, rng: np.random.Generator) -> Value:
+def rollout_value(model: BatchedModel, rig: CartPole, rng: np.random.Generator) -> Value:
     """Reward per step from a hanging start. Every policy meets the same disturbances.
 
     Rollouts have no brake. They end near a track end or at the speed limit, like a crash.
@@ -53,7 +53,7 @@ def rollout_value(model: CartPoleDynamics, rig: CartPole, rng: np.random.Generat
     pushes = FORCE_SPREAD * rig.max_force * rng.standard_normal((steps, ROLLOUTS))
     limits = rig.max_force, rig.track_half_length, rig.max_speed, Shaping.usable_track
     substeps = math.ceil(rig.control_period / LONGEST_SUBSTEP)
-    plant = np.array(model.body), model.friction, model.half_length, substeps
+    plant = model.arrays, substeps
 
     def value(weights: Floats) -> Floats:
         columns = np.tile(starts, (len(weights), 1)).T.copy()
@@ -68,9 +68,9 @@ def rollout_value(model: CartPoleDynamics, rig: CartPole, rng: np.random.Generat
 def _roll(weights: Any, columns: Any, pushes: Any, substep: float, limits: Any, plant: Any) -> Any:
     """The steps above the horizon that each policy earns. `columns` (4, c * r) are the starts."""
     max_force, half_length, max_speed, usable = limits
-    body, friction, model_half_length, substeps = plant
+    arrays, substeps = plant
     x, v, theta, omega = columns[0], columns[1], columns[2], columns[3]
-    forces, substep_lengths = np.zeros(len(x)), np.full(len(x), substep)
+    forces = np.zeros(len(x))
     running, earned = np.ones(len(x), np.bool_), np.zeros(len(weights))
     policy, rollout = np.divmod(np.arange(len(x)), pushes.shape[1])
     for push in pushes:
@@ -78,7 +78,7 @@ def _roll(weights: Any, columns: Any, pushes: Any, substep: float, limits: Any, 
             position, sin = x[i] / half_length, sin_cos(theta[i])[0]
             forces[i] = basis_force(weights[policy[i]], position, sin, omega[i], max_force)
             forces[i] += push[rollout[i]]
-        integrate(columns, forces, substep_lengths, body, friction, model_half_length, substeps)
+        leapfrog(arrays, columns, forces, substep, substeps)
         for i in np.flatnonzero(running):
             running[i] = abs(x[i]) < usable * half_length and abs(v[i]) < max_speed
             earned[policy[i]] += running[i] and sin_cos(theta[i])[1] > 0

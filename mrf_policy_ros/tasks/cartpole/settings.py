@@ -70,8 +70,12 @@ class CartPole(Settings):
         return cls(*limits, task.control_period, task.episode_duration)
 
     def task(self, joints: Joints = Joints()) -> Task:
+        from mrf_policy_ros.tasks.cartpole.robot import Sizes, cartpole_robot
+
+        names = joints.cart_joint, joints.pole_joint
         return Task(
-            joints=(joints.cart_joint, joints.pole_joint),
+            robot=cartpole_robot(names, Sizes.guessed(self.max_force), self.track_half_length),
+            joints=names,
             actuators={joints.cart_joint: self.max_force},
             sliders=np.array([True, False]),
             start=np.array([0, np.pi]),

@@ -9,7 +9,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.learned.coverage import Coverage
 from mrf_policy_ros.control.model.learned.fit import fit_discrete
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
-from mrf_policy_ros.control.protocols import Prediction
+from mrf_policy_ros.control.model.prediction import Prediction
 from mrf_policy_ros.policies.grid import StateGrid
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.gym.coordinates import Coordinates

@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Outcome
+from mrf_policy_ros.control.model.rigid_body import map_range
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.task import Task, wrapped
 from mrf_policy_ros.errors import InputError
@@ -61,7 +62,6 @@ class LearningPanel:
     """Reward by episode, then the fitted model with its friction maps."""
 
     def __init__(self, gui: Any, task: Task) -> None:
-        self._task = task
         self._tally = Text(gui, Line("No episode has finished yet", "strong"))
         series = curve(BLUE), dots(BLUE), dots(GREEN), dots(RED)
         title = "Reward by episode: green balanced, red crashed"
@@ -92,16 +92,14 @@ class LearningPanel:
 
     def show_policy(self, policy: ControlPolicy) -> None:
         self._model.show(*_model_lines(policy.describe()))
-        task, parameters = self._task, policy.parameters()
-        for joint, (name, chart) in enumerate(zip(task.joints, self._maps, strict=True)):
-            cells = parameters.get("friction" if task.robot is None else f"{name}_friction")
-            if cells is not None and (task.robot or task.sliders[joint]):
-                edges = parameters.get(f"{name}_range", task.limits[joint])
-                centres = np.linspace(edges[0], edges[1], 2 * len(cells) + 1)[1::2]
-                position, effort = _units(task, joint)
-                prefix, factor = ("m", 1000) if cells.max() < 0.1 else ("", 1)
-                chart.title = f"Friction along {name}, {prefix}{effort} against {position}"
-                chart.show(edges, centres, factor * cells)
+        task, friction = policy.task, policy.dynamics.dry_friction if policy.fitted else []
+        for joint, (cells, edges) in enumerate(zip(friction, map_range(task), strict=False)):
+            (position, effort), chart = _units(task, joint), self._maps[joint]
+            prefix, factor = ("m", 1000) if cells.max() < 0.1 else ("", 1)
+            chart.title = (
+                f"Friction along {task.joints[joint]}, {prefix}{effort} against {position}"
+            )
+            chart.show(edges, np.linspace(edges[0], edges[1], len(cells)), factor * cells)
 
 
 def _units(task: Task, joint: int) -> tuple[str, str]:

@@ -8,20 +8,18 @@ from scipy.interpolate import interp1d
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.task import Task
-from mrf_policy_ros.robots.robot import Joint, Link, Robot, Shape
+from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import RobotDrawing, add_path
 
 _LONGEST_PLAN = 200  # control periods that are simulated for a ghost
-_POLE_GUESS = 0.5  # m, until the pole's length has been fitted
 
 
 class PlantDrawing:
     def __init__(self, server: PageServer, task: Task) -> None:
         self._server, self._task = server, task
         self._plan: Any = None
-        self._pole_length = _POLE_GUESS
-        self._draw(task.robot or _cartpole(task, _POLE_GUESS))
+        self._draw(task.robot)
         self._frame()
 
     def move(self, positions: Floats, time: float | None) -> None:
@@ -37,10 +35,8 @@ class PlantDrawing:
         self._solid.root.visible = self._ghost.root.visible = False
 
     def show_plan(self, policy: ControlPolicy) -> None:
-        length = round(float(policy.parameters().get("pole_length", [self._pole_length])[0]), 2)
-        if self._task.robot is None and length != self._pole_length:
-            self._pole_length = length
-            self._draw(_cartpole(self._task, length))
+        if policy.robot is not policy.task.robot:  # its fit has resized it
+            self._draw(policy.robot)
         self._plan = _planned_motion(policy) if policy.is_learned else None
         self._server.scene.remove_by_name("/plan")
         if self._plan is not None:
@@ -80,25 +76,3 @@ def _planned_motion(policy: Any) -> Any:
             states = np.vstack([states, after])
     positions = np.where(task.wraps, np.unwrap(states[:, ::2], axis=0), states[:, ::2])
     return interp1d(dt * np.arange(len(states)), positions, min(len(states) - 1, 3), axis=0)
-
-
-def _cartpole(task: Task, length: float) -> Robot:
-    """A rig has no URDF, so it is drawn from its track's limits and its fitted pole."""
-
-    def shape(kind: str, size: Any, color: Any, y: float = 0, z: float = 0) -> Shape:
-        origin = np.eye(4)
-        origin[1:3, 3] = y, z
-        return Shape(kind, origin, np.array(size) * unit, color=np.array(color))
-
-    unit, orange = task.travel[0] / 2, (0.95, 0.65, 0.15)
-    track = shape("box", (2, 0.03, 0.03), (0.35, 0.55, 0.8))
-    cart = shape("box", (0.2, 0.1, 0.1), (0.25, 0.27, 0.3))
-    rod = shape("cylinder", (0.01, length / unit), orange, -0.07 * unit, length / 2)
-    bob = shape("sphere", (0.04,), orange, -0.07 * unit, length)
-    parts = {"track": (track,), "cart": (cart,), "pole": (rod, bob)}
-    x, y, _ = np.eye(3)
-    joints = (
-        Joint(task.joints[0], "slider", "track", "cart", np.eye(4), x),
-        Joint(task.joints[1], "hinge", "cart", "pole", np.eye(4), y),
-    )
-    return Robot("cart-pole", tuple(Link(name, visuals=parts[name]) for name in parts), joints)

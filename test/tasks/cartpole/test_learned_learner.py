@@ -5,21 +5,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mrf_policy_ros.control.episode import Transitions
 from mrf_policy_ros.control.model.learned.fit import fit_continuous
 from mrf_policy_ros.experiments.simulation import learn_online, run_episode
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
-from mrf_policy_ros.tasks.cartpole.learners import RegressionLearner, steps_of
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
+from mrf_policy_ros.tasks.cartpole.learners import RegressionLearner
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
-from support.cartpole import EXPLORER, HANGING, explored
+from support.cartpole import EXPLORER, HANGING, TASK, explored
+
+
+def steps_of(episodes):
+    return Transitions.of(episodes).unwrapped(TASK), TASK
 
 
 def test_balances_without_the_equations_also_once_saved():
     rng = np.random.default_rng(0)
-    with closing(CartPoleWorld(Plant())) as world:
+    with closing(cartpole_world(Plant())) as world:
         *_, (_, policy) = itertools.islice(
-            learn_online(world, RegressionLearner(), EXPLORER, rng), 5
+            learn_online(world, RegressionLearner(TASK), EXPLORER, rng), 5
         )
         loaded = load_policy(policy.to_bytes())
         outcomes = [run_episode(world, CartPole().task(), rng, loaded).outcome() for _ in range(5)]

@@ -5,24 +5,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.simulation import learn_online
 from mrf_policy_ros.loading import load_policy
-from mrf_policy_ros.sim.plants.cartpole import CartPoleWorld
-from mrf_policy_ros.sim.plants.cartpole_settings import Plant
+from mrf_policy_ros.sim.plants.cartpole import cartpole_world
+from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole import search_values
-from mrf_policy_ros.tasks.cartpole.policy import Explorer
+from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner
 from mrf_policy_ros.tasks.cartpole.search_basis import basis_forces, neighbour_kernel
 from mrf_policy_ros.tasks.cartpole.search_values import rollout_value, samples_of
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, SearchSettings
-from support.cartpole import EXPLORER, HANGING, PAPER_MODEL, explored
+from support.cartpole import EXPLORER, HANGING, TASK, explored, true_model
 
+PAPER_MODEL = BatchedModel.of(true_model())
 SAVED = Path(__file__).parents[2] / "formats/v1/cartpole_search.npz"
 
 
 def updated(previous=EXPLORER, seed=0, **settings):
-    learner = SearchLearner(SearchSettings(sampler_steps=3, **settings), seed)
+    learner = SearchLearner(TASK, SearchSettings(sampler_steps=3, **settings), seed)
     return learner.update([explored()], previous)
 
 
@@ -82,8 +84,8 @@ def test_samples_carry_the_episodes_reward_and_a_crash_is_terminal():
     ],
 )
 def test_learns_to_swing_the_pole_over_the_horizon(plant, task):
-    world, rng = CartPoleWorld(plant), np.random.default_rng(0)
-    run = learn_online(world, SearchLearner(), Explorer.of(task), rng)
+    world, rng = cartpole_world(plant), np.random.default_rng(0)
+    run = learn_online(world, SearchLearner(task), CartPolePolicy(task=task), rng)
     episodes = [episode for episode, _ in itertools.islice(run, 7)]
     world.close()
     assert np.mean([episode.outcome().reward_per_step for episode in episodes[-4:]]) > 0.35
@@ -113,7 +115,7 @@ def test_too_little_experience_explores_again():
     brief = dataclasses.replace(
         episode, times=episode.times[:4], states=episode.states[:4], actions=episode.actions[:3]
     )
-    assert isinstance(SearchLearner().update([brief], EXPLORER), Explorer)
+    assert not SearchLearner(TASK).update([brief], EXPLORER).is_learned
 
 
 def test_acts_on_where_the_cart_will_be_after_the_delay():

@@ -13,7 +13,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.learned.regression import Regression, uncertainty
-from mrf_policy_ros.control.protocols import Prediction
+from mrf_policy_ros.control.model.prediction import Prediction
 from mrf_policy_ros.storage.archive import Archive
 
 _SCALARS = ("substep", "delay", "uncertainty_weight")

@@ -53,7 +53,7 @@ class Tracker(Controller):
         return self._settler is None
 
     def command(self, estimator: StateEstimator) -> Floats:
-        self._observer.observe(estimator.time, estimator.positions, estimator.velocities)
+        self._observer.update(estimator)
         self.state = self._observer.state.copy()
         self.state[::2] = estimator.positions
         state = self._observer.ahead()

@@ -1,16 +1,16 @@
 <?xml version="1.0"?>
-<!-- A template: the simulator fills in the names in braces. The pole is a point mass on a rod. -->
+<!-- The pole is upright at 0, and swings as a point mass on a light rod. Masses are a first guess. -->
 <robot name="cartpole">
-  <link name="slider">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
+  <link name="world">
     <visual>
-      <geometry><box size="{track_length} 0.03 0.03"/></geometry>
+      <geometry><box size="2.2 0.03 0.03"/></geometry>
       <material name="track"><color rgba="0.35 0.55 0.8 1"/></material>
     </visual>
   </link>
   <link name="cart">
     <inertial>
-      <mass value="{cart_mass}"/><inertia ixx="1" ixy="0" ixz="0" iyy="1" iyz="0" izz="1"/>
+      <mass value="5"/>
+      <inertia ixx="0.01" ixy="0" ixz="0" iyy="0.02" iyz="0" izz="0.02"/>
     </inertial>
     <visual>
       <geometry><box size="0.2 0.1 0.1"/></geometry>
@@ -19,24 +19,24 @@
   </link>
   <link name="pole">
     <inertial>
-      <origin xyz="0 0 {pole_length}"/>
-      <mass value="{pole_mass}"/>
-      <inertia ixx="1e-9" ixy="0" ixz="0" iyy="1e-9" iyz="0" izz="1e-9"/>
+      <origin xyz="0 0 0.4"/>
+      <mass value="0.7"/>
+      <inertia ixx="0.001" ixy="0" ixz="0" iyy="1e-7" iyz="0" izz="0.001"/>
     </inertial>
     <visual>
-      <origin xyz="0 -0.07 {pole_middle}"/>
-      <geometry><cylinder radius="0.01" length="{pole_length}"/></geometry>
+      <origin xyz="0 -0.07 0.2"/>
+      <geometry><cylinder radius="0.01" length="0.4"/></geometry>
       <material name="pole"><color rgba="0.95 0.65 0.15 1"/></material>
     </visual>
     <visual>
-      <origin xyz="0 -0.07 {pole_length}"/>
+      <origin xyz="0 -0.07 0.4"/>
       <geometry><sphere radius="0.04"/></geometry>
       <material name="pole"><color rgba="0.95 0.65 0.15 1"/></material>
     </visual>
   </link>
   <joint name="slider_to_cart" type="prismatic">
-    <parent link="slider"/><child link="cart"/><axis xyz="1 0 0"/>
-    <limit lower="-{stop}" upper="{stop}" effort="10000" velocity="100"/>
+    <parent link="world"/><child link="cart"/><axis xyz="1 0 0"/>
+    <limit lower="-1" upper="1" effort="60" velocity="3"/>
   </joint>
   <joint name="cart_to_pole" type="continuous">
     <parent link="cart"/><child link="pole"/><axis xyz="0 1 0"/>

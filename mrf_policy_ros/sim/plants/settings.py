@@ -1,4 +1,4 @@
-"""The simulated cart-pole's parameters. The defaults are the paper's plant."""
+"""How a simulated mechanism differs from its URDF, and the simulated cart-pole's parameters."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,29 @@ from mrf_policy_ros.settings import Settings, setting
 
 
 @dataclass(frozen=True)
+class Imperfections(Settings):
+    model_error: float = setting(
+        1.0,
+        "at 1, masses are wrong by up to 1.5 times, inertias 2 times, and centres 20%",
+        low=0,
+        high=3,
+    )
+    motor_friction: float = setting(
+        0.02, "dry friction of a driven joint, as a share of its largest effort", low=0, high=2
+    )
+    bearing_friction: float = setting(
+        0.001, "of a passive joint, as a share of gravity's largest pull on it", low=0, high=2
+    )
+    delay: float = setting(0.01, "from a command to its effort, s", low=0, high=1)
+    encoder_steps: int = setting(
+        2048, "in a hinge's turn; a slider's step is 0.2 m over this. 0 is exact", low=0, high=2**30
+    )
+
+
+@dataclass(frozen=True)
 class Plant(Settings):
+    """The defaults are the paper's cart-pole."""
+
     cart_mass: float = setting(6.0, "kg", low=0.01, high=1000)
     pole_mass: float = setting(1.0, "kg, at the pole's tip", low=0.001, high=1000)
     pole_length: float = setting(0.5, "m", low=0.02, high=10)

@@ -1,0 +1,82 @@
+"""The task that a node's parameters describe, with the methods that learn it."""
+
+from dataclasses import replace
+from typing import Any
+
+from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control import corrections
+from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, MechanismChoice
+from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, RegressionLearner
+from mrf_policy_ros.tasks.cartpole.search import SearchLearner
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
+
+
+class ConfiguredTask:
+    """A task file if the node was given a `task`, or else the cart-pole's own parameters."""
+
+    def __init__(self, node: BaseNode, seed: int) -> None:
+        self._node, self._seed, self._is_warm = node, seed, False
+        self._has_file = "task" in node.given
+        if self._has_file:
+            self.name, self.task = "mechanism", node.declare(MechanismChoice).load()
+        else:
+            self.name, self.task = "cartpole", node.declare(CartPole).task(node.declare(Joints))
+
+    def explorer(self) -> ControlPolicy:
+        learner = (
+            MechanismLearner(self.task, self._seed) if self._has_file else PhysicsLearner(self.task)
+        )
+        return learner.update([], None)
+
+    def learner(self) -> Any:
+        """Declares the learner's parameters, so call it once."""
+        if self._has_file:
+            return MechanismLearner(self.task, self._seed)
+        choice, planner, search = (
+            self._node.declare(CartPoleLearning),
+            self._node.declare(PlannerSettings),
+            self._node.declare(SearchSettings),
+        )
+        if choice.learner == "search":
+            return SearchLearner(self.task, search, self._seed)
+        kind = RegressionLearner if choice.dynamics == "learned" else PhysicsLearner
+        return kind(self.task, planner)
+
+    def prepare_to_run(self) -> None:
+        """Loads the kernels that would otherwise hold up a controller's step."""
+        if not self._is_warm:
+            MechanismLearner(self.task).warm_up()
+            self._is_warm = True
+
+    def owns(self, task: Task | None) -> bool:
+        """Whether a saved task is this plant's, whatever its limits and wiring."""
+        if task is None:
+            return False
+        if not self._has_file:  # whose joints' names are part of the wiring
+            return task.robot.name == self.task.robot.name and len(task.joints) == 2
+        return (task.joints, {*task.actuators}) == (self.task.joints, {*self.task.actuators})
+
+    def settings_for(self, task: Task) -> str:
+        """What the user must set to turn this task into that one."""
+        worded = corrections.as_task_file if self._has_file else corrections.as_arguments
+        return worded(self.task, task)
+
+    def checked(self, policy: Any, source: object) -> ControlPolicy:
+        """`policy` as this plant will run it, or an InputError that names its `source`."""
+        if not (policy.kind.startswith(self.name) and self.owns(policy.task)):
+            raise InputError(f"{source} holds a {policy.kind}, not a policy for this {self.name}")
+        if not (policy.is_learned or policy.fitted):  # it knows nothing, so this task is the one
+            return replace(policy, task=self.task)
+        return policy
+
+    def require_period(self, policy: ControlPolicy) -> None:
+        """A policy's gains suit the period that it was learned for, and no other."""
+        if policy.task.control_period != self.task.control_period:
+            raise InputError(
+                f"control_period is {self.task.control_period:g}, but the policy was learned for "
+                f"{policy.task.control_period:g}"
+            )
