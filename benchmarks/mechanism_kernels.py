@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from mrf_policy_ros.control import Task
-from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.control.model.integration import linearize, working_space
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path

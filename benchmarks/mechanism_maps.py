@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.control import Log, Task, fit
-from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.control.model.maps import MapPrior
 from mrf_policy_ros.tasks.mechanisms import task_path
 

@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.control import Log, fit
-from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))

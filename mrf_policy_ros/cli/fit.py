@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mrf_policy_ros.cli.flags import checked_destination, save_to
 from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.learner import fit_episodes
 from mrf_policy_ros.control.log import check_informative
 from mrf_policy_ros.control.log_file import read_log
-from mrf_policy_ros.control.mechanism.learner import fit_episodes
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.progress import Progress

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from mrf_policy_ros.exports import on_demand
 
 if TYPE_CHECKING:
+    from mrf_policy_ros.control.learner import fit
     from mrf_policy_ros.control.log import Log
-    from mrf_policy_ros.control.mechanism.learner import fit
     from mrf_policy_ros.control.task import Task
 
 __all__ = ["Log", "Task", "fit"]
-__getattr__ = on_demand(__name__, {"Log": "log", "Task": "task", "fit": "mechanism.learner"})
+__getattr__ = on_demand(__name__, {"Log": "log", "Task": "task", "fit": "learner"})

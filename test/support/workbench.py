@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Rollout

@@ -10,7 +10,7 @@ from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
-from mrf_policy_ros.control.planners.trajectory.mpc import Settler, SettlingProblem
+from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
 from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.control.rig.limiter import Limiter
@@ -29,9 +29,9 @@ _NEARLY = 0.5  # of the tolerance of home
 class HomingController(Controller):
     """Model predictive control, which also takes the swing out, and friction compensation."""
 
-    def __init__(self, task: Task, scales: Scales, noise: Floats, problem: SettlingProblem) -> None:
+    def __init__(self, task: Task, scales: Scales, noise: Floats, problem: MPCProblem) -> None:
         super().__init__(task)
-        self._observer, self._settler = Observer(scales.model, noise), Settler(problem)
+        self._observer, self._mpc = Observer(scales.model, noise), MPC(problem)
         self._limiter = Limiter(task, scales.model, max(0.03, 2 * task.control_period), trust=0.6)
         self._trim, self._holding = Trim(scales, problem.target), problem.target.efforts
         self._breakaway = Breakaway(task, scales)
@@ -45,15 +45,13 @@ class HomingController(Controller):
         scales = Scales(urdf)
         impulses = urdf.least_inertia * scales.speeds * math.sqrt(scales.rate)
         noise = np.array([_READING_ERROR * task.travel, _MODEL_ERROR * impulses])
-        return cls(task, scales, noise, SettlingProblem.towards(scales, scales.start))
+        return cls(task, scales, noise, MPCProblem.towards(scales, scales.start))
 
     def command(self, estimator: StateEstimator) -> Floats:
         time, limits = estimator.time, self.task.effort_limits
         self._observer.update(estimator)
         self.state, state = self._observer.state.copy(), self._observer.ahead()
-        efforts = self._limiter(
-            state, self._settler.efforts(time, state) + self._trim.efforts(state)
-        )
+        efforts = self._limiter(state, self._mpc.efforts(time, state) + self._trim.efforts(state))
         self._observer.sent(efforts)
         extra = self._breakaway.efforts(time, estimator.positions, efforts - self._holding)
         return np.clip(efforts + extra, -limits, limits)

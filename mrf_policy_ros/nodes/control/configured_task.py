@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from mrf_policy_ros.control.mechanism.learner import MechanismLearner
+from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError

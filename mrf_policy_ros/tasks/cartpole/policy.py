@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
 from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
 from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
+from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.control.policy import Controller, finite_vector
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task

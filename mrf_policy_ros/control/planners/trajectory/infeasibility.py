@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mrf_policy_ros.control.mechanism.report import effort_unit
 from mrf_policy_ros.control.model.rigid_body import sample_poses
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.planner import Plan
+from mrf_policy_ros.control.report import effort_unit
 
 _ROCKING = 1.0  # tolerances, in the simulation by which the feedback was tuned
 _PRESSED = 0.15  # the share of a motion spent against a limit, from which that limit is named

@@ -23,7 +23,7 @@ _WEIGHTS = [Regulation(0.5 * (1 + passive), passive, 1.0) for passive in (0.1, 0
 
 
 @dataclass(frozen=True, eq=False)
-class SettlingProblem:
+class MPCProblem:
     """All that is worked out once for a policy, so that a controller starts at once."""
 
     model: RigidBodyModel
@@ -34,7 +34,7 @@ class SettlingProblem:
     knots: int
 
     @classmethod
-    def towards(cls, scales: Scales, target: Equilibrium) -> "SettlingProblem":
+    def towards(cls, scales: Scales, target: Equilibrium) -> "MPCProblem":
         period = scales.task.control_period
         longest = 0.4 / scales.frequencies[1]
         # Where it can, an iteration is spread over two control steps or more, to keep each short.
@@ -56,13 +56,13 @@ class SettlingProblem:
         return cls(model, target, eased.bodies_for(dt), costs, stride, knots)
 
 
-class Settler:
+class MPC:
     """The real-time iteration: one iteration of iLQR for each knot, spread over its control steps.
 
     Between knots, the last solution's feedback acts.
     """
 
-    def __init__(self, problem: SettlingProblem) -> None:
+    def __init__(self, problem: MPCProblem) -> None:
         self._problem, self._dt = problem, float(problem.costs["dt"][0])
         self._solver = self._fresh_solver()
         self._knot_time = -math.inf

@@ -12,7 +12,7 @@ from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.ilqr import IterativeLQR
 from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
-from mrf_policy_ros.control.planners.trajectory.rollout_check import Rehearsal
+from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 
 # Horizons, in periods of the slowest swing. A later row is tried only if the earlier ones fail.
@@ -163,6 +163,6 @@ def _resampled(rows: Floats, times: Floats, wanted: Floats) -> Floats:
 
 
 def _success(scales: Scales, trajectory: Trajectory, models: list[RigidBodyModel]) -> float:
-    rehearsal, start = Rehearsal(scales, trajectory, scales.period, 1.0), scales.start.state
-    outcomes = [rehearsal.succeeds(model.bodies_for(trajectory.dt), start) for model in models]
+    check, start = RolloutCheck(scales, trajectory, scales.period, 1.0), scales.start.state
+    outcomes = [check.succeeds(model.bodies_for(trajectory.dt), start) for model in models]
     return float(np.mean(outcomes))

@@ -13,7 +13,7 @@ from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.task import states_at
 
 
-class Rehearsal:
+class RolloutCheck:
     """It holds the goal for `hold` s after the last knot, with a `share` of each effort limit."""
 
     def __init__(self, scales: Scales, trajectory: Trajectory, hold: float, share: float) -> None:

@@ -8,8 +8,8 @@ from mrf_policy_ros.control.model.integration import compensate
 from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import COMPENSATION
-from mrf_policy_ros.control.planners.trajectory.mpc import Settler, SettlingProblem
-from mrf_policy_ros.control.planners.trajectory.rollout_check import Rehearsal
+from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
+from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
 from mrf_policy_ros.control.policy import Controller
@@ -17,12 +17,12 @@ from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
 
 # Of the tracker's cost to go, tuned on knocks to the built-ins: below which it joins the
-# trajectory outright, below which it does if a rehearsal succeeds, and above which it gives up.
+# trajectory outright, below which it does if a rollout check succeeds, and above which it gives up.
 _NEAR, _PROMISING, _LOST = 0.1, 6.0, 30.0
 _PATIENCE = 2.0  # s of settling in which the first of those doubles, lest friction hold it off
-_CAUTION = 0.25  # on the second, after each attempt that the rehearsal got wrong
+_CAUTION = 0.25  # on the second, after each attempt that that check got wrong
 _LOOK_EVERY = 0.035  # s, for a knot at which to join
-_REHEARSED_EFFORT = 0.85  # of the limit
+_CHECKED_EFFORT = 0.85  # of the limit
 
 
 class Tracker(Controller):
@@ -33,24 +33,24 @@ class Tracker(Controller):
         task: Task,
         scales: Scales,
         noise: Floats,
-        settling: SettlingProblem,
+        settling: MPCProblem,
         trajectory: Trajectory,
     ) -> None:
         super().__init__(task)
         self._model, self._settling, self._trajectory = scales.model, settling, trajectory
         self._observer = Observer(scales.model, noise)
         self._limiter = Limiter(task, scales.model, max(0.03, 2 * task.control_period), trust=0.6)
-        self._settler: Settler | None = None
+        self._mpc: MPC | None = None
         self._began = self._lost_at = math.nan  # s: the trajectory's time 0; when it was given up
         self._looked_at, self._promising = -math.inf, _PROMISING
         self._settling_trim, self._period = Trim(scales, settling.target), scales.period
         self._holding_trim = Trim(scales, scales.goal)
-        self._rehearsal = Rehearsal(scales, trajectory, scales.period / 2, _REHEARSED_EFFORT)
+        self._check = RolloutCheck(scales, trajectory, scales.period / 2, _CHECKED_EFFORT)
         self._bodies = scales.model.bodies_for(trajectory.dt)
 
     @property
     def is_tracking(self) -> bool:
-        return self._settler is None
+        return self._mpc is None
 
     def command(self, estimator: StateEstimator) -> Floats:
         self._observer.update(estimator)
@@ -64,17 +64,17 @@ class Tracker(Controller):
     def _efforts(self, time: float, state: Floats) -> Floats:
         if math.isnan(self._began):
             self._began = time
-        if self._settler and self._may_join(time, state):
-            self._settler = None
+        if self._mpc and self._may_join(time, state):
+            self._mpc = None
             self._holding_trim.reset()
             self._promising *= _CAUTION  # until this attempt has succeeded
-        if not self._settler:
+        if not self._mpc:
             efforts = self._tracking(time - self._began, state)
             if efforts is not None:
                 return efforts
-            self._settler, self._lost_at = Settler(self._settling), time
+            self._mpc, self._lost_at = MPC(self._settling), time
             self._settling_trim.reset()
-        efforts = self._settler.efforts(time, state) + self._settling_trim.efforts(state)
+        efforts = self._mpc.efforts(time, state) + self._settling_trim.efforts(state)
         return self._limiter(state, efforts)
 
     def _tracking(self, elapsed: float, state: Floats) -> Floats | None:
@@ -98,4 +98,4 @@ class Tracker(Controller):
         self._began, self._looked_at = time - knot * self._trajectory.dt, time
         if cost < _NEAR * 2 ** min((time - self._lost_at) / _PATIENCE, 6):
             return True
-        return cost < self._promising and self._rehearsal.succeeds(self._bodies, state, knot)
+        return cost < self._promising and self._check.succeeds(self._bodies, state, knot)

@@ -7,7 +7,6 @@ import numpy as np
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.log import Log
-from mrf_policy_ros.control.mechanism.policy import MechanismPolicy
 from mrf_policy_ros.control.model.identification import identify
 from mrf_policy_ros.control.model.maps import MapPrior
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
@@ -16,6 +15,7 @@ from mrf_policy_ros.control.model.segments import select_stretches
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.infeasibility import obstacle, reservations
 from mrf_policy_ros.control.planners.trajectory.planner import TrajectoryPlanner, disturbed
+from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.control.planners.trajectory.tuning import tune
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError

@@ -6,8 +6,8 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.mechanism.soft_start import SoftStart
-from mrf_policy_ros.control.mechanism.tether import LAG, Tether
+from mrf_policy_ros.control.exploration.soft_start import SoftStart
+from mrf_policy_ros.control.exploration.tether import LAG, Tether
 from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.policy import Controller

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.exploration.explorer import Explorer
 from mrf_policy_ros.control.log import checked_rows, checked_times
-from mrf_policy_ros.control.mechanism.exploration import Explorer
-from mrf_policy_ros.control.mechanism.report import describe_model, describe_plan
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.newton_euler import MAX_JOINTS
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel, map_start
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
-from mrf_policy_ros.control.planners.trajectory.mpc import SettlingProblem
+from mrf_policy_ros.control.planners.trajectory.mpc import MPCProblem
 from mrf_policy_ros.control.planners.trajectory.tracking import Tracker
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
+from mrf_policy_ros.control.report import describe_model, describe_plan
 from mrf_policy_ros.control.rig.homing import HomingController
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.storage.archive import Archive
@@ -133,13 +133,13 @@ class MechanismPolicy(ControlPolicy):
         return Scales(self.dynamics)
 
     @cached_property
-    def _homing(self) -> SettlingProblem:
-        return SettlingProblem.towards(self._scales, self._scales.start)
+    def _homing(self) -> MPCProblem:
+        return MPCProblem.towards(self._scales, self._scales.start)
 
     @cached_property
-    def _recovery(self) -> SettlingProblem:
+    def _recovery(self) -> MPCProblem:
         """Straight to the goal, if that needs no swing; or else to the start."""
         scales = self._scales
         if scales.needs_no_swing:
-            return SettlingProblem.towards(scales, scales.goal)
+            return MPCProblem.towards(scales, scales.goal)
         return self._homing

@@ -1,1 +1,0 @@
-"""Learning any small mechanism from its URDF: explore, fit, plan, track and recover."""
