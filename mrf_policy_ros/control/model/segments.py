@@ -53,7 +53,8 @@ def select_stretches(
     rated.sort(key=lambda pair: -pair[0])
     ranked = [stretch for motion, stretch in rated if motion > _STUCK * rated[0][0]]
     rows = np.cumsum([len(stretch.stamps) for stretch in ranked])
-    return ranked[: np.searchsorted(rows, MAX_ROWS, "right")]
+    most = MAX_ROWS // 2 if velocities else MAX_ROWS  # their rows take twice the steps to simulate
+    return ranked[: max(np.searchsorted(rows, most, "right").item(), 1)]
 
 
 def reading_noise(task: Task, stretches: Sequence[Stretch]) -> Floats:

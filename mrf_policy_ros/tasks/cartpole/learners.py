@@ -44,7 +44,7 @@ class _Resolution:
     discount: float
 
 
-_USUAL = _Resolution((9, 11, 35, 27), (0.27, 0.55), forces=11, sweeps=25, discount=0.95)
+_USUAL = _Resolution((9, 11, 35, 27), (0.27, 0.55), forces=9, sweeps=20, discount=0.95)
 # A weak drive has to pump over several swings. That takes a longer horizon and finer steps of
 # energy, but few forces, since it mostly pushes as hard as it can.
 _PUMPING = _Resolution((11, 13, 43, 33), (0.55, 1), forces=5, sweeps=32, discount=0.98)
