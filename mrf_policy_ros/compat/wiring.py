@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrf_policy_ros.control.episode import Episode, Transitions
-from mrf_policy_ros.control.task import wrapped
+from mrf_policy_ros.control.joint_space import wrapped
 
 _FURTHEST_START = 0.6  # rad from hanging
 _SURE = 3.0  # standard errors

@@ -56,18 +56,15 @@ class Episode(Saved):
         return len(self.actions)
 
     def outcome(self) -> Outcome:
-        """A step earns 1 if it ends on the goal's side: within a quarter of a turn, or of travel.
-
-        A crash forfeits the rest of the episode.
-        """
+        """By the task's objective. A crash forfeits the rest of the episode."""
         task, steps = self.task, len(self) - self.terminated
         assert task is not None
         times, positions = self.times[: steps + 1], self.states[1 : steps + 1, ::2]
         # Slow or lost states make a step span several periods.
         periods = np.diff(np.round(times / task.control_period).clip(0, task.steps))
-        reward = periods[task.near_goal(positions, np.pi / 2, 0.25)].sum() / task.steps
+        reward = periods @ task.objective.rewards(task, times[1:], positions) / task.steps
         late = times[1:] > task.hold_from - task.control_period / 2
-        held = late.any() and task.at_goal(positions[late]).all()
+        held = late.any() and task.objective.is_met(task, times[1:], positions)[late].all()
         balanced = bool(held and not self.terminated and not self.fault)
         return Outcome(task.episode_duration, float(reward), balanced, self.terminated)
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.task import Task, wrapped
+from mrf_policy_ros.control.joint_space import wrapped
+from mrf_policy_ros.control.task import Task
 
 _HISTORY = 0.6  # s; more than any control period
 _WINDOW = 0.045  # s of positions behind a velocity; tuned on 2,048-step encoders at 200 Hz

@@ -1,4 +1,4 @@
-"""A plant's joints, limits and goal: all that the user says, and all that a controller assumes.
+"""A robot, its actuators and an objective: all that the user says, and a controller assumes.
 
 A state lists each joint's position and then its velocity, so `state[::2]` is the positions.
 An action lists each actuator's effort. Units are m and N for a slider, rad and N m for a hinge.
@@ -14,16 +14,12 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.control.joint_space import JointSpace
+from mrf_policy_ros.control.objectives.objective import Objective, Rest
 from mrf_policy_ros.control.wiring import Wiring
 from mrf_policy_ros.robots.robot import Robot
 
-_ARRAYS = ("start", "goal", "limits", "speed_limits")
-_GOAL_ANGLE, _GOAL_SHARE = 0.2, 0.05  # rad for a hinge; of a slider's travel
-
-
-def wrapped(angle: Any) -> Any:
-    """The same angle, in [-pi, pi)."""
-    return (angle + np.pi) % (2 * np.pi) - np.pi
+_ARRAYS = ("start", "limits", "speed_limits")
 
 
 def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
@@ -34,18 +30,14 @@ def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Task:
-    robot: Robot
-    joints: tuple[str, ...]  # the movable ones, parents first
+class Task(JointSpace):
     actuators: Mapping[str, float]  # each driven joint's largest effort, in the command's order
-    sliders: Bools  # (joints,) false for a hinge
     start: Floats  # (joints,) where the plant rests
-    goal: Floats  # (joints,) NaN where a joint may end anywhere
-    limits: Floats  # (joints, 2) infinite where there is none
+    objective: Objective
     speed_limits: Floats  # (joints,) infinite where there is none
     control_period: float  # s
     episode_duration: float  # s
-    hold_from: float  # s into an episode from which the goal must be held
+    hold_from: float  # s into an episode from which the objective must be met
     wiring: Wiring
     weights: Mapping[str, float] = field(default_factory=dict)  # of the cost's terms
 
@@ -74,36 +66,17 @@ class Task:
     def effort_limits(self) -> Floats:
         return np.array(list(self.actuators.values()), float)
 
-    @cached_property
-    def wraps(self) -> Bools:
-        """(joints,) the hinges with no limits, for which a whole turn changes nothing."""
-        return ~self.sliders & np.isinf(self.limits).all(axis=1)
+    @property
+    def goal(self) -> Floats:
+        return self.objective.goal
 
     @cached_property
-    def travel(self) -> Floats:
-        """(joints,) from limit to limit; without limits, a turn or 2 m."""
-        span = self.limits[:, 1] - self.limits[:, 0]
-        return np.where(np.isfinite(span), span, np.where(self.sliders, 2.0, 2 * np.pi))
-
-    @cached_property
-    def tolerance(self) -> Floats:
-        """(joints,) how far from the goal still counts as at it."""
-        return np.where(self.sliders, _GOAL_SHARE * self.travel, _GOAL_ANGLE)
-
-    def difference(self, positions: Floats, reference: Floats) -> Floats:
-        """`positions - reference`, (..., joints), the short way round where a joint wraps."""
-        difference = positions - reference
-        with np.errstate(invalid="ignore"):  # Humble's numpy warns of a goal's NaN
-            return np.where(self.wraps, wrapped(difference), difference)
-
-    def near_goal(self, positions: Floats, angle: float, share: float) -> Bools:
-        """(...,) whether hinges are within `angle` of it, and sliders within `share` of travel."""
-        tolerance = np.where(self.sliders, share * self.travel, angle)
-        within = np.abs(self.difference(positions, self.goal)) < tolerance
-        return np.asarray((within | np.isnan(self.goal)).all(axis=-1))[()]
+    def goal_pose(self) -> Floats:
+        """(joints,) the goal, with the start for each joint that it leaves free."""
+        return np.where(np.isnan(self.goal), self.start, self.goal)
 
     def at_goal(self, positions: Floats) -> Bools:
-        return self.near_goal(positions, _GOAL_ANGLE, _GOAL_SHARE)
+        return self.near(positions, self.goal)
 
     def as_dict(self) -> dict[str, Any]:
         """For a saved file's `meta`."""
@@ -112,6 +85,7 @@ class Task:
             "joints": list(self.joints),
             "actuators": dict(self.actuators),
             **arrays,
+            **self.objective.as_dict(),
             "control_period": self.control_period,
             "episode_duration": self.episode_duration,
             "hold_from": self.hold_from,
@@ -123,10 +97,12 @@ class Task:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Task":
         arrays = {name: np.array(saved[name], float) for name in _ARRAYS}
-        converted = {
+        converted: dict[str, Any] = {
             "joints": tuple(saved["joints"]),
+            "objective": Rest.from_dict(saved),
             "sliders": np.array(saved["sliders"], bool),
             "wiring": Wiring.from_dict(saved["wiring"]),
             "robot": Robot.from_dict(saved["robot"]),
         }
-        return cls(**{**saved, **arrays, **converted})
+        plain = {name: saved[name] for name in cls.__dataclass_fields__.keys() & saved.keys()}
+        return cls(**{**plain, **arrays, **converted})

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mrf_policy_ros.control.objectives.objective import Rest
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_checks import check_robot, check_task
 from mrf_policy_ros.control.wiring import Wiring
@@ -85,7 +86,7 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
         actuators=keys.actuators,
         sliders=np.array([joint.kind == "slider" for joint in robot.movable]),
         start=np.array([keys.start.get(name) or 0.0 for name in joints]),
-        goal=np.array([keys.goal.get(name) for name in joints], float),
+        objective=Rest(np.array([keys.goal.get(name) for name in joints], float)),
         limits=np.array([_limits(keys, joint) for joint in robot.movable]),
         speed_limits=np.array([speeds[name] or math.inf for name in joints]),
         control_period=keys.control_period,

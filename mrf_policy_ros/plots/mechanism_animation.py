@@ -25,7 +25,7 @@ class MechanismCanvas:
     def __init__(self, task: Task, path: Floats) -> None:
         self._task, self._robot, self._font = task, task.robot, caption_font()
         self._shapes = [(link, each, _corners(each)) for link, each in outlines(task.robot, False)]
-        goal = np.where(np.isnan(task.goal), task.start, task.goal)
+        goal = task.goal_pose
         poses = [task.start, goal, *path[::3]]
         swept = np.vstack([np.zeros(3), *(part for pose in poses for part in self._solids(pose))])
         self._camera = _camera(swept)

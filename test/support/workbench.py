@@ -175,7 +175,9 @@ class Bench:
     def truly_balanced(self):
         held = np.array(self.record)[round(self.task.hold_from * self.rate) + 5 :, ::2]
         count = round((self.task.episode_duration - self.task.hold_from) * self.rate) - 10
-        return len(held) >= count and bool(self.task.near_goal(held[:count], 0.25, 0.06).all())
+        return len(held) >= count and bool(
+            self.task.near(held[:count], self.task.goal, 0.25, 0.06).all()
+        )
 
     def _advance(self):
         self.record.append(self.plant.state())

@@ -9,8 +9,8 @@ import pytest
 
 pytest.importorskip("viser")
 from mrf_policy_ros.control.episode import Episode
+from mrf_policy_ros.control.joint_space import wrapped
 from mrf_policy_ros.control.run_folder import RunFolder
-from mrf_policy_ros.control.task import wrapped
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.manipulation.attempt_log import KEPT, AttemptLog, attempt_files
 from mrf_policy_ros.manipulation.attempts import Attempt, GraspResult

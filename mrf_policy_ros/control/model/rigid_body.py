@@ -160,7 +160,7 @@ def sample_poses(task: Task, count: int = 24) -> Floats:
     """(count, joints): the start, the goal, and poses spread over the joints' travel."""
     lowest = map_start(task)
     poses = lowest + task.travel * np.random.default_rng(0).random((count, len(task.joints)))
-    poses[:2] = task.start, np.where(np.isnan(task.goal), task.start, task.goal)
+    poses[:2] = task.start, task.goal_pose
     return poses
 
 

@@ -38,7 +38,7 @@ class Limiter:
         self._trusted_mobility = trust * model.mobility(poses)[:, driven, driven].min(axis=0)
         self.set_limits(task.effort_limits)
         # The margin never shuts out the start or the goal.
-        rests = np.array([task.start, np.where(np.isnan(task.goal), task.start, task.goal)])
+        rests = np.array([task.start, task.goal_pose])
         lowest = np.minimum(task.limits[:, 0] + 0.03 * task.travel, rests.min(axis=0))
         highest = np.maximum(task.limits[:, 1] - 0.03 * task.travel, rests.max(axis=0))
         self._bounds = np.array([lowest, highest, 0.9 * task.speed_limits]).T[driven].tolist()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrf_policy_ros.control.objectives.objective import Rest
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.wiring import Wiring
 from mrf_policy_ros.errors import InputError
@@ -79,7 +80,7 @@ class CartPole(Settings):
             actuators={joints.cart_joint: self.max_force},
             sliders=np.array([True, False]),
             start=np.array([0, np.pi]),
-            goal=np.array([np.nan, 0]),
+            objective=Rest(np.array([np.nan, 0])),
             limits=np.outer([self.track_half_length, np.inf], [-1, 1]),
             speed_limits=np.array([self.max_speed, np.inf]),
             control_period=self.control_period,

@@ -8,9 +8,10 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Outcome
+from mrf_policy_ros.control.joint_space import wrapped
 from mrf_policy_ros.control.model.rigid_body import map_range
 from mrf_policy_ros.control.policy import ControlPolicy
-from mrf_policy_ros.control.task import Task, wrapped
+from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_episode
 from mrf_policy_ros.viewer.server import PageServer
