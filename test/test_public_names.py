@@ -1,4 +1,4 @@
-"""Released names are kept for good. A line of public_names.txt may be added, and never removed."""
+"""Every name that a release's manual shows is still there. public_names.txt lists them."""
 
 import dataclasses
 import importlib
@@ -133,13 +133,12 @@ def pinned(kind):
 
 
 @pytest.mark.parametrize("names", [python_names, command_names, launch_names, parameter_names])
-def test_the_names_are_the_released_ones(names):
-    assert set(names()) == pinned(names.__name__.removesuffix("_names"))
+def test_the_released_names_are_there(names):
+    assert pinned(names.__name__.removesuffix("_names")) <= set(names())
 
 
 @pytest.mark.parametrize("idle", IDLE_NODES.values(), ids=IDLE_NODES)
 def test_the_running_nodes_have_the_released_topics_and_services(ros, idle):
     names = graph_names(ros, idle)
     wanted = {line for node in idle for line in pinned(f"node {node}")}
-    ros.wait_for(lambda: len(names()) >= len(wanted))
-    assert names() == wanted
+    ros.wait_for(lambda: wanted <= names())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mrf_policy_ros.cli.flags import checked_destination, save_to
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.learner import fit_episodes
+from mrf_policy_ros.control.learner import fit_logs
 from mrf_policy_ros.control.log import check_informative
 from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.task import Task
@@ -34,9 +34,9 @@ def run(arguments: argparse.Namespace) -> int:
     if out.exists() and any(path.exists() and path.samefile(out) for path in paths):
         raise InputError(f"--out {out} would overwrite a log; name a file such as policy.npz")
     with Progress("reading") as progress:
-        episodes = [episode for path in paths for episode in _read(path, task, arguments)]
+        logs = {str(path): _read(path, task, arguments) for path in paths}
         progress.doing = "fitting and planning; the very first run compiles, for half a minute"
-        policy = fit_episodes(task, episodes, arguments.seed)
+        policy = fit_logs(task, logs, arguments.seed)
     save_to(out, policy)
     print(f"{policy.describe()}\nSaved the policy as {out}")
     return 0

@@ -76,7 +76,8 @@ class StateEstimator:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self.tracks = {name: JointTrack(task, joint) for joint, name in enumerate(task.joints)}
+        names = [task.joints[source] for source in task.wiring.sources]
+        self.tracks = {name: JointTrack(task, joint) for joint, name in enumerate(names)}
         self.names_heard: set[str] = set()
         self.time = -math.inf  # s. Every joint has been heard at or after it.
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.log import Log
-from mrf_policy_ros.control.model.identification import identify
+from mrf_policy_ros.control.model.identification import Identification, identify
 from mrf_policy_ros.control.model.maps import MapPrior
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.model.segments import select_stretches
+from mrf_policy_ros.control.model.validation import Logs, by_name, validated
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.infeasibility import obstacle, reservations
-from mrf_policy_ros.control.planners.trajectory.planner import TrajectoryPlanner, disturbed
+from mrf_policy_ros.control.planners.trajectory.planner import Plan, TrajectoryPlanner, disturbed
 from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.control.planners.trajectory.tuning import tune
 from mrf_policy_ros.control.task import Task
@@ -31,14 +33,17 @@ class MechanismLearner:
 
     def update(self, episodes: Sequence[Episode], previous: object = None) -> MechanismPolicy:
         """With no episodes, or no plan that reaches the goal, the policy explores."""
+        return self.learn(by_name(episodes), previous)
+
+    def learn(self, logs: Logs, previous: object = None) -> MechanismPolicy:
+        """Raises Misfit if the model explains none of `logs`."""
         task = self.task
-        rng = np.random.default_rng([self.seed, len(episodes)])
+        rng = np.random.default_rng([self.seed, sum(map(len, logs.values()))])
         seed = int(rng.integers(2**31))
-        stretches = select_stretches(task, episodes)
-        if not stretches:
-            warnings = ("nothing has moved yet, so it goes on exploring",) if episodes else ()
+        fitted, left_out = validated(task, logs, self.identify)
+        if fitted is None:
+            warnings = ("nothing has moved yet, so it goes on exploring",) if logs else ()
             return MechanismPolicy(task=task, seed=seed, warnings=warnings)
-        fitted = identify(RigidBodyModel.from_urdf(task), stretches, self.maps)
         cost = MotionCost.of(Scales(fitted.model))
         known = isinstance(previous, MechanismPolicy) and _same_plant(previous.task, task)
         warm_start = getattr(previous, "trajectory", None) if known else None
@@ -47,16 +52,23 @@ class MechanismLearner:
         fitted = replace(fitted, noise=tuning.noise)
         plan = TrajectoryPlanner(tuning.weights, plants, rng).plan(fitted.model, cost, warm_start)
         if plan is None or plan.success < _WORTH_TRYING:
-            cause = obstacle(cost, plan, tuning.rocking)
+            cause = obstacle(cost, plan, tuning.rocking, partial(_plan_for, fitted, rng))
             warning = f"no plan reaches the goal, so it goes on exploring: {cause}"
-            return MechanismPolicy(task=task, fitted=fitted, seed=seed, warnings=(warning,))
+            return MechanismPolicy(
+                task=task, fitted=fitted, seed=seed, warnings=(*left_out, warning)
+            )
         return MechanismPolicy(
             task=task,
             fitted=fitted,
             trajectory=plan.trajectory,
             seed=seed,
-            warnings=tuple(reservations(cost.scales, plan, tuning.rocking)),
+            warnings=(*left_out, *reservations(cost.scales, plan, tuning.rocking)),
         )
+
+    def identify(self, episodes: Sequence[Episode]) -> Identification | None:
+        stretches = select_stretches(self.task, episodes)
+        urdf = RigidBodyModel.from_urdf(self.task)
+        return identify(urdf, stretches, self.maps) if stretches else None
 
     def warm_up(self) -> None:
         """Compiles or loads every kernel, by learning from a moment of the URDF's own motion."""
@@ -65,8 +77,7 @@ class MechanismLearner:
         efforts = 0.1 * np.outer(np.sin(20 * times), task.effort_limits)
         scales = Scales(model)
         states = model.simulate(scales.start.state, times, times, scales.start.efforts + efforts)
-        stretches = select_stretches(task, [Episode(times, states, efforts[:-1])])
-        fitted = identify(model, stretches) if stretches else None
+        fitted = self.identify([Episode(times, states, efforts[:-1])])
         MechanismPolicy(task=task, fitted=fitted).homing(task).step(0.0, task.start)
 
 
@@ -76,21 +87,33 @@ def fit(
     """The policy learned from all of `logs`. With none, one that explores within the limits.
 
     `previous` is only a starting point for the plan, so `logs` must hold the earlier ones too.
+    A log that the model cannot explain is left out, with a warning. If none is left, a ValueError
+    names the likely mistake.
     """
     if isinstance(logs, Log):
         raise InputError("logs must be a list: fit(task, [log])")
-    return fit_episodes(task, [log.episode(task) for log in logs], seed, previous)
+    named = {f"log {k} {log.name}".strip(): [log.episode(task)] for k, log in enumerate(logs, 1)}
+    return fit_logs(task, named, seed, previous)
 
 
-def fit_episodes(
-    task: Task, episodes: Sequence[Episode], seed: int, previous: MechanismPolicy | None = None
+def fit_logs(
+    task: Task, logs: Logs, seed: int, previous: MechanismPolicy | None = None
 ) -> MechanismPolicy:
     if seed < 0:
         raise InputError(f"seed is {seed}, but must not be negative")
-    policy = MechanismLearner(task, seed).update(episodes, previous)
-    if episodes and policy.fitted is None:
+    policy = MechanismLearner(task, seed).learn(logs, previous)
+    if logs and policy.fitted is None:
         raise InputError("the logs hold no unbroken motion clear of the limits, of 12 rows or more")
     return policy
+
+
+def _plan_for(fitted: Identification, rng: np.random.Generator, task: Task) -> Plan | None:
+    """One worth trying, for the same plant under other limits."""
+    model = replace(fitted.model, task=task)
+    cost, plants = MotionCost.of(Scales(model)), disturbed(model, rng)
+    weights = tune(cost.scales, fitted.noise, plants[0]).weights
+    plan = TrajectoryPlanner(weights, plants, rng).plan(model, cost)
+    return plan if plan and plan.success >= _WORTH_TRYING else None
 
 
 def _same_plant(one: Task, other: Task) -> bool:

@@ -36,6 +36,7 @@ class Log:
         stamps = _vector_of_times(self.times)
         readings = _rows("positions", self.positions, stamps, task.joints, spare=0)
         sent = _rows("efforts", self.efforts, stamps, list(task.actuators), spare=1)
+        readings = readings[:, task.wiring.sources]
         steps = merged(stamps, readings, np.vstack([sent, sent[-1]])[: len(stamps)], ~task.sliders)
         if steps.skipped:
             logging.getLogger(__name__).warning(

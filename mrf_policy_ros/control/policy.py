@@ -68,6 +68,7 @@ class Progress:
     token: str = ""
     learned_wiring: str = ""  # of the episodes that it was learned from, if any
     checked_wiring: str = ""  # the last that passed the rig check, if any
+    refusal: str = ""  # why the model of these episodes must not be run, so that this one explores
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "Progress":

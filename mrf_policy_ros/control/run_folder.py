@@ -1,13 +1,17 @@
 """The folder that holds a learning run, from which the run resumes after any interruption."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from mrf_policy_ros.control.episode import Episode, Outcome
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.storage.archive import Archive
+from mrf_policy_ros.storage.archive import Archive, DamagedFile
 from mrf_policy_ros.storage.files import claim_folder, write_atomically
+
+T = TypeVar("T")
 
 COLUMNS = "episode,experience_s,reward_per_step,balanced,crashed,update_s"
 
@@ -36,6 +40,16 @@ class RunFolder:
         """Those cut from a recording, then the run's own, oldest first and one at a time."""
         for prefix in ("recorded", "episode"):
             yield from map(self._load, self._archives(prefix))
+
+    def saved_policy(self, load: Callable[[Path], T], tell: Callable[[str], None]) -> T | None:
+        """None if there is none yet, or a damaged one, which is set aside to be learned again."""
+        try:
+            return load(self.policy_path) if self.policy_path.exists() else None
+        except DamagedFile as error:
+            places = (self.path / f"policy.damaged-{number}" for number in itertools.count(1))
+            place = self.policy_path.rename(next(each for each in places if not each.exists()))
+            tell(f"{error}. It is set aside as {place.name}, and learned again from experience/")
+            return None
 
     def save_recording(self, pieces: Sequence[Episode]) -> None:
         for number, piece in enumerate(pieces):

@@ -43,6 +43,7 @@ class _ReadingKeys(Settings):
     sign: float = setting(1.0, "-1 if the encoder counts the other way", choices=(1, -1))
     offset: float = setting(0.0, "the reading at position 0")
     scale: float = setting(1.0, "m or rad for one unit of the reading", above=0)
+    reads: str = setting("", "the joint under whose name the rig reports it, if two are swapped")
 
 
 @dataclass(frozen=True)
@@ -125,10 +126,12 @@ def _wiring(given: dict[str, Any], joints: Sequence[str], actuators: Sequence[st
     check_names(keys.actuators, "actuator in wiring: actuators:", actuators)
     readings = [converted(f"wiring: {name}", given.get(name), _ReadingKeys) for name in joints]
     commands = [keys.actuators.get(name, _CommandKeys()) for name in actuators]
+    sources = [each.reads or name for each, name in zip(readings, joints, strict=True)]
+    check_names(dict.fromkeys(sources), "joint to read in wiring:", joints)
     return Wiring(
         sign=np.array([each.sign for each in readings]),
         offset=np.array([each.offset for each in readings]),
         scale=np.array([each.scale for each in readings]),
         actuator_sign=np.array([each.sign for each in commands]),
         use_velocities=keys.use_velocities,
-    )
+    ).reading_from([*map(joints.index, sources)])

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from mrf_policy_ros.control.episode import Episode, Outcome
+from mrf_policy_ros.control.model.validation import Misfit
 from mrf_policy_ros.control.policy import Progress
 from mrf_policy_ros.control.run_folder import RunFolder
 
@@ -28,6 +29,7 @@ class Training:
             the most, and this many of the newest.
         judge: how the last of some episodes went.
         admits: whether an episode that does not record its wiring agrees with the present one.
+        worded: why a model is refused, in the terms in which the user gave the task.
     """
 
     def __init__(
@@ -39,9 +41,11 @@ class Training:
         memory: tuple[int, int] = (8, 24),
         judge: Callable[[Sequence[Episode]], Outcome] = lambda episodes: episodes[-1].outcome(),
         admits: Callable[[Episode], bool] = lambda _: True,
+        worded: Callable[[Misfit], str] = str,
     ) -> None:
         self.learner, self.policy, self.folder = learner, policy, folder
         self._memory, self._judge, self._admits = memory, judge, admits
+        self._worded = worded
         self.last_episode: Episode | None = None
         self._wiring = ""
         self._tokens: deque[str] = deque(maxlen=sum(memory))
@@ -62,6 +66,11 @@ class Training:
     def is_behind(self) -> bool:
         """Whether a saved episode still awaits its policy."""
         return self.progress.episodes < self.count
+
+    @property
+    def awaits_no_update(self) -> bool:
+        """Whether `catch_up` would learn nothing, as after a recording or a fault."""
+        return self.last_episode is None or bool(self.last_episode.fault)
 
     def is_new(self, episode: Episode) -> bool:
         """False for an episode that a restart has delivered again."""
@@ -96,13 +105,18 @@ class Training:
         """Learns from the episodes so far, and adopts a policy that acknowledges the last."""
         episode, started = self.last_episode, time.perf_counter()
         assert episode is not None
-        policy = self.policy if episode.fault else self._learn(self.policy)
+        try:
+            policy, refusal = self.policy if episode.fault else self._learn(self.policy), ""
+        except Misfit as misfit:
+            assert self.learner is not None
+            policy, refusal = self.learner.update([], None), self._worded(misfit)
         if self.folder:
             seconds = time.perf_counter() - started
             outcome = replace(self.folder.outcomes[episode.number], update_s=seconds)
             self.folder.save_episode(episode, outcome)
         checked = episode.wiring if episode.checked else ""
-        self._adopt(policy, episodes=episode.number, token=episode.token, checked_wiring=checked)
+        news = {"episodes": episode.number, "token": episode.token, "checked_wiring": checked}
+        self._adopt(policy, refusal=refusal, **news)
         return episode
 
     def relearn(self, previous: Any) -> None:

@@ -28,6 +28,10 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 SavedT = TypeVar("SavedT", bound="Saved")
 
 
+class DamagedFile(InputError):
+    """It is of no use to any release, unlike one that is newer or of another kind."""
+
+
 @dataclass(frozen=True)
 class Archive:
     """The content of a saved file. `name` says where it was read from, for messages."""
@@ -73,7 +77,7 @@ class Archive:
             raise
         except Exception as error:  # zipfile, zlib and numpy each fail in several ways of their own
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InputError(
+            raise DamagedFile(
                 f"{name} is damaged, or is not an .npz file saved by mrf_policy_ros ({cause})"
             ) from error
 
@@ -128,7 +132,7 @@ def damage_named(archive: Archive) -> Iterator[None]:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{archive.name} is a damaged {archive.kind} ({cause})") from error
+        raise DamagedFile(f"{archive.name} is a damaged {archive.kind} ({cause})") from error
 
 
 def _read_arrays(file: IO[bytes], name: str) -> dict[str, NDArray[Any]]:

@@ -21,6 +21,7 @@ _DELAYS = np.arange(0, MAX_DELAY, 0.005)
 _BLUR = 2.0  # rows
 _PASSIVE_DISTRUST = 5.0
 _EDGE = 5  # rows at each end of a stretch, which blurring spoils
+_FAR = 10.0  # times the efforts that the URDF calls for
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +29,35 @@ class Regression:
     unknowns: Unknowns
     vector: Floats
     errors: Floats  # (joints,) the typical effort that is left unexplained
+    unexplained: Floats  # (joints,) the same, as a share of what accelerates the joint
 
 
 def regress(urdf: RigidBodyModel, stretches: Sequence[Stretch]) -> Regression:
     """If the URDF is wrong throughout, as when it has no masses, its prior is scaled to suit."""
     peaks = np.max([np.abs(stretch.efforts).max(axis=0) for stretch in stretches], axis=0)
-    first = _regress(Unknowns.around(urdf, peaks), stretches)
+    first, driven = _regress(Unknowns.around(urdf, peaks), stretches), urdf.task.driven
     ratios = first.unknowns.model(first.vector).least_inertia / urdf.least_inertia
-    scale = np.exp(np.log(ratios[urdf.task.driven]).mean())
+    scale = np.exp(np.log(ratios[driven]).mean())
     if scale < 1 / 3 or scale > 3:
-        return _regress(Unknowns.around(urdf, peaks, scale), stretches)
+        first = _regress(Unknowns.around(urdf, peaks, scale), stretches)
+    # Masses in grams, or efforts in mA, are too far off for the first regression to find.
+    needed = np.concatenate([inertial_efforts(urdf, each) for each in stretches])[:, driven]
+    sent = np.concatenate([stretch.efforts for stretch in stretches])
+    rough = np.sqrt((sent**2).mean() / ((needed**2).mean() + 1e-30))
+    if 0 < rough < 1 / _FAR or _FAR < rough < _FAR**8:
+        second = _regress(Unknowns.around(urdf, peaks, rough), stretches)
+        return min(first, second, key=lambda each: np.log(each.unexplained).sum())
     return first
+
+
+def inertial_efforts(model: RigidBodyModel, stretch: Stretch) -> Floats:
+    """(rows, joints) roughly what the links alone ask of each joint along the stretch."""
+    speeds = np.gradient(gaussian_filter1d(stretch.positions, 3, axis=0), stretch.stamps, axis=0)
+    accelerations = np.gradient(speeds, stretch.stamps, axis=0)
+    efforts = np.empty_like(speeds)
+    inverse_dynamics(model.bodies, states_at(stretch.positions, speeds), accelerations, efforts)
+    edge = min(2 * _EDGE, len(efforts) // 3)
+    return efforts[edge:-edge]
 
 
 def _regress(unknowns: Unknowns, stretches: Sequence[Stretch]) -> Regression:
@@ -68,7 +87,12 @@ def _regress(unknowns: Unknowns, stretches: Sequence[Stretch]) -> Regression:
         shrinkage = unknowns.guess.least_inertia / unknowns.model(vector).least_inertia
         errors *= np.where(distrust > 1, np.clip(shrinkage, 1, 10), 1)
     vector[unknowns.delay_index] = _DELAYS[best] / unknowns.spreads[-1]
-    return Regression(unknowns, vector, errors)
+    joints = np.arange(len(errors))
+    accelerations = (
+        regressor[:, joints, len(unknowns.directions) + joints] / unknowns.spreads[joints]
+    )
+    inertial = unknowns.model(vector).least_inertia * (accelerations.std(axis=0) + 1e-6)
+    return Regression(unknowns, vector, errors, residuals.std(axis=0) / inertial + 1e-3)
 
 
 def _equations(unknowns: Unknowns, stretch: Stretch) -> tuple[Floats, Floats]:

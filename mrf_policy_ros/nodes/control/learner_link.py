@@ -23,6 +23,7 @@ class LearnerLink:
         self.policy: ControlPolicy | None = None
         self.unacknowledged: Episode | None = None
         self.acknowledged = 0
+        self.refusal = ""  # the learner's answer to the last episode, until it is acted on
         self._inbox: deque[UInt8MultiArray] = deque(maxlen=8)
         self._episodes = node.create_publisher(UInt8MultiArray, "policy/episode", latched())
         node.create_subscription(UInt8MultiArray, "policy/current", self._queue, latched(4))
@@ -69,5 +70,6 @@ class LearnerLink:
         if policy.progress.token == episode.token:
             self.unacknowledged = None
             self.acknowledged += 1
+            self.refusal = policy.progress.refusal
         elif policy.progress.run != episode.run:  # a learner with a new folder can use it as well
             self.send(episode)

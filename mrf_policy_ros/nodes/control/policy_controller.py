@@ -161,6 +161,9 @@ class PolicyController(BaseNode):
             self._await_reset("waiting for the plant to answer `reset`")
         elif self._motion is None:
             self._learner.open_inbox()
+            if refusal := self._learner.refusal:
+                self._learner.refusal = ""
+                self._disarm("disarmed", Fault(refusal))
             self._start_if_ready()
         elif not self._motion.started:
             self._plant_is_there()

@@ -62,7 +62,10 @@ class PolicyLearner(BaseNode):
         if not (settings.learn or given or (self._out / "policy.npz").exists()):
             raise InputError("learn:=false needs a policy to run: pass policy:=FILE")
         folder = self._folder = RunFolder(self._out, self._load_episode)
-        saved = self._load_policy(folder.policy_path if folder.policy_path.exists() else "")
+        if settings.learn or given:
+            saved = folder.saved_policy(self._load_policy, self.warn)
+        else:
+            saved = self._load_policy(folder.policy_path)
         if saved and given and not settings.learn and not _act_alike(given, saved):
             raise InputError(f"{self._out} holds a run of another policy; choose another out")
         if saved:
@@ -79,6 +82,8 @@ class PolicyLearner(BaseNode):
         with Progress("learning", self.announce):
             if settings.learn and training.set_aside and not training.progress.learned_wiring:
                 training.relearn(setup.explorer())  # its policy may rest on those episodes
+            elif settings.learn and not saved and training.awaits_no_update:
+                training.relearn(policy)
             if recording:
                 training.add_recording(recording)
         return training
@@ -132,6 +137,8 @@ class PolicyLearner(BaseNode):
                     episode = training.catch_up()
                 self._publish_policy()
                 self.announce(self._folder.progress_line())
+                if refusal := training.progress.refusal:
+                    self.warn(refusal)
                 if episode.fault:
                     self.announce(f"It is not learned from, since {episode.fault}")
             if last or time.monotonic() > self._drawn_at + DRAW_EVERY:

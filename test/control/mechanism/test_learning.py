@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrf_policy_ros.control import fit
+from mrf_policy_ros.control import Log, fit
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.loading import load_policy
@@ -75,3 +75,28 @@ def test_with_too_weak_a_motor_it_says_so_and_explores(learned):
     assert "the effort limit of shoulder, 0.0006 N m, is too low" in warning
     plant.reset()
     assert 0 < np.abs(plant.run(policy.controller(), 1)[2]).max() <= 0.0006
+
+
+def test_a_passive_joints_speed_limit_is_not_blamed_on_the_motor(learned):
+    plant, log, _ = learned("furuta", 0.01)
+    (warning,) = fit(replace(plant.task, speed_limits=np.array([40.0, 10.0])), [log]).warnings
+    assert "the speed limit of pendulum, 10, is too low" in warning
+    assert "effort" not in warning
+
+
+@pytest.mark.parametrize("inertia", [np.eye(3), 1e-9 * np.eye(3), None], ids=["1", "1e-9", "mm"])
+def test_inertias_that_cannot_be_meant_are_a_first_guess(learned, inertia):
+    plant, _, _ = learned("furuta", 0.01)
+    robot = plant.task.robot
+    links = [
+        replace(
+            link, inertial=replace(old, inertia=1e6 * old.inertia if inertia is None else inertia)
+        )
+        for link in robot.links[1:]
+        if (old := link.inertial)
+    ]
+    task = replace(plant.task, robot=replace(robot, links=(robot.links[0], *links)))
+    plant.reset()
+    log = Log(*plant.run(fit(task, []).controller()))
+    plant.reset()
+    assert holds(task, *plant.run(fit(task, [log]).controller())[:2])

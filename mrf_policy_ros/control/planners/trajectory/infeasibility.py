@@ -1,26 +1,42 @@
 """Says what stands between a mechanism and its goal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.rigid_body import sample_poses
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.planner import Plan
 from mrf_policy_ros.control.report import effort_unit
+from mrf_policy_ros.control.task import Task
 
 _ROCKING = 1.0  # tolerances, in the simulation by which the feedback was tuned
 _PRESSED = 0.15  # the share of a motion spent against a limit, from which that limit is named
+_LIFT = 5.0  # times a limit, to see whether it is in the way
+_NEAR = 0.7  # of the way to a limit, from which a plan pays for it
+_MOST_TRIALS = 3
+
+Planning = Callable[[Task], Plan | None]  # a plan that is worth trying, under the task's limits
 
 
-def obstacle(cost: MotionCost, best: Plan | None, rocking: float) -> str:
-    """What keeps the best plan that was found from the goal."""
+def obstacle(cost: MotionCost, best: Plan | None, rocking: float, plan_for: Planning) -> str:
+    """What keeps the best plan that was found from the goal.
+
+    A plan that fails presses against every limit, so each is judged by planning without it.
+    """
     scales = cost.scales
     causes = [*_unbalanced(scales), *_out_of_reach(scales)]
-    if best is not None and not causes:
-        causes = [*_pressed_limits(cost, best), *_friction(scales, rocking)]
-    return "; ".join(causes) or "every motion that was found fails if the model is slightly wrong"
+    if causes:
+        return "; ".join(causes)
+    causes = [*_tight_limits(scales.task, plan_for), *_weak_motors(scales.task, plan_for)]
+    if not causes and best is not None:
+        causes = [*_saturated_motors(cost, best), *_friction(scales, rocking)]
+    return (
+        "; or ".join(causes) or "every motion that was found fails if the model is slightly wrong"
+    )
 
 
 def reservations(scales: Scales, plan: Plan, rocking: float) -> Iterator[str]:
@@ -59,24 +75,65 @@ def _out_of_reach(scales: Scales) -> Iterator[str]:
         yield f"no motor has any effect on {task.joints[joint]}"
 
 
-def _pressed_limits(cost: MotionCost, plan: Plan) -> Iterator[str]:
+def _tight_limits(task: Task, plan_for: Planning) -> Iterator[str]:
+    """Those of position and speed that a plan without any would pass; one, if that is enough."""
+    bounds = np.array([task.limits, np.outer(task.speed_limits, [-1, 1])])
+    # Limits that are only widened keep the hinges from wrapping, and the cost's units finite.
+    middles = np.array([task.start, 0 * task.start])[..., None]
+    wide = middles + _LIFT * (bounds - middles) + np.outer(task.travel / 2, [-1, 1])
+
+    def plan_within(bounds: Floats) -> Plan | None:
+        return plan_for(replace(task, limits=bounds[0], speed_limits=bounds[1, :, 1]))
+
+    if np.isinf(bounds).all() or not (free := plan_within(wide)):
+        return
+    states = free.trajectory.states.reshape(-1, len(task.joints), 2)
+    reached = np.array([states.min(axis=0), states.max(axis=0)]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = np.nan_to_num((reached - middles) / (bounds - middles)).max(axis=2)
+    pressed = sorted(map(tuple, np.argwhere(shares > _NEAR)), key=lambda at: -shares[at])
+    for at in pressed[:_MOST_TRIALS] if len(pressed) > 1 else ():
+        trial = bounds.copy()
+        trial[at] = wide[at]
+        if plan_within(trial):
+            pressed = [at]
+            break
+    if pressed:
+        yield " and ".join(_limit_in_words(task, at[0], at[1], reached[at]) for at in pressed)
+
+
+def _limit_in_words(task: Task, is_speed: int, joint: int, reached: Floats) -> str:
+    name, (low, high) = task.joints[joint], task.limits[joint]
+    if is_speed:
+        return (
+            f"the speed limit of {name}, {task.speed_limits[joint]:g}, is too low (a plan without "
+            f"it reaches {np.abs(reached).max():.3g}, and needs a third more as a margin)"
+        )
+    return (
+        f"the limits of {name}, [{low:g}, {high:g}], leave too little room (a plan without them "
+        f"goes from {reached[0]:.3g} to {reached[1]:.3g})"
+    )
+
+
+def _weak_motors(task: Task, plan_for: Planning) -> Iterator[str]:
+    stronger = {name: _LIFT * limit for name, limit in task.actuators.items()}
+    if plan := plan_for(replace(task, actuators=stronger)):
+        shares = np.abs(plan.trajectory.efforts).max(axis=0) / task.effort_limits
+        if (shares > _NEAR).any():
+            yield " and ".join(_weakness(task, joint) for joint in task.driven[shares > _NEAR])
+
+
+def _saturated_motors(cost: MotionCost, plan: Plan) -> Iterator[str]:
     task, trajectory = cost.scales.task, plan.trajectory
-    record, size = cost.reaching(trajectory.dt)[0], 2 * len(task.joints)
-    saturated = np.abs(trajectory.efforts) > 0.98 * record["max_effort"][: len(task.driven)]
-    for joint, share in zip(task.driven, saturated.mean(axis=0), strict=True):
-        if share > _PRESSED:
-            name = task.joints[joint]
-            limit = f"{task.actuators[name]:g} {effort_unit(task, joint)}"
-            yield f"the effort limit of {name}, {limit}, is too low"
-    states = trajectory.states
-    beyond = ((states < record["lower"][:size]) | (states > record["upper"][:size])).mean(axis=0)
-    for entry in np.flatnonzero(beyond > _PRESSED):
-        joint, (low, high) = entry // 2, task.limits[entry // 2]
-        name = task.joints[joint]
-        if entry % 2:
-            yield f"the speed limit of {name}, {task.speed_limits[joint]:g}, is too low"
-        else:
-            yield f"the limits of {name}, [{low:g}, {high:g}], leave too little room"
+    greatest = cost.reaching(trajectory.dt)[0]["max_effort"][: len(task.driven)]
+    shares = (np.abs(trajectory.efforts) > 0.98 * greatest).mean(axis=0)
+    return (_weakness(task, joint) for joint in task.driven[shares > _PRESSED])
+
+
+def _weakness(task: Task, joint: int) -> str:
+    name = task.joints[joint]
+    limit = f"{task.actuators[name]:g} {effort_unit(task, joint)}"
+    return f"the effort limit of {name}, {limit}, is too low"
 
 
 def _friction(scales: Scales, rocking: float) -> Iterator[str]:

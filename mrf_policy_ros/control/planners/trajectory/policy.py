@@ -68,12 +68,12 @@ class MechanismPolicy(ControlPolicy):
         """
         task, wiring, times = self.task, self.task.wiring, checked_times(times)
         state = states_at(
-            wiring.positions(finite_vector("positions", positions, task.joints)),
-            wiring.velocities(finite_vector("velocities", velocities, task.joints)),
+            wiring.positions(finite_vector("positions", positions, task.joints)[wiring.sources]),
+            wiring.velocities(finite_vector("velocities", velocities, task.joints)[wiring.sources]),
         )
         sent = wiring.commands(checked_rows("efforts", efforts, times, list(task.actuators)))
         states = self.dynamics.simulate(state, times, times[: len(sent)], sent)
-        return wiring.readings(states[:, ::2])
+        return wiring.readings(states[:, ::2])[:, np.argsort(wiring.sources)]
 
     def parameters(self) -> dict[str, Floats]:
         model, task = self.dynamics, self.task
