@@ -2,6 +2,7 @@
 
 from mrf_policy_ros.bringup.control import control_nodes
 from mrf_policy_ros.bringup.description import Demo, Values
+from mrf_policy_ros.control.rig.clearance import check_clearance
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.control.parameters import ControllerParameters, MechanismChoice
 from mrf_policy_ros.sim.plants.settings import Imperfections
@@ -10,7 +11,9 @@ from mrf_policy_ros.sim.plants.settings import Imperfections
 def _check_task(given: Values) -> None:
     if not ControllerParameters.pick(given).sim and "task" not in given:
         raise InputError("sim:=false needs task:=FILE, which describes your rig")
-    MechanismChoice.pick(given).load()
+    task = MechanismChoice.pick(given).load()
+    if ControllerParameters.pick(given).is_rig:
+        check_clearance(task)
 
 
 DEMO = Demo(

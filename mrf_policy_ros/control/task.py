@@ -40,6 +40,7 @@ class Task(JointSpace):
     hold_from: float  # s into an episode from which the objective must be met
     wiring: Wiring
     weights: Mapping[str, float] = field(default_factory=dict)  # of the cost's terms
+    ignored_collisions: tuple[tuple[str, str], ...] = ()  # pairs of links; not saved
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Task":

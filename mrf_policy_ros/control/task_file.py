@@ -36,6 +36,7 @@ class TaskKeys(Settings):
     episode_duration: float = setting(5.0, "in s", low=0.5, high=600)
     weights: dict[str, float] = setting({}, "of the cost's terms", low=0)
     wiring: dict[str, Any] = setting({}, "how the rig's readings and commands differ")
+    ignore_collisions: tuple[tuple[str, str], ...] = setting((), "links that cannot really meet")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
     for key in ("actuators", "start", "goal", "limits", "speed_limits"):
         _check_joints(getattr(keys, key), key, robot)
     check_names(keys.weights, "term in weights:", COST_TERMS)
+    for pair in keys.ignore_collisions:
+        check_names(dict.fromkeys(pair), "link to ignore:", [link.name for link in robot.links])
     speeds = {joint.name: joint.speed_limit for joint in robot.movable} | keys.speed_limits
     return Task(
         joints=joints,
@@ -95,6 +98,7 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
         hold_from=(1 - _HELD_SHARE) * keys.episode_duration,
         wiring=_wiring(keys.wiring, joints, list(keys.actuators)),
         weights=keys.weights,
+        ignored_collisions=keys.ignore_collisions,
         robot=robot,
     )
 

@@ -13,6 +13,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.rig.braking import is_coasting_to_a_limit
 from mrf_policy_ros.control.rig.check import RigCheck
+from mrf_policy_ros.control.rig.clearance import check_clearance
 from mrf_policy_ros.control.rig.fault import Fault
 from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Motion, Rollout
@@ -50,6 +51,8 @@ class PolicyController(BaseNode):
         )
         setup = self._setup = ConfiguredTask(self, settings.seed)
         self._task, self._armed = setup.task, settings.autostart
+        if settings.is_rig:
+            check_clearance(self._task)
         self._motion: RigCheck | Supervised | None = None
         self._plant_since, self._zero_by, self._is_leaving = time.monotonic(), math.inf, False
         self._patience = Patience()

@@ -31,7 +31,11 @@ def obstacle(cost: MotionCost, best: Plan | None, rocking: float, plan_for: Plan
     causes = [*_unbalanced(scales), *_out_of_reach(scales)]
     if causes:
         return "; ".join(causes)
-    causes = [*_tight_limits(scales.task, plan_for), *_weak_motors(scales.task, plan_for)]
+    tight = _tight_limits(scales.task, plan_for)
+    causes = [" and ".join(_limit_in_words(scales.task, *each) for each in tight)] if tight else []
+    # A far stronger motor can force its way under a speed limit, but is not what is missing.
+    if not any(is_speed for is_speed, *_ in tight):
+        causes += _weak_motors(scales.task, plan_for)
     if not causes and best is not None:
         causes = [*_saturated_motors(cost, best), *_friction(scales, rocking)]
     return (
@@ -75,8 +79,11 @@ def _out_of_reach(scales: Scales) -> Iterator[str]:
         yield f"no motor has any effect on {task.joints[joint]}"
 
 
-def _tight_limits(task: Task, plan_for: Planning) -> Iterator[str]:
-    """Those of position and speed that a plan without any would pass; one, if that is enough."""
+def _tight_limits(task: Task, plan_for: Planning) -> list[tuple[int, int, Floats]]:
+    """Those of position and speed that a plan without any would pass; one, if that is enough.
+
+    Each is whether it is of speed, its joint, and the least and most that the plan reaches.
+    """
     bounds = np.array([task.limits, np.outer(task.speed_limits, [-1, 1])])
     # Limits that are only widened keep the hinges from wrapping, and the cost's units finite.
     middles = np.array([task.start, 0 * task.start])[..., None]
@@ -86,7 +93,7 @@ def _tight_limits(task: Task, plan_for: Planning) -> Iterator[str]:
         return plan_for(replace(task, limits=bounds[0], speed_limits=bounds[1, :, 1]))
 
     if np.isinf(bounds).all() or not (free := plan_within(wide)):
-        return
+        return []
     states = free.trajectory.states.reshape(-1, len(task.joints), 2)
     reached = np.array([states.min(axis=0), states.max(axis=0)]).T
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -98,8 +105,7 @@ def _tight_limits(task: Task, plan_for: Planning) -> Iterator[str]:
         if plan_within(trial):
             pressed = [at]
             break
-    if pressed:
-        yield " and ".join(_limit_in_words(task, at[0], at[1], reached[at]) for at in pressed)
+    return [(at[0], at[1], reached[at]) for at in pressed]
 
 
 def _limit_in_words(task: Task, is_speed: int, joint: int, reached: Floats) -> str:
