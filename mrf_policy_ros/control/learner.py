@@ -12,7 +12,7 @@ from mrf_policy_ros.control.model.identification import Identification, identify
 from mrf_policy_ros.control.model.maps import MapPrior
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
-from mrf_policy_ros.control.model.segments import select_stretches
+from mrf_policy_ros.control.model.segments import select_segments
 from mrf_policy_ros.control.model.validation import Logs, by_name, validated
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.infeasibility import obstacle, reservations
@@ -66,9 +66,9 @@ class MechanismLearner:
         )
 
     def identify(self, episodes: Sequence[Episode]) -> Identification | None:
-        stretches = select_stretches(self.task, episodes)
+        segments = select_segments(self.task, episodes)
         urdf = RigidBodyModel.from_urdf(self.task)
-        return identify(urdf, stretches, self.maps) if stretches else None
+        return identify(urdf, segments, self.maps) if segments else None
 
     def warm_up(self) -> None:
         """Compiles or loads every kernel, by learning from a moment of the URDF's own motion."""

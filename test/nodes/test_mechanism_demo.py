@@ -52,9 +52,9 @@ def test_a_model_that_the_learner_refuses_disarms_the_controller(ros, tmp_path):
     states = ros.diagnostics()
     ros.start("mechanism_sim", task=tmp_path / "zeroed.yaml", speed=0)
     ros.start("policy_learner", task="furuta", out=tmp_path / "out")
-    controller = ros.start("policy_controller", task="furuta", lockstep=True)
+    controller = ros.start("policy_controller", task="furuta", speed=0)
     ros.wait_for(lambda: any("disarmed: episode 1" in text for text in states))
-    assert "set `wiring: {pendulum: {offset: 3.14159}}`" in controller.output
+    ros.wait_for(lambda: "set `wiring: {pendulum: {offset: 3.14159}}`" in controller.output)
     assert not load_policy(tmp_path / "out/policy.npz").is_learned
     assert len(table(tmp_path / "out")) == 1
 

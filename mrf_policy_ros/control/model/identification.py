@@ -11,7 +11,7 @@ from mrf_policy_ros.control.model.likelihood import Fit
 from mrf_policy_ros.control.model.maps import JointMap, MapPrior, possible_maps
 from mrf_policy_ros.control.model.regression import regress
 from mrf_policy_ros.control.model.rigid_body import STEP, RigidBodyModel
-from mrf_policy_ros.control.model.segments import Stretch, reading_noise, velocity_noise
+from mrf_policy_ros.control.model.segments import Segment, reading_noise, velocity_noise
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.storage.archive import Archive
 
@@ -46,19 +46,19 @@ class Identification:
 
 def identify(
     urdf: RigidBodyModel,
-    stretches: Sequence[Stretch],
+    segments: Sequence[Segment],
     maps: MapPrior = "field",
     expected: Sequence[JointMap] = (),
 ) -> Identification:
     """The `expected` maps are always fitted, and those of `maps` if the data call for them."""
-    task, start = urdf.task, regress(urdf, stretches)
-    has_velocities = stretches[0].has_velocities
-    readings = (velocity_noise if has_velocities else reading_noise)(task, stretches)
+    task, start = urdf.task, regress(urdf, segments)
+    has_velocities = segments[0].has_velocities
+    readings = (velocity_noise if has_velocities else reading_noise)(task, segments)
     noise = np.insert(np.atleast_2d(readings), 1, start.errors * np.sqrt(STEP), axis=0)
     # With little motion or coarse encoders, the URDF may be the better start.
     only_delay = start.vector * (np.arange(len(start.vector)) == start.unknowns.delay_index)
     only_delay *= not has_velocities  # slow readings of a smooth push may fake a delay
-    fits = [Fit(stretches, start.unknowns, each, noise) for each in (start.vector, only_delay)]
+    fits = [Fit(segments, start.unknowns, each, noise) for each in (start.vector, only_delay)]
     fits = [reduce(Fit.with_map, expected, each) for each in fits]
     fit = min((each.descended(2) for each in fits), key=lambda each: each.cost).descended(8)
     fit = _with_maps(fit, maps)
@@ -70,7 +70,7 @@ def identify(
         slow_error = slow.prediction_error(slow.model)
         if (slow_error / task.travel).sum() < (error / task.travel).sum():
             fit, error = slow, slow_error
-    duration = sum(float(np.ptp(stretch.stamps)) for stretch in stretches)
+    duration = sum(float(np.ptp(segment.stamps)) for segment in segments)
     return Identification(fit.model, noise, np.array([error, fit.prediction_error(urdf)]), duration)
 
 

@@ -15,7 +15,7 @@ from mrf_policy_ros.control.model.kalman import differentiate_filter, run_filter
 from mrf_policy_ros.control.model.maps import JointMap
 from mrf_policy_ros.control.model.newton_euler import MAP_CELLS
 from mrf_policy_ros.control.model.rigid_body import STEP, RigidBodyModel
-from mrf_policy_ros.control.model.segments import Stretch
+from mrf_policy_ros.control.model.segments import Segment
 from mrf_policy_ros.control.model.unknowns import Unknowns
 from mrf_policy_ros.control.task import states_at
 
@@ -23,24 +23,24 @@ HORIZON = 0.3  # s over which `prediction_error` is measured
 _FINE_STEP = 0.005  # s
 
 
-class _Filtered:
-    """The Kalman filter's pass over one stretch."""
+class FilterPass:
+    """The Kalman filter's pass over one segment."""
 
-    def __init__(self, model: RigidBodyModel, noise: Floats, stretch: Stretch) -> None:
-        stamps, positions, readings = stretch.stamps, stretch.positions, stretch.readings
+    def __init__(self, model: RigidBodyModel, noise: Floats, segment: Segment) -> None:
+        stamps, positions, readings = segment.stamps, segment.positions, segment.readings
         steps, joints = len(stamps) - 1, positions.shape[1]
         speeds = (positions[1] - positions[0]) / (stamps[1] - stamps[0])
-        self.stretch = stretch
+        self.segment = segment
         self.states = np.tile(states_at(positions[0], speeds), (steps + 1, 1))
         self.predictions = np.empty((steps, 2 * joints))
         self.jacobians = np.empty((steps, 2 * joints, 3 * joints))
         self.updates = np.empty((steps, readings.shape[1], 2 * joints + 2))
         spreads = states_at(noise[0], model.task.travel)
-        if stretch.has_velocities:
+        if segment.has_velocities:
             self.states[0, 1::2], spreads[1::2] = readings[0, joints:], noise[2]
         covariance = np.diag(spreads**2)
         sharp, step = model.bodies, STEP
-        if stretch.has_velocities:  # they show stiction, which soft friction could only overstate
+        if segment.has_velocities:  # they show stiction, which soft friction could only overstate
             sharp, step = model.bodies_for(_FINE_STEP / 2), _FINE_STEP
         self.cost = run_filter(
             *(
@@ -49,8 +49,8 @@ class _Filtered:
                 model.bodies,
                 stamps,
                 readings,
-                stretch.sent + model.delay,
-                stretch.efforts,
+                segment.sent + model.delay,
+                segment.efforts,
             ),
             *(noise, covariance, self.states, self.predictions, self.jacobians, self.updates),
             working_space(),
@@ -60,10 +60,10 @@ class _Filtered:
         self.innovations = np.divide(*self.updates[self._is_read, -2:].T)
 
     def regressor(self, unknowns: Unknowns, model: RigidBodyModel) -> Floats:
-        stamps = self.stretch.stamps
+        stamps = self.segment.stamps
         dt = np.diff(stamps)[:, None]
         accelerations = (self.predictions - self.states[:-1])[:, 1::2] / dt
-        rates = np.diff(self.stretch.effort_at(stamps - model.delay - 1e-9), axis=0) / dt
+        rates = np.diff(self.segment.effort_at(stamps - model.delay - 1e-9), axis=0) / dt
         return unknowns.regressor(model, self.midpoints, accelerations, rates)
 
     def slopes(self, regressor: Floats) -> Floats:
@@ -78,7 +78,7 @@ class _Filtered:
 class Fit:
     """One point of the search, and what is known there."""
 
-    stretches: Sequence[Stretch]
+    segments: Sequence[Segment]
     unknowns: Unknowns
     vector: Floats
     noise: Floats
@@ -88,8 +88,8 @@ class Fit:
         return self.unknowns.model(self.vector)
 
     @cached_property
-    def passes(self) -> list[_Filtered]:
-        return [_Filtered(self.model, self.noise, stretch) for stretch in self.stretches]
+    def passes(self) -> list[FilterPass]:
+        return [FilterPass(self.model, self.noise, segment) for segment in self.segments]
 
     @cached_property
     def cost(self) -> float:
@@ -150,12 +150,12 @@ class Fit:
         """(joints,) the mean, HORIZON ahead of the filter's estimates."""
         errors = []
         for each in self.passes:
-            stretch, stamps = each.stretch, each.stretch.stamps
+            segment, stamps = each.segment, each.segment.stamps
             for row in range(5, len(stamps) - 1, 20):
                 end = min(np.searchsorted(stamps, stamps[row] + HORIZON - 1e-6), len(stamps) - 1)
                 times = stamps[[row, end]]
-                ahead = model.simulate(each.states[row], times, stretch.sent, stretch.efforts)
-                errors.append(np.abs(ahead[-1, ::2] - stretch.positions[end]))
+                ahead = model.simulate(each.states[row], times, segment.sent, segment.efforts)
+                errors.append(np.abs(ahead[-1, ::2] - segment.positions[end]))
         return np.fmin(errors, model.task.travel).mean(axis=0)  # fmin drops NaN too
 
     def stepped(self) -> "Fit":

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.model.identification import Identification
-from mrf_policy_ros.control.model.likelihood import _Filtered
+from mrf_policy_ros.control.model.likelihood import FilterPass
 from mrf_policy_ros.control.model.regression import inertial_efforts
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel, sample_poses
-from mrf_policy_ros.control.model.segments import Stretch
+from mrf_policy_ros.control.model.segments import Segment, velocity_noise
 from mrf_policy_ros.control.task import Task
 
 # In s. The longer suits a slow rig; over it, a balanced one falls whatever the model.
 _HORIZONS = np.array([0.1, 0.3])
-_WINDOWS = 25  # in a stretch
+_WINDOWS = 25  # in a segment
 # Errors that say nothing of the model: deviations of a reading, and shares of the travel, within
 # which a joint sticks and slips.
 _NOISE, _STICTION = 8.0, np.array([[0.001], [0.004]])
@@ -24,20 +24,24 @@ _WORST = 3.0  # times the baseline, so that one knock does not decide
 _LEAST_PULL = 2.0  # rad/s² by gravity, below which a hinge is as good as balanced
 
 
-def relative_errors(fitted: Identification, stretches: Sequence[Stretch]) -> Floats:
+def relative_errors(fitted: Identification, segments: Sequence[Segment]) -> Floats:
     """(joints,) the model's prediction error, over that of assuming a constant speed or none.
 
     A sound fit gives 0.01 in simulation, and 0.1 on real rigs with backlash.
     """
     model, errors, baselines = fitted.model, [], []
-    for stretch in stretches:
-        stamps, positions = stretch.stamps, stretch.positions
-        states = _Filtered(model, fitted.noise, stretch).states
+    noise = fitted.noise
+    if segments[0].has_velocities:
+        noise = np.vstack([noise, velocity_noise(model.task, segments)[1]])
+    for segment in segments:
+        stamps, positions = segment.stamps, segment.positions
+        states = FilterPass(model, noise, segment).states
         speeds = np.gradient(positions, stamps, axis=0)
-        starts = np.flatnonzero(stamps[5:] + _HORIZONS[-1] <= stamps[-1]) + 5
+        is_read = np.isfinite(segment.readings[5:, 0])
+        starts = np.flatnonzero(is_read & (stamps[5:] + _HORIZONS[-1] <= stamps[-1])) + 5
         for row in starts[:: max(len(starts) // _WINDOWS, 1)]:
             ends = np.searchsorted(stamps, stamps[row] + _HORIZONS - 1e-6)
-            ahead = model.simulate(states[row], stamps[[row, *ends]], stretch.sent, stretch.efforts)
+            ahead = model.simulate(states[row], stamps[[row, *ends]], segment.sent, segment.efforts)
             moved = positions[ends] - positions[row]
             errors.append(ahead[1:, ::2] - positions[ends])
             baselines.append([moved, moved - np.outer(stamps[ends] - stamps[row], speeds[row])])
@@ -48,18 +52,18 @@ def relative_errors(fitted: Identification, stretches: Sequence[Stretch]) -> Flo
     return np.fmin(np.abs(errors) / baseline, _WORST).mean(axis=0).min(axis=0)
 
 
-def frozen_joints(urdf: RigidBodyModel, stretches: Sequence[Stretch]) -> list[int]:
+def frozen_joints(urdf: RigidBodyModel, segments: Sequence[Segment]) -> list[int]:
     """Those that never move, although they are pushed harder than any friction would hold."""
     task = urdf.task
-    moved = np.max([np.ptp(stretch.positions, axis=0) for stretch in stretches], axis=0)
+    moved = np.max([np.ptp(segment.positions, axis=0) for segment in segments], axis=0)
     if not (still := moved < 0.002 * task.travel).any():  # a few steps of a coarse encoder
         return []
-    loads = np.concatenate([inertial_efforts(urdf, stretch) for stretch in stretches])
+    loads = np.concatenate([inertial_efforts(urdf, segment) for segment in segments])
     weights = np.abs(urdf.gravity(sample_poses(task))).max(axis=0)
     friction = 0.1 * weights + 0.02 * urdf.typical_efforts + 3 * urdf.friction
     friction[task.driven] += 0.1 * task.effort_limits
     pushed = np.ptp(np.percentile(loads, [3, 97], axis=0), axis=0) > 2 * friction
-    commands = np.concatenate([stretch.efforts for stretch in stretches])
+    commands = np.concatenate([segment.efforts for segment in segments])
     pushed[task.driven] |= np.ptp(commands, axis=0) > 0.6 * task.effort_limits
     return [*map(int, np.flatnonzero(still & pushed))]
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.task import Task, states_at, wrapped
+from mrf_policy_ros.control.joint_space import wrapped
+from mrf_policy_ros.control.task import Task, states_at
 
 # Of a reading: quadrature counted wrongly, turns for radians, and a slider in other units.
 _SCALES = {False: (0.25, 0.5, 2.0, 4.0, 2 * np.pi), True: (0.01, 0.1, 0.25, 0.5, 2.0, 4.0)}

@@ -13,14 +13,14 @@ from scipy.ndimage import gaussian_filter1d
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.integration import inverse_dynamics
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
-from mrf_policy_ros.control.model.segments import Stretch
+from mrf_policy_ros.control.model.segments import Segment
 from mrf_policy_ros.control.model.unknowns import Unknowns
 from mrf_policy_ros.control.task import states_at
 
 _DELAYS = np.arange(0, MAX_DELAY, 0.005)
 _BLUR = 2.0  # rows
 _PASSIVE_DISTRUST = 5.0
-_EDGE = 5  # rows at each end of a stretch, which blurring spoils
+_EDGE = 5  # rows at each end of a segment, which blurring spoils
 _FAR = 10.0  # times the efforts that the URDF calls for
 
 
@@ -32,36 +32,36 @@ class Regression:
     unexplained: Floats  # (joints,) the same, as a share of what accelerates the joint
 
 
-def regress(urdf: RigidBodyModel, stretches: Sequence[Stretch]) -> Regression:
+def regress(urdf: RigidBodyModel, segments: Sequence[Segment]) -> Regression:
     """If the URDF is wrong throughout, as when it has no masses, its prior is scaled to suit."""
-    peaks = np.max([np.abs(stretch.efforts).max(axis=0) for stretch in stretches], axis=0)
-    first, driven = _regress(Unknowns.around(urdf, peaks), stretches), urdf.task.driven
+    peaks = np.max([np.abs(segment.efforts).max(axis=0) for segment in segments], axis=0)
+    first, driven = _regress(Unknowns.around(urdf, peaks), segments), urdf.task.driven
     ratios = first.unknowns.model(first.vector).least_inertia / urdf.least_inertia
     scale = np.exp(np.log(ratios[driven]).mean())
     if scale < 1 / 3 or scale > 3:
-        first = _regress(Unknowns.around(urdf, peaks, scale), stretches)
+        first = _regress(Unknowns.around(urdf, peaks, scale), segments)
     # Masses in grams, or efforts in mA, are too far off for the first regression to find.
-    needed = np.concatenate([inertial_efforts(urdf, each) for each in stretches])[:, driven]
-    sent = np.concatenate([stretch.efforts for stretch in stretches])
+    needed = np.concatenate([inertial_efforts(urdf, each) for each in segments])[:, driven]
+    sent = np.concatenate([segment.efforts for segment in segments])
     rough = np.sqrt((sent**2).mean() / ((needed**2).mean() + 1e-30))
     if 0 < rough < 1 / _FAR or _FAR < rough < _FAR**8:
-        second = _regress(Unknowns.around(urdf, peaks, rough), stretches)
+        second = _regress(Unknowns.around(urdf, peaks, rough), segments)
         return min(first, second, key=lambda each: np.log(each.unexplained).sum())
     return first
 
 
-def inertial_efforts(model: RigidBodyModel, stretch: Stretch) -> Floats:
-    """(rows, joints) roughly what the links alone ask of each joint along the stretch."""
-    speeds = np.gradient(gaussian_filter1d(stretch.positions, 3, axis=0), stretch.stamps, axis=0)
-    accelerations = np.gradient(speeds, stretch.stamps, axis=0)
+def inertial_efforts(model: RigidBodyModel, segment: Segment) -> Floats:
+    """(rows, joints) roughly what the links alone ask of each joint along the segment."""
+    speeds = np.gradient(gaussian_filter1d(segment.positions, 3, axis=0), segment.stamps, axis=0)
+    accelerations = np.gradient(speeds, segment.stamps, axis=0)
     efforts = np.empty_like(speeds)
-    inverse_dynamics(model.bodies, states_at(stretch.positions, speeds), accelerations, efforts)
+    inverse_dynamics(model.bodies, states_at(segment.positions, speeds), accelerations, efforts)
     edge = min(2 * _EDGE, len(efforts) // 3)
     return efforts[edge:-edge]
 
 
-def _regress(unknowns: Unknowns, stretches: Sequence[Stretch]) -> Regression:
-    equations = [_equations(unknowns, stretch) for stretch in stretches]
+def _regress(unknowns: Unknowns, segments: Sequence[Segment]) -> Regression:
+    equations = [_equations(unknowns, segment) for segment in segments]
     regressor, targets = map(np.concatenate, zip(*equations, strict=True))
     size, origin = len(unknowns), np.zeros(len(unknowns))
     # Each joint's rows are scaled by their own error, or a passive joint would be ignored.
@@ -95,13 +95,13 @@ def _regress(unknowns: Unknowns, stretches: Sequence[Stretch]) -> Regression:
     return Regression(unknowns, vector, errors, residuals.std(axis=0) / inertial + 1e-3)
 
 
-def _equations(unknowns: Unknowns, stretch: Stretch) -> tuple[Floats, Floats]:
+def _equations(unknowns: Unknowns, segment: Segment) -> tuple[Floats, Floats]:
     """The regressor (rows, joints, unknowns), and what it must explain (rows, joints, delays)."""
     guess = unknowns.guess
     times, dt = np.linspace(
-        stretch.stamps[0], stretch.stamps[-1], len(stretch.stamps), retstep=True
+        segment.stamps[0], segment.stamps[-1], len(segment.stamps), retstep=True
     )
-    positions = CubicSpline(stretch.stamps, stretch.positions)(times)
+    positions = CubicSpline(segment.stamps, segment.positions)(times)
     speeds = gaussian_filter1d(np.gradient(positions, dt, axis=0), 1.0, axis=0)
     accelerations = np.diff(positions, 2, axis=0)[[0, *range(len(times) - 2), -1]] / dt**2
     states, efforts = states_at(positions, speeds), np.empty_like(positions)
@@ -112,7 +112,7 @@ def _equations(unknowns: Unknowns, stretch: Stretch) -> tuple[Floats, Floats]:
     efforts += guess.damping * speeds + guess.friction * slip
     targets = np.repeat(-efforts[..., None], len(_DELAYS), axis=2)
     when = times[:, None] - _DELAYS
-    acting = np.mean([stretch.effort_at(when + share * dt) for share in (-0.4, -0.1, 0.1, 0.4)], 0)
+    acting = np.mean([segment.effort_at(when + share * dt) for share in (-0.4, -0.1, 0.1, 0.4)], 0)
     targets[:, guess.task.driven] += acting.transpose(0, 2, 1)
     return _blurred(regressor), _blurred(targets)
 

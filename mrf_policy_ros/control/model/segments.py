@@ -1,4 +1,4 @@
-"""The experience that a fit uses: short unbroken stretches, of a bounded total length."""
+"""The experience that a fit uses: short unbroken segments, of a bounded total length."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,15 +14,15 @@ from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, STEP
 from mrf_policy_ros.control.task import Task
 
 MAX_ROWS = 2000  # which keeps a fit's time bounded, however long the run
-_LONGEST, _SHORTEST, _SHORTEST_SLOW = 250, 12, 6  # readings in a stretch
-_GAP = 4  # times the usual spacing of rows, which ends a stretch
+_LONGEST, _SHORTEST, _SHORTEST_SLOW = 250, 12, 6  # readings in a segment
+_GAP = 4  # times the usual spacing of rows, which ends a segment
 _AGEING = 0.9  # how much less an episode is worth than the next, since rigs drift
-# Of the liveliest stretch's motion. Below it stiction holds the joints, which the model smooths.
+# Of the liveliest segment's motion. Below it stiction holds the joints, which the model smooths.
 _STUCK = 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Segment:
     stamps: Floats  # (rows,) s
     positions: Floats  # (rows, joints) with no jumps of a turn; interpolated between slow readings
     readings: Floats  # (rows, joints or 2 * joints) as the Kalman filter takes them
@@ -38,29 +38,29 @@ class Stretch:
         return self.efforts[np.maximum(np.searchsorted(self.sent, times, "right") - 1, 0)]
 
 
-def select_stretches(
+def select_segments(
     task: Task, episodes: Sequence[Episode], velocities: bool = False
-) -> list[Stretch]:
+) -> list[Segment]:
     """The newest and liveliest: holding still must not crowd out the swings.
 
     With `velocities`, those of the episodes count as readings. Slow positions say too little alone.
     """
     rated = [
-        (_AGEING**age * np.ptp(stretch.positions / task.travel, axis=0).clip(0, 1).sum(), stretch)
+        (_AGEING**age * np.ptp(segment.positions / task.travel, axis=0).clip(0, 1).sum(), segment)
         for age, episode in enumerate(reversed(episodes))
-        for stretch in _stretches(task, episode, velocities)
+        for segment in _segments(task, episode, velocities)
     ]
     rated.sort(key=lambda pair: -pair[0])
-    ranked = [stretch for motion, stretch in rated if motion > _STUCK * rated[0][0]]
-    rows = np.cumsum([len(stretch.stamps) for stretch in ranked])
+    ranked = [segment for motion, segment in rated if motion > _STUCK * rated[0][0]]
+    rows = np.cumsum([len(segment.stamps) for segment in ranked])
     most = MAX_ROWS // 2 if velocities else MAX_ROWS  # their rows take twice the steps to simulate
     return ranked[: max(np.searchsorted(rows, most, "right").item(), 1)]
 
 
-def reading_noise(task: Task, stretches: Sequence[Stretch]) -> Floats:
+def reading_noise(task: Task, segments: Sequence[Segment]) -> Floats:
     """(joints,) the readings' deviation, from fifth differences while each joint moves."""
     view = np.lib.stride_tricks.sliding_window_view
-    read = [(each, np.isfinite(each.readings[:, 0])) for each in stretches]
+    read = [(each, np.isfinite(each.readings[:, 0])) for each in segments]
     times = np.concatenate([view(each.stamps[rows], 6) for each, rows in read])
     windows = np.concatenate([view(each.positions[rows], 6, axis=0) for each, rows in read])
     weights = 1 / (times[:, :, None] - times[:, None, :] + np.eye(6)).prod(axis=2)
@@ -73,14 +73,14 @@ def reading_noise(task: Task, stretches: Sequence[Stretch]) -> Floats:
     return np.maximum(1.48 * np.array(medians), 2e-6 * task.travel)
 
 
-def velocity_noise(task: Task, stretches: Sequence[Stretch]) -> Floats:
+def velocity_noise(task: Task, segments: Sequence[Segment]) -> Floats:
     """(2, joints) first guesses at the deviations of positions and of velocities.
 
     The two share the blame for the error of the trapezoidal rule between readings.
     """
     errors: list[Floats] = []
     periods: list[float] = []
-    for each in stretches:
+    for each in segments:
         rows = np.isfinite(each.readings[:, 0])
         (positions, speeds), dt = np.hsplit(each.readings[rows], 2), np.diff(each.stamps[rows])
         errors.extend(np.diff(positions, axis=0) - dt[:, None] * (speeds[1:] + speeds[:-1]) / 2)
@@ -94,7 +94,7 @@ def unwrapped(angles: Floats) -> Floats:
     return np.unwrap(angles) if np.ptp(angles) < 2 * np.pi + 0.1 else angles
 
 
-def _stretches(task: Task, episode: Episode, velocities: bool) -> Iterator[Stretch]:
+def _segments(task: Task, episode: Episode, velocities: bool) -> Iterator[Segment]:
     spacing = float(np.median(np.diff(episode.times)))
     # A slow episode that soon crashed is short, and has the most to teach.
     shortest = _SHORTEST_SLOW if velocities and spacing > LONGEST_STEP else _SHORTEST
@@ -118,7 +118,7 @@ def _stretches(task: Task, episode: Episode, velocities: bool) -> Iterator[Stret
             first, last = np.searchsorted(sent, [stamps[rows[0]] - MAX_DELAY, stamps[rows[-1]]])
             commands = slice(first - 1, last)
             filled = _filled(stamps[rows], readings[rows], len(task.joints), spacing)
-            yield Stretch(*filled, sent[commands], efforts[commands])
+            yield Segment(*filled, sent[commands], efforts[commands])
 
 
 def _filled(

@@ -28,7 +28,7 @@ from mrf_policy_ros.control.model.mistakes import (
 )
 from mrf_policy_ros.control.model.regression import Regression, regress
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
-from mrf_policy_ros.control.model.segments import Stretch, select_stretches
+from mrf_policy_ros.control.model.segments import Segment, select_segments
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_entries import changed_entries
@@ -61,13 +61,16 @@ def by_name(episodes: Sequence[Episode]) -> Logs:
     return logs
 
 
-def validated(task: Task, logs: Logs, fit: Fitter) -> tuple[Identification | None, list[str]]:
+def validated(
+    task: Task, logs: Logs, fit: Fitter, velocities: bool = False
+) -> tuple[Identification | None, list[str]]:
     """The fit to `logs`, and a line for each that is left out.
 
     Raises Misfit if no log is explained. The fit is None if too little has moved.
+    `velocities` says whether `fit` reads those of the episodes.
     """
-    parts = {name: _Evidence(task, pieces, fit) for name, pieces in logs.items()}
-    parts = {name: part for name, part in parts.items() if part.stretches}
+    parts = {name: _Evidence(task, pieces, fit, velocities) for name, pieces in logs.items()}
+    parts = {name: part for name, part in parts.items() if part.segments}
     if not parts:
         return None, []
     whole = _joined(parts)
@@ -101,14 +104,15 @@ class _Evidence:
     task: Task
     episodes: Sequence[Episode]
     fit: Fitter
+    velocities: bool
 
     @cached_property
-    def stretches(self) -> list[Stretch]:
-        return select_stretches(self.task, self.episodes)
+    def segments(self) -> list[Segment]:
+        return select_segments(self.task, self.episodes, self.velocities)
 
     @cached_property
     def motion(self) -> float:
-        spans = (np.ptp(each.positions / self.task.travel, axis=0) for each in self.stretches)
+        spans = (np.ptp(each.positions / self.task.travel, axis=0) for each in self.segments)
         return max(float(span.clip(0, 1).sum()) for span in spans)
 
     @cached_property
@@ -119,14 +123,14 @@ class _Evidence:
     def errors(self) -> Floats:
         if self.fitted is None:
             return np.full(len(self.task.joints), np.inf)
-        return relative_errors(self.fitted, self.stretches[:4])
+        return relative_errors(self.fitted, self.segments[:4])
 
     @property
     def error(self) -> float:
         return float(self.errors.max())
 
     def error_of(self, fitted: Identification | None) -> float:
-        return float(relative_errors(fitted, self.stretches[:2]).max()) if fitted else np.inf
+        return float(relative_errors(fitted, self.segments[:2]).max()) if fitted else np.inf
 
     @cached_property
     def urdf(self) -> RigidBodyModel:
@@ -134,7 +138,7 @@ class _Evidence:
 
     @cached_property
     def regression(self) -> Regression:
-        return regress(self.urdf, self.stretches[:2])
+        return regress(self.urdf, self.segments[:2])
 
     def contradiction(self, model: RigidBodyModel) -> float:
         """How far `model` is from what the URDF and the task say. Up to 1 is usual."""
@@ -158,7 +162,7 @@ class _Evidence:
 
     @property
     def score(self) -> float:
-        return self.rough_error + np.log1p(self.rough_surprise) / 2 if self.stretches else np.inf
+        return self.rough_error + np.log1p(self.rough_surprise) / 2 if self.segments else np.inf
 
     def without(self, mistake: Mistake) -> "_Evidence":
         return replace(self, episodes=[*map(mistake.undone, self.episodes)])
@@ -180,7 +184,7 @@ def _joined(parts: Mapping[str, _Evidence]) -> _Evidence:
 
 def _fault(evidence: _Evidence) -> Fault | None:
     task = evidence.task
-    if frozen := frozen_joints(evidence.urdf, evidence.stretches):
+    if frozen := frozen_joints(evidence.urdf, evidence.segments):
         return _dead_encoder(task, frozen[0], "never changes")
     if evidence.error > _SUSPECT and (fault := _halt(evidence, _ABRUPT)):
         return fault

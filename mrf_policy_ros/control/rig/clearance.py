@@ -18,7 +18,6 @@ def check_clearance(task: Task) -> None:
 
     A contact that needs a passive joint to be elsewhere is only warned of.
     """
-    assert task.robot is not None
     search = SelfCollisions(task.robot, _hulls(task.robot))
     ignored = set(map(frozenset, task.ignored_collisions))
     reach = task.start[:, None] + np.outer(task.travel / 2, [-1, 1])

@@ -1,14 +1,16 @@
 """The task that a node's parameters describe, with the methods that learn it."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.rig.fault import rounded
 from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task_entries import changed_entries
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control import corrections
 from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, MechanismChoice
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, RegressionLearner
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner
@@ -62,7 +64,7 @@ class ConfiguredTask:
 
     def settings_for(self, task: Task) -> str:
         """What the user must set to turn this task into that one."""
-        worded = corrections.as_task_file if self._has_file else corrections.as_arguments
+        worded = changed_entries if self._has_file else _changed_arguments
         return worded(self.task, task)
 
     def checked(self, policy: Any, source: object) -> ControlPolicy:
@@ -80,3 +82,11 @@ class ConfiguredTask:
                 f"control_period is {self.task.control_period:g}, but the policy was learned for "
                 f"{policy.task.control_period:g}"
             )
+
+
+def _changed_arguments(task: Task, mended: Task) -> str:
+    """Of the cart-pole's launch file."""
+    old, new = (CartPole.of(each).as_dict() | Joints.of(each).as_dict() for each in (task, mended))
+    return " ".join(
+        f"{name}:={json.dumps(rounded(new[name]))}" for name in new if new[name] != old[name]
+    )

@@ -77,7 +77,11 @@ class PolicyLearner(BaseNode):
             with abandonable(), Progress(f"preparing the learner, and {COMPILING}", self.announce):
                 learner.warm_up()
         training = Training(
-            learner if settings.learn else None, policy, folder, admits=agrees_with_wiring
+            learner if settings.learn else None,
+            policy,
+            folder,
+            admits=agrees_with_wiring,
+            worded=lambda misfit: misfit.fault.message(setup.settings_for),
         )
         with Progress("learning", self.announce):
             if settings.learn and training.set_aside and not training.progress.learned_wiring:

@@ -117,7 +117,8 @@ class PlantWorld:
         positions, rates = state[::2], wiring.sign * state[1::2] / wiring.scale
         if self._step is not None:
             positions = np.round(positions / self._step) * self._step
-        return wiring.readings(positions), rates if noise else np.empty(0)
+        order = np.argsort(wiring.sources)
+        return wiring.readings(positions)[order], rates[order] if noise else np.empty(0)
 
     def is_open(self) -> bool:
         """False once the user has closed the window."""

@@ -15,7 +15,7 @@ from mrf_policy_ros.control.model.learned.fit import fit_continuous
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
 from mrf_policy_ros.control.model.maps import JointMap
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
-from mrf_policy_ros.control.model.segments import select_stretches
+from mrf_policy_ros.control.model.segments import select_segments
 from mrf_policy_ros.control.planners.grid import GridPlanner
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.fields import grid_edges
@@ -145,8 +145,8 @@ def fit_physics(
     task: Task, episodes: Sequence[Episode], field: float = PlannerSettings.friction_field
 ) -> Identification | None:
     """The mechanism's fit, with a map of the track's friction. None if too little has moved."""
-    stretches = select_stretches(task, episodes, velocities=True)
-    if not stretches or sum(map(len, episodes)) < _FEWEST_STEPS / 2:
+    segments = select_segments(task, episodes, velocities=True)
+    if not segments or sum(map(len, episodes)) < _FEWEST_STEPS / 2:
         return None
     # `field` is the energy of a step of 1 N on the paper's rig, whose limit is 60 N.
     scale = _FRICTION_STEP * task.effort_limits.item()
@@ -154,7 +154,7 @@ def fit_physics(
     friction = JointMap(
         "friction_map", 0, scale, False, coupling, _FRICTION_SPREAD / _FRICTION_STEP, 0.0
     )
-    return identify(RigidBodyModel.from_urdf(task), stretches, "none", [friction])
+    return identify(RigidBodyModel.from_urdf(task), segments, "none", [friction])
 
 
 def _hanging_rates(model: LearnedDynamics, x: Any, v: Any, tilt: Any, force: Any) -> Floats:

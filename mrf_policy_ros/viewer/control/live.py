@@ -25,7 +25,8 @@ class ControlPage:
         self._task, self._folder = task, folder
         self._plant, self._motion = PlantDrawing(server, task), MotionPanel(server, task)
         self._learning = LearningPanel(server.gui, task)
-        self._readings = dict(zip(task.joints, task.wiring.readings(task.start), strict=True))
+        names = [task.joints[source] for source in task.wiring.sources]
+        self._readings = dict(zip(names, task.wiring.readings(task.start), strict=True))
         self._commands = np.zeros(len(task.actuators))
         self._samples: deque[tuple[float, list[float], Floats]] = deque(maxlen=_SAMPLES)
         self._now = 0.0

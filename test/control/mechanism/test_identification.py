@@ -5,7 +5,7 @@ from mrf_policy_ros.control import Log, Task, fit
 from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.model.identification import identify
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
-from mrf_policy_ros.control.model.segments import select_stretches
+from mrf_policy_ros.control.model.segments import select_segments
 from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.tasks.mechanisms import task_path
 from support.mujoco_plant import MujocoPlant, cogging, friction_zone
@@ -13,8 +13,8 @@ from support.real_logs import prediction_error, real_task
 
 
 def fitted(task, log):
-    stretches = select_stretches(task, [log.episode(task)])
-    return MechanismPolicy(task=task, fitted=identify(RigidBodyModel.from_urdf(task), stretches))
+    segments = select_segments(task, [log.episode(task)])
+    return MechanismPolicy(task=task, fitted=identify(RigidBodyModel.from_urdf(task), segments))
 
 
 def shoulder_maps(flaw):
