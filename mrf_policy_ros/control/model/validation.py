@@ -74,6 +74,8 @@ def validated(
     if not parts:
         return None, []
     whole = _joined(parts)
+    if whole.fitted is None:
+        return None, []
     errors = {name: part.error_of(whole.fitted) for name, part in parts.items() if len(parts) > 1}
     suspects = {name for name, error in errors.items() if error > _SUSPECT}
     if max(errors.values(), default=0) < _UNEXPLAINED:
@@ -167,8 +169,10 @@ class _Evidence:
     def without(self, mistake: Mistake) -> "_Evidence":
         return replace(self, episodes=[*map(mistake.undone, self.episodes)])
 
-    def is_bettered_by(self, other: "_Evidence") -> bool:
-        if self.error > _SUSPECT and other.error < min(self.error / 3, _GOOD):
+    def is_bettered_by(self, other: "_Evidence", mistake: Mistake) -> bool:
+        # Motion that is scaled down sinks below the errors that do not count.
+        shrinkage = min([1.0, *map(abs, mistake.gains.values())])
+        if self.error > _SUSPECT and other.error / shrinkage < min(self.error / 3, _GOOD):
             return True
         if other.error > 1.5 * self.error + 0.01 or other.error > _UNEXPLAINED:
             return False
@@ -184,6 +188,8 @@ def _joined(parts: Mapping[str, _Evidence]) -> _Evidence:
 
 def _fault(evidence: _Evidence) -> Fault | None:
     task = evidence.task
+    if evidence.fitted is None:
+        return None
     if frozen := frozen_joints(evidence.urdf, evidence.segments):
         return _dead_encoder(task, frozen[0], "never changes")
     if evidence.error > _SUSPECT and (fault := _halt(evidence, _ABRUPT)):
@@ -212,7 +218,7 @@ def _likeliest_mistake(evidence: _Evidence) -> tuple[Mistake, _Evidence] | None:
     task, is_lost = evidence.task, evidence.error > _UNEXPLAINED
     if is_lost or max(evidence.surprise, evidence.rough_surprise) > 1:
         mistakes = everyday_mistakes(task, evidence.episodes)
-    elif evidence.error > _SUSPECT:
+    elif evidence.error > (_GOOD if evidence.velocities else _SUSPECT):  # slow readings err more
         mistakes = subtle_mistakes(task, np.argsort(-evidence.errors)[:2].tolist())
     else:
         return None
@@ -220,8 +226,9 @@ def _likeliest_mistake(evidence: _Evidence) -> tuple[Mistake, _Evidence] | None:
     # The slope keeps the list's order among those that explain it alike.
     scores = np.array([trial.score for _, trial in trials]) + np.linspace(0, 0.2, len(trials))
     for best in np.argsort(scores)[:_FINALISTS]:
-        if (is_lost or scores[best] < evidence.score) and evidence.is_bettered_by(trials[best][1]):
-            return trials[best]
+        mistake, trial = trials[best]
+        if (is_lost or scores[best] < evidence.score) and evidence.is_bettered_by(trial, mistake):
+            return mistake, trial
     return None
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mrf_policy_ros.control.model.learned.model import LearnedDynamics
 from mrf_policy_ros.control.model.maps import JointMap
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.segments import select_segments
+from mrf_policy_ros.control.model.validation import by_name, validated
 from mrf_policy_ros.control.planners.grid import GridPlanner
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.fields import grid_edges
@@ -59,8 +61,9 @@ class PhysicsLearner:
     shaping: Shaping = Shaping()  # noqa: RUF009
 
     def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
-        fitted = fit_physics(self.task, episodes, self.settings.friction_field)
-        return self.plan(fitted) if fitted else CartPolePolicy(task=self.task)
+        fitted, left_out = validated_physics(self.task, episodes, self.settings.friction_field)
+        policy = self.plan(fitted) if fitted else CartPolePolicy(task=self.task)
+        return replace(policy, warnings=(*left_out, *policy.warnings))
 
     def warm_up(self) -> None:
         warm_up(self)
@@ -139,6 +142,14 @@ def warm_up(learner: Any) -> None:
     forces = 0.1 * task.effort_limits * np.cos(np.arange(len(times)))[:, None]
     states = RigidBodyModel.from_urdf(task).simulate(states_at(task.start), times, times, forces)
     learner.update([Episode(times, states, forces[:-1], task=task)]).act(states[0])
+
+
+def validated_physics(
+    task: Task, episodes: Sequence[Episode], field: float = PlannerSettings.friction_field
+) -> tuple[Identification | None, list[str]]:
+    """The fit, and a line for each episode left out. Raises Misfit if it explains none."""
+    fit = partial(fit_physics, task, field=field)
+    return validated(task, by_name(episodes), fit, velocities=True)
 
 
 def fit_physics(

@@ -15,7 +15,7 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.policies.search import PolicySearch, SearchState
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole import search_basis as basis
-from mrf_policy_ros.tasks.cartpole.learners import fit_physics, warm_up
+from mrf_policy_ros.tasks.cartpole.learners import validated_physics, warm_up
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.search_values import samples_of, value_estimator
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, SearchSettings
@@ -74,7 +74,7 @@ class SearchLearner:
     seed: int = 0
 
     def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
-        fitted = fit_physics(self.task, episodes)
+        fitted, _ = validated_physics(self.task, episodes)
         return self.search(fitted, episodes, previous) if fitted else CartPolePolicy(task=self.task)
 
     def warm_up(self) -> None:
