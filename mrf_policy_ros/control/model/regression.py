@@ -104,6 +104,10 @@ def _equations(unknowns: Unknowns, segment: Segment) -> tuple[Floats, Floats]:
     positions = CubicSpline(segment.stamps, segment.positions)(times)
     speeds = gaussian_filter1d(np.gradient(positions, dt, axis=0), 1.0, axis=0)
     accelerations = np.diff(positions, 2, axis=0)[[0, *range(len(times) - 2), -1]] / dt**2
+    if segment.has_velocities:  # which need differentiating only once
+        read = np.isfinite(segment.readings[:, 0])
+        spline = CubicSpline(segment.stamps[read], segment.readings[read, positions.shape[1] :])
+        speeds, accelerations = spline(times), spline(times, 1)
     states, efforts = states_at(positions, speeds), np.empty_like(positions)
     rates = np.zeros((len(times), len(guess.task.driven)))
     regressor = unknowns.regressor(guess, states, accelerations, rates)
