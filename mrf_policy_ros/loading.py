@@ -3,10 +3,10 @@
 import importlib
 from typing import Any
 
-from mrf_policy_ros.compat.control import upgraded
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.storage.archive import Archive, Source
+from mrf_policy_ros.storage.migrations import migrated
 
 __all__ = ["load_policy"]
 
@@ -16,7 +16,7 @@ _CLASSES = {
     "cartpole_weights": ("tasks.cartpole.search", "SearchPolicy"),
     "cartpole_unplanned": ("tasks.cartpole.policy", "CartPolePolicy"),
     "cartpole_grid": ("tasks.cartpole.policy", "PlannerPolicy"),
-    "grasp_model": ("compat.grasp_model", "Format1GraspModel"),
+    "grasp_model": ("manipulation.grasping.model", "GraspModel"),
     "gym_lookahead": ("tasks.gym.policy", "GymPolicy"),
     "mechanism_policy": ("control.planners.trajectory.policy", "MechanismPolicy"),
 }
@@ -29,7 +29,7 @@ def load_policy(source: Source) -> Any:
     file raises a ValueError that says which.
     """
     saved = Archive.read(source)
-    archive = _migrated(saved)
+    archive = _current(saved)
     if archive.kind not in _CLASSES:
         raise InputError(
             f"{archive.name} holds a {saved.kind}, which is none of: {', '.join(_CLASSES)}"
@@ -40,11 +40,11 @@ def load_policy(source: Source) -> Any:
 
 def load_episode(source: Source | Archive) -> Episode:
     """Opens a file of a run's `experience/`, or the bytes of `policy/episode`."""
-    return Episode.load(_migrated(source if isinstance(source, Archive) else Archive.read(source)))
+    return Episode.load(_current(source if isinstance(source, Archive) else Archive.read(source)))
 
 
-def _migrated(saved: Archive) -> Archive:
-    archive = upgraded(saved)
+def _current(saved: Archive) -> Archive:
+    archive = migrated(saved)
     if not archive.kind.startswith(("cartpole", "episode")):
         return archive
     from mrf_policy_ros.tasks.cartpole.migration import with_urdf

@@ -31,7 +31,7 @@ MODULES = [
     "tasks.grasping",
     "tasks.gym",
 ]
-SAVED = ["describe", "save", "to_bytes"]
+SAVED = ["describe", "save"]
 # The members that the manual describes. Constructors and dataclass fields count too.
 MEMBERS = {
     "Task": ["load"],
@@ -40,7 +40,6 @@ MEMBERS = {
     "TabularMDP": ["evaluate", "from_experience", "plan", "rewards", "rollout"],
     "Apprentice": ["fit", "plan", "sample", *SAVED],
     "PolicySearch": ["run", "start", "update"],
-    "Pose": ["from_axes"],
 }
 RETURNED = {
     MechanismPolicy: ["controller", "homing", "parameters", "simulate", *SAVED],
@@ -71,7 +70,7 @@ IDLE_NODES = {
 def call(name, function):
     """Its name and its arguments, with `=` after those that are optional."""
     words = [
-        "*" * (each.kind is each.KEYWORD_ONLY) + each.name + "=" * (each.default is not each.empty)
+        "*" * (each.kind >= each.KEYWORD_ONLY) + each.name + "=" * (each.default is not each.empty)
         for each in inspect.signature(function).parameters.values()
         if each.name != "self"
     ]
@@ -132,7 +131,24 @@ def pinned(kind):
     return {line for line in PINNED if line.startswith(f"{kind} ")}
 
 
-@pytest.mark.parametrize("names", [python_names, command_names, launch_names, parameter_names])
+def arguments(line):
+    name, _, listed = line.removesuffix(")").partition("(")
+    return name, listed.split(", ") if listed else []
+
+
+def test_a_released_call_still_works():
+    calls = dict(map(arguments, python_names()))
+    for line in pinned("python"):
+        name, old = arguments(line)
+        new = calls[name]
+        if "(" in line:
+            in_order = [word for word in old if not word.startswith("*")]
+            assert new[: len(in_order)] == in_order, line
+            assert {*old} <= {*new}, line
+            assert all(word.endswith("=") for word in {*new} - {*old}), line
+
+
+@pytest.mark.parametrize("names", [command_names, launch_names, parameter_names])
 def test_the_released_names_are_there(names):
     assert pinned(names.__name__.removesuffix("_names")) <= set(names())
 

@@ -13,6 +13,8 @@ from mrf_policy_ros.storage.archive import Archive, Saved
 
 T = TypeVar("T", bound="Transitions")
 
+MISWIRED = "miswired"  # an episode's wiring, where all that is known of it is that it was wrong
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from mrf_policy_ros.control.episode import Episode, Outcome
+from mrf_policy_ros.control.episode import MISWIRED, Episode, Outcome
 from mrf_policy_ros.control.model.validation import Misfit
 from mrf_policy_ros.control.policy import Progress
 from mrf_policy_ros.control.run_folder import RunFolder
@@ -28,7 +28,6 @@ class Training:
         memory: to bound its cost, learning sees only this many of the first episodes, which roam
             the most, and this many of the newest.
         judge: how the last of some episodes went.
-        admits: whether an episode that does not record its wiring agrees with the present one.
         worded: why a model is refused, in the terms in which the user gave the task.
     """
 
@@ -40,12 +39,10 @@ class Training:
         *,
         memory: tuple[int, int] = (8, 24),
         judge: Callable[[Sequence[Episode]], Outcome] = lambda episodes: episodes[-1].outcome(),
-        admits: Callable[[Episode], bool] = lambda _: True,
         worded: Callable[[Misfit], str] = str,
     ) -> None:
         self.learner, self.policy, self.folder = learner, policy, folder
-        self._memory, self._judge, self._admits = memory, judge, admits
-        self._worded = worded
+        self._memory, self._judge, self._worded = memory, judge, worded
         self.last_episode: Episode | None = None
         self._wiring = ""
         self._tokens: deque[str] = deque(maxlen=sum(memory))
@@ -144,7 +141,8 @@ class Training:
         self.policy, self.progress = policy, progress
 
     def _note(self, episode: Episode) -> None:
-        self._wiring = episode.wiring or self._wiring
+        if episode.wiring not in ("", MISWIRED):
+            self._wiring = episode.wiring
         if episode.number:
             self.last_episode = episode
             self._tokens.append(episode.token)
@@ -156,7 +154,7 @@ class Training:
             self._remember(episode)
 
     def _remember(self, episode: Episode) -> None:
-        if not (episode.wiring == self._wiring if episode.wiring else self._admits(episode)):
+        if episode.wiring not in ("", self._wiring):
             self.set_aside.append(episode.number)
         elif not episode.fault:
             self.episodes.append(episode)

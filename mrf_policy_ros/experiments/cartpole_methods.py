@@ -11,7 +11,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.training import Learner
-from mrf_policy_ros.policies.search import SearchState
+from mrf_policy_ros.policies.search.algorithm import SearchState
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, fit_physics
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner, SearchPolicy
 from mrf_policy_ros.tasks.cartpole.search_basis import WEIGHTS, weight_prior

@@ -53,6 +53,7 @@ class FieldPolicy:
         knows_tables: False if it was taught on clouds without one, and so must not see one.
     """
 
+    name: ClassVar[str] = "field"  # in a saved model
     method: ClassVar[str] = "default"
 
     closing: Network

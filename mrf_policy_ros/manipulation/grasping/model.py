@@ -11,6 +11,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping import clearance, mdp
 from mrf_policy_ros.manipulation.grasping.approach import Approach
+from mrf_policy_ros.manipulation.grasping.averaging import AveragingPolicy
 from mrf_policy_ros.manipulation.grasping.fallback import with_fallback
 from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
@@ -29,6 +30,9 @@ from mrf_policy_ros.perception.threads import one_blas_thread
 from mrf_policy_ros.perception.voxels import EmptyScene, sensor_position
 from mrf_policy_ros.storage.archive import Archive, Saved
 
+_POLICIES: dict[str, type[FieldPolicy | Policy]] = {
+    kind.name: kind for kind in (FieldPolicy, Policy, AveragingPolicy)
+}
 _LIFT_WEIGHT = 0.1  # a jaw's chance of lifting ranks a part's places, but seldom the parts
 _TAUGHT_BLIND = "the model was taught without image features. Teach it again, with colour"
 
@@ -168,6 +172,7 @@ class GraspModel(Saved):
         own, arrays = self.policy.to_parts()
         counts, exemplars = self.marks.to_parts()
         meta = {
+            "policy": self.policy.name,
             "settings": self.settings.as_dict(),
             "hand": self.hand.as_dict(),
             "approaches": self.approach.shown.tolist(),
@@ -178,19 +183,13 @@ class GraspModel(Saved):
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "GraspModel":
-        is_default = archive.meta["settings"]["method"] == FieldPolicy.method
-        return cls.around((FieldPolicy if is_default else Policy).from_archive(archive), archive)
-
-    @classmethod
-    def around(cls, policy: FieldPolicy | Policy, archive: Archive) -> "GraspModel":
-        """The model in `archive`, whose `policy` has been read."""
         meta = archive.meta
         return cls(
-            policy,
+            _POLICIES[meta["policy"]].from_archive(archive),
             Hand.pick(meta["hand"]),
             TeachSettings.pick(meta["settings"]),
             int(meta["demonstrations"]),
             int(meta["clouds"]),
-            Approach(np.array(meta.get("approaches", []), float).reshape(-1, 3)),
+            Approach(np.array(meta["approaches"], float).reshape(-1, 3)),
             Marks.from_archive(archive),
         )

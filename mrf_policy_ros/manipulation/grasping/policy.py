@@ -103,6 +103,7 @@ class Policy:
         hand: The one that it was taught with, whose collisions are among the paper's features.
     """
 
+    name: ClassVar[str] = "paper"  # in a saved model
     appearance: ClassVar[None] = None
 
     method: str

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 
-from mrf_policy_ros.compat.wiring import agrees_with_wiring
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.policy import ControlPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
@@ -80,7 +79,6 @@ class PolicyLearner(BaseNode):
             learner if settings.learn else None,
             policy,
             folder,
-            admits=agrees_with_wiring,
             worded=lambda misfit: misfit.fault.message(setup.settings_for),
         )
         with Progress("learning", self.announce):

@@ -1,6 +1,6 @@
 """Algorithm 1, for any parametric policy and kernel. See docs/policy-search.md."""
 
-from mrf_policy_ros.policies.search.algorithm import PolicySearch, SearchState
+from mrf_policy_ros.policies.search.algorithm import PolicySearch
 from mrf_policy_ros.policies.search.kernel import Kernel
 from mrf_policy_ros.policies.search.lstd import LSTD
 from mrf_policy_ros.policies.search.prior import FieldPrior
@@ -16,5 +16,4 @@ __all__ = [
     "Rollouts",
     "Samples",
     "SearchSchedule",
-    "SearchState",
 ]

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mrf_policy_ros.control.episode import MISWIRED, Episode, Transitions
+from mrf_policy_ros.control.joint_space import wrapped
 from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.newton_euler import MAP_CELLS
@@ -21,6 +23,8 @@ _KINDS = {
 }
 _READING_NOISE = 1e-3, 3e-3  # m and rad, which these files do not record
 _EFFORT_NOISE = 3e-3  # of a joint's typical effort, per √Hz
+_FURTHEST_START = 0.6  # rad from hanging
+_SURE = 3.0  # standard errors
 
 
 def with_urdf(archive: Archive) -> Archive:
@@ -47,7 +51,10 @@ def _episode(old: Archive) -> Archive:
         return old
     (max_force,), half_length = task["actuators"].values(), task["limits"][0][1]
     robot = cartpole_robot(task["joints"], Sizes.guessed(max_force), half_length)
-    return replace(old, meta={**old.meta, "task": {**task, "robot": robot.as_dict()}})
+    new = replace(old, meta={**old.meta, "task": {**task, "robot": robot.as_dict()}})
+    if old.meta["wiring"] or _agrees_with_wiring(Episode.from_archive(new)):
+        return new
+    return replace(new, meta={**new.meta, "wiring": MISWIRED})
 
 
 def _model_arrays(old: Archive, task: Task) -> dict[str, Any]:
@@ -64,3 +71,30 @@ def _model_arrays(old: Archive, task: Task) -> dict[str, Any]:
     noise = np.array([_READING_NOISE, _EFFORT_NOISE * model.typical_efforts])
     batched = replace(BatchedModel.of(model), cells=cells, ends=np.array([-end, end]), delay=delay)
     return Identification(model, noise, np.zeros((2, 2)), 0.0).to_arrays() | batched.to_arrays()
+
+
+def _agrees_with_wiring(episode: Episode) -> bool:
+    """For one that does not record its wiring: false if its states cannot be a cart-pole's."""
+    assert episode.task is not None
+    steps = Transitions.of([episode]).unwrapped(episode.task)
+    if episode.number and abs(wrapped(episode.states[0, 2] - np.pi)) > _FURTHEST_START:
+        return False
+    if np.abs(episode.states[:, 0]).max() > 2 * episode.task.limits[0, 1]:
+        return False
+    middle = (steps.states + steps.next_states) / 2
+    rates = (steps.next_states - steps.states) / steps.durations[:, None]
+    (_, v, theta, omega), (moved, pushed, turned, swung) = middle.T, rates.T
+    if any(
+        not told.any() and np.abs(real).max() > 0.2 for told, real in [(v, moved), (omega, turned)]
+    ):
+        return False
+    carried = np.column_stack([-pushed * np.cos(theta), np.sin(theta)])
+    return not (_is_negative(pushed, steps.actions) or _is_negative(swung, carried))
+
+
+def _is_negative(target: np.ndarray, design: np.ndarray) -> bool:
+    """Whether the first column's coefficient in a regression surely is."""
+    inverse = np.linalg.pinv(design)
+    weights = inverse @ target
+    error = (target - design @ weights).std() * np.linalg.norm(inverse[0])
+    return bool(len(target) > 4 and weights[0] < -_SURE * error)

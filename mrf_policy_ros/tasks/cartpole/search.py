@@ -12,7 +12,8 @@ from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.task import Task
-from mrf_policy_ros.policies.search import PolicySearch, SearchState
+from mrf_policy_ros.policies.search import PolicySearch
+from mrf_policy_ros.policies.search.algorithm import SearchState
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole import search_basis as basis
 from mrf_policy_ros.tasks.cartpole.learners import validated_physics, warm_up

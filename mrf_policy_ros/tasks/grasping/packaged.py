@@ -4,9 +4,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mrf_policy_ros.storage.archive import Archive, Source
+from mrf_policy_ros.storage.migrations import migrated
+
 if TYPE_CHECKING:
     from mrf_policy_ros.manipulation.grasping.model import GraspModel
-    from mrf_policy_ros.storage.archive import Source
 
 DATA = Path(__file__).parent / "data"
 MODEL_NAME = "default_model.npz"
@@ -23,8 +25,10 @@ def default_model() -> "GraspModel":
     return load_model(DATA / MODEL_NAME)
 
 
-def load_model(source: "Source") -> "GraspModel":
+def load_model(source: Source) -> "GraspModel":
     """The grasp model in a file or in bytes, whichever release saved it."""
-    from mrf_policy_ros.compat.grasp_model import Format1GraspModel  # launch files need only paths
+    from mrf_policy_ros.manipulation.grasping.model import (
+        GraspModel,  # launch files need only paths
+    )
 
-    return Format1GraspModel.load(source)
+    return GraspModel.load(migrated(Archive.read(source)))

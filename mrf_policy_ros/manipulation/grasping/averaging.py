@@ -1,25 +1,23 @@
-"""Reads the first release's grasp models, and scores points as they did."""
+"""A policy that averages probabilities over neighbouring points. Only saved models hold one."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
-from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.policy import Actions, Policy
 from mrf_policy_ros.perception.appearance import ImageFeatures
 from mrf_policy_ros.perception.shape_features import ORIENTATIONS
 from mrf_policy_ros.perception.surface import Surface, rotated_about_z
-from mrf_policy_ros.storage.archive import Archive
 
 _AVERAGING_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class AveragingPolicy(Policy):
-    """That release's default method, which averages probabilities over neighbouring points."""
+    name: ClassVar[str] = "averaging"
 
     def probabilities(self, surface: Surface) -> Floats:
         values, edges = super().probabilities(surface), surface.edges
@@ -34,18 +32,3 @@ class AveragingPolicy(Policy):
         mean = probabilities @ np.exp(2j * ORIENTATIONS)
         frames = rotated_about_z(surface.own_frames, np.angle(mean) / 2)
         return replace(self.solved(surface, probabilities), frames=frames, scores=np.abs(mean))
-
-
-class Format1GraspModel(GraspModel):
-    """Its file has one hand, and does not state its network's depth: each layer is two arrays."""
-
-    @classmethod
-    def from_archive(cls, archive: Archive) -> GraspModel:  # type: ignore[override]
-        implied = {"layers": len(archive.arrays) // 2, "taught_hand": archive.meta["hand"]}
-        archive = replace(archive, meta={**implied, **archive.meta})
-        if (
-            archive.meta["settings"]["method"] == FieldPolicy.method
-            and "smoothness" in archive.meta
-        ):
-            return GraspModel.around(AveragingPolicy.from_archive(archive), archive)
-        return GraspModel.from_archive(archive)

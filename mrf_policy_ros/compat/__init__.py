@@ -1,1 +1,0 @@
-"""What earlier file formats need: their readers, and the constants that they assumed."""
