@@ -22,7 +22,7 @@ from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.shapes import transform
-from mrf_policy_ros.tasks.arms import read_arm
+from mrf_policy_ros.tasks.arms import SERVOS, simulated_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 COLUMNS = ("shown", "lifted", "by the handle", "picks")
@@ -30,11 +30,15 @@ COLUMNS = ("shown", "lifted", "by the handle", "picks")
 
 class Bench:
     def __init__(self, name: str, arguments: argparse.Namespace) -> None:
-        arm = read_arm(name)
+        arm = simulated_arm(name)
         self.planner = ArmPlanner(arm, MotionSettings(speed_scale=1))
         self.planner.warm_up()
-        self.layout, self.verbose = ArmSimSettings.pick(vars(arguments)), arguments.verbose
+        self.layout, self.verbose = (
+            ArmSimSettings.pick(SERVOS.get(name, {}) | vars(arguments)),
+            arguments.verbose,
+        )
         self.settings = PlanSettings(fallback=arguments.fallback)
+        self.only_fitting = arguments.fitting
         self.set_up()
         body = self.planner.body
         self.hand = {
@@ -74,6 +78,8 @@ class Bench:
     def clear(self, number: int) -> None:
         self.world.lay(number)
         self.picker.forget()
+        if self.only_fitting and not all(map(self.fits, self.world.objects)):
+            return
         for thing in self.world.objects:
             self.counts[thing.item.name]["shown"] += 1
         for _ in range(2 * len(self.world.objects)):
@@ -90,6 +96,15 @@ class Bench:
         if self.is_stopped:
             self.world.close()
             self.set_up()
+
+    def fits(self, thing) -> bool:
+        """Whether it has a handle, or is narrow enough from some side to leave the jaw 8 mm."""
+        hand, angles = self.planner.arm.hand, np.radians(np.arange(180))
+        widths = np.ptp(
+            self.world.vertices(thing)[:, :2] @ [np.cos(angles), np.sin(angles)], axis=0
+        )
+        opening = 2 * (hand.finger_profile(hand.sweep_start)[-1, 0] - hand.finger_radius)
+        return thing.item.handle is not None or widths.min() < opening - 0.008
 
     def attempt(self) -> GraspResult:
         arm, drives, steps = self.world.arm, self.world.drives, self.picker.pick()
@@ -153,6 +168,7 @@ def parse() -> argparse.Namespace:
     add("--objects", type=int, default=1, help="on each table")
     add("--object", default="handled", help="as arm_sim's: a kind, a mix or a mesh")
     add("--fallback", action="store_true")
+    add("--fitting", action="store_true", help="skip a table with what is too wide for the hand")
     add("--seed", type=int, default=9200)
     add("--verbose", action="store_true", help="print each attempt")
     return parser.parse_args()

@@ -13,6 +13,7 @@ from mrf_policy_ros.errors import InputError
 
 COMMANDS = {
     "demo": "run a launch file's nodes, without ros2 launch",
+    "init": "start your own files from a URDF",
     "fit": "learn a mechanism's policy from CSV logs or bags",
     "teach": "learn a grasp model from recorded demonstrations",
     "grasp": "rank grasps for point clouds or depth images, in files or bags",

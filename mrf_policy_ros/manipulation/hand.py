@@ -42,6 +42,7 @@ class Hand(Settings):
     joint_names: tuple[str, ...] = setting((), "the real joints that close the fingers")
     joints_open: tuple[float, ...] = setting((), "their positions at joint 0; empty is 0")
     joints_closed: tuple[float, ...] = setting((), "and at joint_limit; empty is joint_limit")
+    fixed_finger: int = setting(0, "the side in y of one that never moves", choices=(-1, 0, 1))
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,7 +13,8 @@ from mrf_policy_ros.perception.voxels import EmptyScene, connected_groups, in_wo
 
 # Chosen on simulated household objects, and checked on real captures.
 _HIDDEN, _BODY_RATIO = 0.08, 4  # a piece within this many m of one so many times its size joins it
-_SPECK, _FEWEST_POINTS = 10, 30  # the fewest points of a piece, and of a cluster: about 11 cm^2
+_SPECK = 10  # the fewest points of a piece
+_POINT_AREA = 0.37e-4  # m^2 of a surface, for each of its even points
 _LARGEST = 1.5  # m across an object, or a heap of them
 _RANGE_MARGIN, _FRAGMENT = 0.01, 0.25  # m: a piece that ends at the range, no deeper, is cut off
 
@@ -32,7 +33,7 @@ def find_clusters(
     clusters = [
         cluster
         for cluster in _joined(pieces)
-        if len(cluster) >= _FEWEST_POINTS
+        if len(cluster) * _POINT_AREA >= settings.min_area
         and in_workspace(cluster, settings).any()
         and (room.table is None or _stands_on(cluster, room.table))
     ]

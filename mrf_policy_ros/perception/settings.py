@@ -29,6 +29,9 @@ class SceneSettings(Settings):
     max_range: float = setting(
         1.5, "points farther from the sensor are ignored, in m", low=0.1, high=10
     )
+    min_area: float = setting(
+        0.0011, "the least that is seen of an object, in m^2; a small arm takes less", low=0, high=1
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

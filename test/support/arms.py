@@ -10,6 +10,7 @@ from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
+from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.camera import capture, look_at
 from mrf_policy_ros.sim.tabletop.convex import add_body
 from mrf_policy_ros.sim.tabletop.objects import make_item
@@ -58,7 +59,7 @@ def cloud_of(*solids, camera=CAMERA):
 def least_distance(arm, rows, *solids):
     """Between the links that can come down and `solids`, over all of `rows`."""
     client = connect()
-    drives = ArmDrives(client, arm, 1.0)
+    drives = ArmDrives(client, arm, ArmSimSettings())
     bodies = [add_body(client, solid.parts, 0, np.zeros(3)) for solid in solids]
     joints = [client.getJointInfo(drives.body, i) for i in range(client.getNumJoints(drives.body))]
     indices, least = [row[0] for row in joints if row[1].decode() in arm.joints], 1.0

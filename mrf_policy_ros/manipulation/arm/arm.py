@@ -128,18 +128,23 @@ class Arm:
         return self.link_poses(self.home)[self.chain.movable[0].parent][:3, 3]
 
     @cached_property
-    def length(self) -> float:
-        """m from the shoulder, which is the second joint, to the tool link of the stretched arm."""
+    def reach(self) -> float:
+        """m from the shoulder, which is the second joint, to the grasp, with the arm stretched."""
         chain = self.chain
         beyond = chain.joints[chain.joints.index(chain.movable[:2][-1]) + 1 :]
+        offsets = [self.tool_offset[:3, 3], *(joint.origin[:3, 3] for joint in beyond)]
         slides = sum(joint.upper - joint.lower for joint in chain.movable if joint.kind == "slider")
-        return float(sum(np.linalg.norm(joint.origin[:3, 3]) for joint in beyond) + slides)
+        return float(np.linalg.norm(offsets, axis=1).sum() + slides + self.hand.standoff)
 
-    @cached_property
+    @property
     def scale(self) -> float:
         """1, or less for a small arm, whose distances shrink with it."""
-        hand = float(np.linalg.norm(self.tool_offset[:3, 3])) + self.hand.standoff
-        return min((self.length + hand) / _FULL_SIZE, 1.0)
+        return min(self.reach / _FULL_SIZE, 1.0)
+
+    @property
+    def has_every_orientation(self) -> bool:
+        """With five joints or fewer, a hand can take only some of them at each position."""
+        return len(self.joints) >= 6
 
     @property
     def camera_frame(self) -> str:
@@ -218,11 +223,19 @@ class Arm:
     def _is_link(self, name: str) -> bool:
         return any(link.name == name for link in self.robot.links)
 
-    def _optical_link(self) -> str:
+    @property
+    def has_camera(self) -> bool:
+        return bool(self.camera or self._optical_links())
+
+    def _optical_links(self) -> list[str]:
+        """The URDF's one link that may be a cloud's frame, if it has just one."""
         names = [link.name for link in self.robot.links]
-        for word in ("optical", "camera"):
-            if len(found := [name for name in names if word in name]) == 1:
-                return found[0]
+        found = ([name for name in names if word in name] for word in ("optical", "camera"))
+        return next((each for each in found if len(each) == 1), [])
+
+    def _optical_link(self) -> str:
+        if found := self._optical_links():
+            return found[0]
         raise InputError(
             "the cloud names no frame, so the arm file must say where it was taken: "
             "camera: {link: LINK, pose: [x, y, z, qx, qy, qz, qw]}"

@@ -40,9 +40,11 @@ class Body:
         self.is_foreign = has_joints & (self.roles == BASE)
         if FINGER not in self.roles:
             raise InputError("the URDF gives the fingers no collision shapes, and no visual ones")
+        self.fingertips = self._heights()[self.roles == FINGER].max()
+        if arm.hand.fixed_finger:  # it is a part of the palm that reaches as far
+            self.roles[(self.roles == PALM) & (self._heights() > arm.hand.standoff)] = FINGER
         self.self_pairs = self._pairs_to_check()
         self.levers = self._levers()
-        self.fingertips = self._fingertips()
         self.excess = max(self.fingertips - arm.hand.finger_profile(arm.hand.sweep_end)[-1, 1], 0)
 
     def with_others(self, positions: Mapping[str, float]) -> "Body":
@@ -96,12 +98,13 @@ class Body:
         may_part = self.is_foreign[pairs].any(axis=1)
         return pairs[may_part | (np.maximum(shares, shares.T)[tuple(pairs.T)] < _BY_DESIGN)]
 
-    def _fingertips(self) -> float:
+    def _heights(self) -> Floats:
+        """(parts,) how far each reaches along the approach, with the fingers together."""
         arm = self.arm
         poses = self.poses(arm.home, arm.gripper.positions(arm.hand.sweep_end))
         heights = (np.linalg.inv(arm.hand_pose(arm.home)) @ poses)[:, 2]
-        fingers = np.flatnonzero(self.roles == FINGER)
-        return max((self.parts[i].points @ heights[i, :3]).max() + heights[i, 3] for i in fingers)
+        pairs = zip(self.parts, heights, strict=True)
+        return np.array([(part.points @ row[:3]).max() + row[3] for part, row in pairs])
 
     def _levers(self) -> Floats:
         """(joints,) the most that any point moves for a unit of each joint, in m."""

@@ -80,6 +80,10 @@ class Checker:
         names = {name for pair in contacts if self.held.name in pair for name in pair}
         return replace(self, excused=frozenset(names - {part.name for part in self.body.parts}))
 
+    @property
+    def _held_margin(self) -> float:
+        return 0.0 if self.is_close else _SWING * self.body.arm.scale
+
     def _sampled(self, waypoints: Floats) -> Floats:
         """Along straight lines in joint space, in steps too short for a link to cross a margin."""
         step = _TO_OTHERS if self.is_close else self.clearance
@@ -153,7 +157,7 @@ class Checker:
     def _held_tests(self) -> Iterator[tuple[int, int, float]]:
         if self.held is None:
             return
-        held, margin = len(self.body.parts), 0.0 if self.is_close else _SWING
+        held, margin = len(self.body.parts), self._held_margin
         rows = [(held + 1, held, margin)]
         rows += [(held, other, margin) for other, _, _ in self._things(held + 1)]
         rows += [(held, int(link), margin) for link in np.flatnonzero(self.body.roles < PALM)]
@@ -169,7 +173,7 @@ class Checker:
             if role != BASE
         }
         if self.held:
-            margins[len(self.body.parts)] = 0.0 if self.is_close else _SWING
+            margins[len(self.body.parts)] = self._held_margin
         for box in range(len(self._parts) - len(self.obstacles.boxes), len(self._parts)):
             for index, margin in margins.items():
                 yield from ((box, index, margin), (index, box, margin))

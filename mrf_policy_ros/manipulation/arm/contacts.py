@@ -59,17 +59,25 @@ class Part:
         """The hull, no smaller than the true one, with points all over its surface."""
         hull = ConvexHull(vertices, qhull_options="QJ")
         corners, facets = vertices[hull.vertices], vertices[hull.simplices]
-        sides = facets[:, 1:] - facets[:, :1]
-        areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2
+        areas = _areas(facets)
         normals = hull.equations[np.argsort(-areas), :3]
         _, firsts = np.unique(np.rint(normals / _NORMAL_STEP) + 0.0, axis=0, return_index=True)
         normals = np.vstack([_BOX, normals[np.sort(firsts)]])
         planes = np.column_stack([normals, -(corners @ normals.T).max(axis=0)])
-        rng = np.random.default_rng(0)  # one shape always gives one part
-        count = min(int(areas.sum() / _SAMPLE_AREA), _MOST_SAMPLES)
-        chosen = facets[rng.choice(len(areas), count, p=areas / areas.sum())]
-        samples = np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), count), chosen)
+        samples = surface_points(facets, min(int(areas.sum() / _SAMPLE_AREA), _MOST_SAMPLES))
         return cls.of_points(name, np.vstack([corners, samples]), planes)
+
+
+def surface_points(facets: Floats, count: int) -> Floats:
+    """(count, 3) at random on triangles, (m, 3, 3). One shape always gives the same."""
+    rng, areas = np.random.default_rng(0), _areas(facets)
+    chosen = facets[rng.choice(len(areas), count, p=areas / areas.sum())]
+    return np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), count), chosen)
+
+
+def _areas(facets: Floats) -> Floats:
+    sides = facets[:, 1:] - facets[:, :1]
+    return np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2
 
 
 class Packed(NamedTuple):

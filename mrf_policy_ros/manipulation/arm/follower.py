@@ -60,6 +60,7 @@ class Follower:
 
         With `until_contact`, an arm that is pushed a little off its way stops there instead.
         """
+        left = np.inf
         while True:
             trajectory = timed(path, self._arm, self._motion, is_gentle)
             yield from wait(self._driver)
@@ -72,9 +73,11 @@ class Follower:
                 self.halt()
                 yield from wait(self._driver, 2 * _SHORTEST_STOP)
                 return
-            if self._goal:
+            ahead = remainder(path, self.positions)
+            before, left = left, np.linalg.norm(np.diff(ahead, axis=0), axis=1).sum()
+            if self._goal or left > before - ARRIVED / 2:  # it gives a little, but gets no farther
                 self._check(path[-1] - self.positions, 0, "short of its goal")
-            yield from self._await_motion(remainder(path, self.positions))
+            yield from self._await_motion(ahead)
             path = remainder(path, self.positions)
 
     def halt(self, silence: float = 0.0) -> None:

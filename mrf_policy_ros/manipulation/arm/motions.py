@@ -1,5 +1,6 @@
 """From one grasp to the paths that carry it out. Everything is in the frame of the arm's root."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,6 +12,8 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
+    LOOSE,
+    SLACK,
     line_poses,
     postures,
     steps_in,
@@ -26,7 +29,7 @@ from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 HAND, REACH, ARM, LINES, PATH, PLACE = range(6)
 REASONS = (
     "the hand would hit the table or the scene at each",
-    "each is out of its reach",
+    "its joints cannot turn the hand as any of them needs",
     "it would hit the table, the scene or itself at each",
     "it cannot approach and lift in straight lines, with room for the object to swing, at any",
     "no collision-free path leads to any",
@@ -41,6 +44,9 @@ _POSTURES = 3  # tried for one grasp
 _LONGER_APPROACH, _HIGHER_LIFT = 0.08, 0.2  # m, at most, until the hand is in the clear
 _LEAST_SHARE = 0.65  # of a line's usual length
 _CLOSING_STEPS = 4
+_HINGE_ROOM = 0.008  # m more preshape opposite a fixed finger, since the moving one slants
+# m between a fixed finger's hull and the points of its part: the least, and what is added to it.
+_BESIDE, _ASIDES = 0.003, np.arange(0.003, 0.02, 0.003)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +75,14 @@ class MotionSearch:
 
     def straight_parts(
         self, grasp: Grasp, hand_poses: Floats
-    ) -> Iterator[tuple[int, float, Motion]]:
+    ) -> Iterator[tuple[int, Floats, Motion]]:
         """Approaches and lifts for any of `hand_poses`, (t, 4, 4), the nearest posture first.
 
-        Each comes with the index of its pose, and how far the hand was set back from it, in m.
+        Each comes with the index of its pose, and how the hand was shifted in its own frame.
         """
-        fingers = self._arm.gripper.positions(grasp.preshape)
+        hand = self._arm.hand
+        wider = _HINGE_ROOM * bool(hand.fixed_finger)
+        fingers = self._arm.gripper.positions(max(grasp.preshape - wider, 0))
         target = self._scene.obstacles.with_load(grasp.object)
         if self._efforts[target] >= _EFFORT_EACH:
             return
@@ -110,7 +118,7 @@ class MotionSearch:
 
     def _hand_fits(
         self, near: Checker, grasp: Grasp, poses: Floats
-    ) -> Iterator[tuple[int, float, Floats]]:
+    ) -> Iterator[tuple[int, Floats, Floats]]:
         """The hand alone, as it approaches and closes. Its URDF may be bulkier than its model."""
         joints = np.linspace(self._arm.hand.sweep_end, grasp.preshape, _CLOSING_STEPS, False)
         closing = [
@@ -120,13 +128,36 @@ class MotionSearch:
         body = near.body
         room = min(body.fingertips - grasp.standoff - _LEAST_HOLD, body.excess + _MOST_SETBACK)
         for turn, pose in enumerate(poses):
-            for setback in np.arange(0, max(room, _SETBACK_STEP), _SETBACK_STEP):
-                moved_back = pose.copy()
-                moved_back[:3, 3] -= setback * pose[:3, 2]
-                line = line_poses(moved_back, -pose[:3, 2], grasp.approach_distance)
+            setbacks = np.arange(0, max(room, _SETBACK_STEP), _SETBACK_STEP)
+            for setback, aside in itertools.product(setbacks, self._asides(near, grasp, pose)):
+                shift, shifted = np.array([0, aside, -setback]), pose.copy()
+                shifted[:3, 3] = moved(pose, shift)
+                line = line_poses(self._arm, shifted, -pose[:3, 2], grasp.approach_distance)
+                if side := self._arm.hand.fixed_finger:  # it needs room, as an opening one has
+                    nearer = shifted.copy()
+                    nearer[:3, 3] -= side * _BESIDE * pose[:3, 1]
+                    line = np.concatenate([line, nearer[None]])
                 if near.admits_hand(line) and all(each.admits_hand(line[:1]) for each in closing):
-                    yield turn, float(setback), moved_back
+                    yield turn, shift, shifted
                     break
+
+    def _asides(self, near: Checker, grasp: Grasp, pose: Floats) -> Floats:
+        """Shifts along y that bring a fixed finger up to the part, and then ever less near.
+
+        In the middle of the hand, the part would be pushed across the table, or over.
+        """
+        hand = self._arm.hand
+        if not hand.fixed_finger:
+            return np.zeros(1)
+        x, y, z = moved(np.linalg.inv(pose), near.obstacles.seen[grasp.object].points).T
+        gap = hand.knuckle_reach - hand.finger_radius
+        is_held = (
+            (np.abs(x) < hand.finger_width / 2 + _BESIDE)
+            & (np.abs(y) < gap - grasp.preshape)
+            & (z < near.body.fingertips)
+        )
+        edge = (hand.fixed_finger * y[is_held]).max(initial=0.0)
+        return hand.fixed_finger * (edge + _BESIDE + _ASIDES - gap)
 
     def _lines(self, near: Checker, grasp: Grasp, posture: Floats) -> Motion | None:
         pose, far = self._arm.hand_pose(posture), replace(near, is_close=False)
@@ -150,9 +181,13 @@ class MotionSearch:
 
         Where the arm's reach ends sooner, it may be a little shorter.
         """
-        longest = length + (_HIGHER_LIFT if near.held else _LONGER_APPROACH)
-        line = straight_line(self._arm, start, direction, longest)
-        shortest = np.clip(len(line) - 2, steps_in(_LEAST_SHARE * length), steps_in(length))
+        longest = length + self._arm.scale * (_HIGHER_LIFT if near.held else _LONGER_APPROACH)
+        line = straight_line(
+            self._arm, start, direction, longest, LOOSE if near.held else 2 * SLACK
+        )
+        shortest = np.clip(
+            len(line) - 2, steps_in(self._arm, _LEAST_SHARE * length), steps_in(self._arm, length)
+        )
         for end in range(shortest, len(line)):
             if far.is_free(line[end]):
                 return line[: end + 1] if near.is_path_free(line[: end + 1]) else None

@@ -11,7 +11,9 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
-    LINE_STEP,
+    LOOSE,
+    SLACK,
+    line_step,
     postures,
     steps_in,
     straight_line,
@@ -69,9 +71,9 @@ def _shedding(empty: Checker, posture: Floats, rng: Generator) -> list[Floats]:
     goal = arm.hand_pose(posture)
     if -up @ goal[:3, 2] > _STEEP:
         return []
-    goal[:3, 3] += arm.hand.standoff * goal[:3, 2] + _SHEDDING_RISE * up
+    goal[:3, 3] += arm.hand.standoff * goal[:3, 2] + _SHEDDING_RISE * arm.scale * up
     goal[:3, :3] = _pointing_down(empty, goal)[1]
-    lines = (np.array([posture, end]) for _, end in postures(arm, goal[None], posture, rng))
+    lines = (np.array([posture, end]) for _, end in postures(arm, goal[None], posture, rng, LOOSE))
     return list(itertools.islice(filter(empty.is_path_free, lines), 1))
 
 
@@ -96,13 +98,13 @@ def _releases(carrying: Checker, lifted: Floats, axes: Floats) -> Iterator[Float
     assert arm.place is not None and held is not None
     middle = held.bound[:3]
     underside = ((middle - held.points) @ axes.T @ table.normal).max()
-    lowest = arm.place + max(underside + _OVER_TABLE - table.height(arm.place), 0) * UP
+    lowest = arm.place + max(underside + _OVER_TABLE * arm.scale - table.height(arm.place), 0) * UP
     (x0, y0, _), (x1, y1, _) = moved(lifted, middle) - arm.base, arm.place - arm.base
     yaws = np.arctan2(y1, x1) - np.arctan2(y0, x0) + _YAWS
     goals = np.tile(np.eye(4), (len(yaws), 1, 1))
     goals[:, :3, :3] = Rotation.from_rotvec(yaws[:, None] * table.normal).as_matrix() @ axes
     for height in _RAISES:
-        goals[:, :3, 3] = lowest + height * UP - goals[:, :3, :3] @ middle
+        goals[:, :3, 3] = lowest + height * arm.scale * UP - goals[:, :3, :3] @ middle
         if fitting := [goal for goal in goals if carrying.admits_hand(goal[None])]:
             yield np.array(fitting)
 
@@ -112,7 +114,7 @@ def _ends(
 ) -> Iterator[tuple[Floats, Floats, Checker]]:
     """The lines down and out at each release, and the empty hand's scene. The direct are first."""
     for goals in releases:
-        found = (posture for _, posture in postures(carrying.body.arm, goals, lifted, rng))
+        found = (posture for _, posture in postures(carrying.body.arm, goals, lifted, rng, LOOSE))
         free = list(itertools.islice(filter(carrying.is_free, found), _POSTURES))
         free.sort(key=lambda posture: not carrying.is_path_free(np.array([lifted, posture])))
         for posture in free:
@@ -135,10 +137,10 @@ def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
         float((moved(pose, held.bound[:3]) - arm.place) @ table.normal),
         table.height(moved(pose, held.points)).min() - _LAST_DROP,
     )
-    line = straight_line(arm, posture, -table.normal, depth)
+    line = straight_line(arm, posture, -table.normal, depth, 2 * SLACK)
     is_steady = not (arm.gripper.curls or swing_of(carrying).any())
-    if is_steady and depth > _LAST_DROP and len(line) > steps_in(depth):
-        line[-1] += (line[-2] - line[-1]) * (steps_in(depth) - depth / LINE_STEP)
+    if is_steady and depth > _LAST_DROP and len(line) > steps_in(arm, depth):
+        line[-1] += (line[-2] - line[-1]) * (steps_in(arm, depth) - depth / line_step(arm))
         if replace(carrying, is_close=True).is_path_free(line):
             yield line
     yield posture[None]
@@ -150,8 +152,10 @@ def _retreat(carrying: Checker, descent: Floats) -> tuple[Floats, Checker] | Non
     Then it leaves as it came, for a finger that is inside a handle would shove the object.
     """
     arm, posture, widest = carrying.body.arm, descent[-1], None
-    line = straight_line(arm, posture, -arm.hand_pose(posture)[:3, 2], arm.hand.approach_distance)
-    if len(line) <= steps_in(arm.hand.approach_distance):
+    line = straight_line(
+        arm, posture, -arm.hand_pose(posture)[:3, 2], arm.hand.approach_distance, LOOSE
+    )
+    if len(line) <= steps_in(arm, arm.hand.approach_distance):
         return None
     for fingers in np.linspace(
         carrying.fingers, arm.gripper.opened, _OPENINGS if len(descent) == 1 else 1

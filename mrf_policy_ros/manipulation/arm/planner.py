@@ -9,12 +9,13 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.arm.alternatives import tilted, turns
+from mrf_policy_ros.manipulation.arm.alternatives import for_arm, matrix_of, tilted, turns
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.body import FINGER, Body
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.contacts import covered
-from mrf_policy_ros.manipulation.arm.motions import REASONS, Motion, MotionSearch
+from mrf_policy_ros.manipulation.arm.inverse_kinematics import can_touch
+from mrf_policy_ros.manipulation.arm.motions import PLACE, REACH, REASONS, Motion, MotionSearch
 from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, NoTable, Obstacles, moved
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
@@ -42,9 +43,7 @@ class Observation:
     positions: Floats
 
     def in_root(self, pose: Pose) -> Floats:
-        matrix = np.eye(4)
-        matrix[:3] = np.column_stack([pose.axes, pose.position])
-        return self.to_root @ matrix
+        return self.to_root @ matrix_of(pose)
 
     def shows_hooked_object(self) -> bool:
         """Whether something that does not stand on the table is right beside a finger."""
@@ -80,7 +79,8 @@ class ArmPlanner:
     """`look` at a cloud, then `choose` a grasp in it."""
 
     def __init__(self, arm: Arm, settings: MotionSettings | None = None) -> None:
-        self.arm, self.settings, self.body = arm, settings or MotionSettings(), Body(arm)
+        self.arm, self.body = arm, Body(arm)
+        self.settings = (settings or MotionSettings()).scaled(arm.scale)
         self._expected = Obstacles.expected(arm)
         checker = Checker(self.body, self._expected, arm.gripper.opened, self.settings.clearance)
         unread = {part.name for part in itertools.compress(self.body.parts, self.body.is_foreign)}
@@ -127,7 +127,11 @@ class ArmPlanner:
         with np.errstate(over="ignore", invalid="ignore"):
             own = body.covers(settings.scale * points.reshape(-1, 3), from_root @ poses, ON_ARM)
         points[own.reshape(points.shape[:-1])] = np.nan
-        many = replace(settings, max_grasps=max(settings.max_grasps, _CANDIDATES))
+        many = replace(
+            settings,
+            max_grasps=max(settings.max_grasps, _CANDIDATES),
+            min_area=settings.min_area * arm.scale**1.5,
+        )
         plan = model.with_hand(arm.hand).plan(points, viewpoint, many, colors)
         plan = _without_hopeless(plan) if arm.hand.is_jaw else plan
         try:
@@ -171,9 +175,8 @@ class ArmPlanner:
                     break
             if len(chosen) == count or (best is None and search.is_spent):
                 break
-        reason = f"the arm can reach none of the {len(grasps)} grasps: {REASONS[search.reached]}"
         if best is None:
-            return ArmPlan(replace(plan, reason=reason))
+            return ArmPlan(replace(plan, reason=self._why_none(seen, grasps, search.reached)))
         return ArmPlan(replace(plan, grasps=tuple(chosen), reason=None), best, aim, tuple(others))
 
     def as_dict(self, motion: Motion) -> dict[str, Any]:
@@ -186,6 +189,19 @@ class ArmPlanner:
         }
         fingers = dict(zip(self.arm.gripper.joints, motion.carrying.fingers.tolist(), strict=True))
         return {"joints": list(self.arm.joints), **segments, "gripper": fingers}
+
+    def _why_none(self, seen: Observation, grasps: Sequence[Grasp], reached: int) -> str:
+        cause, points = REASONS[reached], np.array([seen.in_root(each)[:3, 3] for each in grasps])
+        if reached <= REACH and not can_touch(self.arm, points, np.random.default_rng(0)).any():
+            nearest = np.linalg.norm(points - self.arm.base, axis=1).min()
+            cause = f"each is out of its reach, the nearest {nearest:.2f} m from its base"
+        elif reached == REACH and not self.arm.has_every_orientation:
+            cause += f", for it has only {len(self.arm.joints)}"
+        elif seen.scene.obstacles.boxes:
+            unboxed = replace(seen.scene, obstacles=replace(seen.scene.obstacles, boxes=()))
+            if self.choose(replace(seen, scene=unboxed), grasps=grasps).motion and reached < PLACE:
+                cause = "a box of `obstacles` is in the way of each"
+        return f"the arm can reach none of the {len(grasps)} grasps: {cause}"
 
     def _candidates(
         self, seen: Observation, grasps: Sequence[Grasp], has_found: Callable[[], bool]
@@ -201,10 +217,13 @@ class ArmPlanner:
     def _straight_parts(
         self, seen: Observation, search: MotionSearch, grasp: Grasp
     ) -> Iterator[tuple[Grasp, Motion]]:
-        ways = turns(grasp, self.arm.hand)
-        hand_poses = np.array([seen.in_root(way.hand_pose) for way in ways])
-        for turn, setback, motion in search.straight_parts(grasp, hand_poses):
-            yield replace(ways[turn], standoff=grasp.standoff + setback), motion
+        for turned in for_arm(grasp, self.arm, seen.plan, seen.to_root):
+            ways = turns(turned, self.arm.hand)
+            hand_poses = np.array([seen.in_root(way.hand_pose) for way in ways])
+            for turn, (_, aside, ahead), motion in search.straight_parts(turned, hand_poses):
+                way = ways[turn]
+                position = way.position + aside * way.axes[:, 1]
+                yield replace(way, position=position, standoff=way.standoff - ahead), motion
 
 
 def _without_hopeless(plan: GraspPlan) -> GraspPlan:

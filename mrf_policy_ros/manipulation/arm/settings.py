@@ -1,7 +1,8 @@
 """How an arm moves, and what stops it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
 
 
@@ -14,9 +15,25 @@ class MotionSettings(Settings):
         5.0, "the most for any joint at a speed_scale of 1, in rad/s^2", low=0.1, high=100
     )
     clearance: float = setting(
-        0.015, "kept between the arm's links and the scene, in m", low=0.005, high=0.2
+        0.0, "kept from the scene, in m; 0 is 0.015, or less for a small arm", low=0, high=0.2
     )
-    lift_height: float = setting(0.15, "of the straight lift, in m", low=0.04, high=0.5)
+    lift_height: float = setting(
+        0.0, "of the straight lift, in m; 0 is 0.15, or less for a small arm", low=0, high=0.5
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, least in ("clearance", 0.005), ("lift_height", 0.02):
+            if 0 < getattr(self, name) < least:
+                raise InputError(f"{name} is {getattr(self, name)}, but must be at least {least}")
+
+    def scaled(self, scale: float) -> "MotionSettings":
+        """With the distances that were left to an arm of this `scale`."""
+        return replace(
+            self,
+            clearance=self.clearance or max(0.015 * scale, 0.005),
+            lift_height=self.lift_height or max(0.15 * scale, 0.02),
+        )
 
 
 @dataclass(frozen=True)

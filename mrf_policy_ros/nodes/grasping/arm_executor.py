@@ -34,7 +34,7 @@ from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import PATIENCE
 from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.storage.files import new_run_path
-from mrf_policy_ros.tasks.arms import read_arm
+from mrf_policy_ros.tasks.arms import read_arm, simulated_arm
 
 _PERIOD = 0.02  # s between two looks at the arm
 _MOST_FAILURES = 3  # in a row, before the simulator is asked for a new table
@@ -51,9 +51,9 @@ class ArmExecutor(BaseNode):
         motion = self.declare(MotionSettings, **defaults)
         monitor = self.declare(MonitorSettings, **defaults)
         with abandonable(), Progress(COMPILING, self.announce):
-            self._planner = ArmPlanner(read_arm(options.arm, is_real=not options.sim), motion)
+            arm = simulated_arm(options.arm) if options.sim else read_arm(options.arm, is_real=True)
+            self._planner = ArmPlanner(arm, motion)
             self._planner.warm_up()
-        arm = self._planner.arm
         self._log = AttemptLog(Path(options.out or new_run_path("pick")).expanduser())
         self._replay: PickReplay | None = None
         self._armed, self._is_picking = options.autostart, False

@@ -14,7 +14,7 @@ class ArmChoice(Settings):
     """An arm, and its topics."""
 
     arm: str = setting(
-        "panda", "panda or iiwa_barrett, either with _wrist for a wrist camera; or an arm file"
+        "panda", "an arm file; hobby; or panda or iiwa_barrett, with _wrist for a wrist camera"
     )
     joint_states_topic: str = setting("joint_states", "where the arm and gripper report")
     trajectory_topic: str = setting(

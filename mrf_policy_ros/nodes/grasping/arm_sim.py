@@ -26,7 +26,7 @@ from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.film import picture
 from mrf_policy_ros.sim.tabletop.table import TICK
 from mrf_policy_ros.storage.files import new_run_path
-from mrf_policy_ros.tasks.arms import read_arm
+from mrf_policy_ros.tasks.arms import SERVOS, simulated_arm
 
 _STILL, _CLOUD_PERIOD = 0.4, 1.5  # s at rest before a cloud, and between two; each is costly
 _TICKS_PER_FRAME, _MOST_FRAMES, _FILM_SPEED = 6, 170, 2  # of the GIF, which shows the first table
@@ -39,10 +39,10 @@ class ArmSim(BaseNode):
 
     def __init__(self) -> None:
         super().__init__("arm_sim")
-        self._settings = settings = self.declare(ArmSimSettings)
         topics = self.declare(ArmChoice)
+        self._settings = settings = self.declare(ArmSimSettings, **SERVOS.get(topics.arm, {}))
         with abandonable():
-            self._arm = read_arm(topics.arm)
+            self._arm = simulated_arm(topics.arm)
             self._world = ArmTable(self._arm, settings)
             self._world.lay(1)
             self._world.pieces()  # reads the visual meshes, which would stall the first motion

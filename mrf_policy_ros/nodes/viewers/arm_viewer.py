@@ -15,7 +15,7 @@ from mrf_policy_ros.nodes.viewers import grasp_viewer
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.robots.robot import Robot
-from mrf_policy_ros.tasks.arms import read_arm
+from mrf_policy_ros.tasks.arms import simulated_arm
 
 _AT_HOME = 0.05  # rad or m, of each joint
 
@@ -36,7 +36,7 @@ class ArmViewer(grasp_viewer.GraspViewer):
 
     def _declare_robot(self, options: GraspViewerParameters) -> tuple[Robot, Hand]:
         self._topics = self.declare(ArmChoice)
-        self._arm = read_arm(self._topics.arm)
+        self._arm = simulated_arm(self._topics.arm)
         return self._arm.robot, self._arm.hand
 
     def on_frame(self, frame: CameraFrame) -> None:

@@ -7,14 +7,14 @@ from scipy.spatial import cKDTree
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.manipulation.arm.inverse_kinematics import solve
+from mrf_policy_ros.manipulation.arm.inverse_kinematics import LOOSE, SLACK, solve
 from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, HEIGHT, WIDTH
 from mrf_policy_ros.sim.tabletop.shapes import Solid, rigid, transform
 
 _NEAREST, _HEADROOM = 0.3, 0.2  # m from the base to an object, and of a hand's way down to it
 _APART, _FROM_PLACE = 0.03, 0.35  # m between two objects, and from an object's middle to `place`
 _TRIES = 5000  # places drawn for one object
-_SEEDS = 6  # postures from which the reach is tried
+_SEEDS = 12  # postures from which the reach is tried
 
 
 class Layout:
@@ -55,20 +55,30 @@ class Layout:
             and (
                 np.abs(seen[:, :2]) < np.array([WIDTH, HEIGHT]) / 2 / FOCAL_LENGTH * seen[:, 2:]
             ).all()
-            and (place is None or np.linalg.norm(flat.mean(axis=0) - place[:2]) > _FROM_PLACE)
+            and (
+                place is None
+                or np.linalg.norm(flat.mean(axis=0) - place[:2]) > _FROM_PLACE * self._arm.scale
+            )
         )
 
     def _reach(self) -> Floats:
         arm, (x, y) = self._arm, self._arm.hand_pose(self._arm.home)[:2, 3] - self._arm.base[:2]
-        radii = np.arange(_NEAREST, 1.2 * arm.length, 0.02)
-        heights = arm.hand.standoff + np.array([0, _HEADROOM])
-        downwards = np.array([rigid((r, 0, z), (1, 0, 0, 0)) for r in radii for z in heights])
-        goals = self._facing(np.arctan2(y, x)) @ downwards
+        radii = np.arange(_NEAREST * arm.scale, 1.2 * arm.reach, 0.02 * arm.scale)
         seeds = np.random.default_rng(0).normal(arm.home, 1, (_SEEDS, len(arm.home)))
-        reached = np.any([solve(arm, goals, seed[None])[1] for seed in (arm.home, *seeds)], axis=0)
-        inside = radii[reached.reshape(-1, 2).all(axis=1)]
-        if len(inside) == 0:
-            raise InputError("the hand cannot point down anywhere on the table. Check tool_offset")
+        seeds[:4] = arm.home  # each seed has its own quarter turn of the hand
+        is_reached = np.ones(len(radii), bool)
+        for height, slack in (0, 3 * SLACK), (_HEADROOM * arm.scale, 1.5 * LOOSE):
+            downwards = [rigid((r, 0, arm.hand.standoff + height), (1, 0, 0, 0)) for r in radii]
+            goals = self._facing(np.arctan2(y, x)) @ np.array(downwards)
+            rolls = (rigid((0, 0, 0), _about_z(turn * np.pi / 2)) for turn in range(len(seeds)))
+            pairs = zip(rolls, seeds, strict=True)
+            tries = [solve(arm, goals @ roll, seed[None], slack)[1] for roll, seed in pairs]
+            is_reached &= np.any(tries, axis=0)
+        if len(inside := radii[is_reached]) == 0:
+            raise InputError(
+                f"the arm cannot point its hand down at a table {arm.table_height:g} m over its "
+                "base. Check table_height, and that tool_offset has z along the fingers"
+            )
         return inside[[0, -1]]
 
     def _facing(self, bearing: float) -> Floats:

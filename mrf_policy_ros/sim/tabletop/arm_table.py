@@ -39,12 +39,11 @@ class ArmTable(Tabletop):
     def __init__(self, arm: Arm, settings: ArmSimSettings) -> None:
         self.arm, self._settings, self._supply = arm, settings, Supply(settings)
         self._layout = Layout(arm)
-        self._length = arm.length
-        top, side = np.append(arm.base[:2], self._layout.height), 1.3 * self._length
+        top, side = np.append(arm.base[:2], self._layout.height), 1.2 * arm.reach
         box = block(top - (side, side, 0.04), top + np.array([side, side, 0]))
         super().__init__(box, settings.gui)
         self.client.resetDebugVisualizerCamera(1.5, 60, -30, (0.3, 0, 0.2))
-        self.drives = ArmDrives(self.client, arm, settings.grip_force)
+        self.drives = ArmDrives(self.client, arm, settings)
         for link, name in self.drives.link_names.items():
             if sum(joint.kind != "fixed" for joint in arm.robot.chain(name)) < 2:  # it stands there
                 self.client.setCollisionFilterPair(self.drives.body, self.table, link, -1, 0)
@@ -92,7 +91,7 @@ class ArmTable(Tabletop):
     @cached_property
     def onlooker(self) -> Floats:
         """A camera pose, (4, 4), from which a film shows the arm and what it picks."""
-        eye, target = self.arm.base + self._length * np.array(
+        eye, target = self.arm.base + 0.91 * self.arm.reach * np.array(
             [[2.0, -1.0, 1.05], [0.3, -0.1, 0.27]]
         )
         return look_at(eye, target)
@@ -119,13 +118,18 @@ class ArmTable(Tabletop):
     def _has_landed_at_place(self, thing: TableObject) -> bool:
         if self.arm.place is None or not self.client.getContactPoints(thing.body, self.table):
             return False
-        return bool(np.linalg.norm(self.pose(thing)[:2, 3] - self.arm.place[:2]) < _AT_PLACE)
+        return bool(
+            np.linalg.norm(self.pose(thing)[:2, 3] - self.arm.place[:2])
+            < _AT_PLACE * self.arm.scale
+        )
 
     def _add(self, item: Item, rng: Generator) -> None:
+        scale = self.arm.scale if self._supply.is_procedural else 1.0
+        item = item.transformed(np.diag([scale, scale, scale, 1]))
         others = [self.vertices(each) for each in self.objects]
         if (pose := self._layout.vacancy(item.solid, others, rng)) is None:
             return
-        body = self.add(item, pose, self._settings.object_mass).body
+        body = self.add(item, pose, self._settings.object_mass * scale**3).body
         sleeps = self.client.ACTIVATION_STATE_ENABLE_SLEEPING  # until it is touched
         self.client.changeDynamics(body, -1, activationState=sleeps)
 

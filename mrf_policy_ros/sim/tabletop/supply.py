@@ -25,6 +25,10 @@ class Supply:
         self._kinds = _MIXES.get(settings.object, ())
         self._mesh = None if self._kinds else _users_mesh(settings)
 
+    @property
+    def is_procedural(self) -> bool:
+        return self._mesh is None
+
     def item(self, number: int, rng: Generator) -> Item:
         """Object `number`, counted from 1."""
         return self._mesh or make_item(self._kinds[(number - 1) % len(self._kinds)], rng)
