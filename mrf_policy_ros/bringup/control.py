@@ -44,10 +44,16 @@ def _has_watchdog(values: Values) -> bool:
 
 
 def _watchdog_parameters(values: Values) -> Values:
-    """A simulator in lockstep waits for its controller, however long that takes."""
-    timeout = max(WatchdogParameters.timeout, 2.5 * values.get("control_period", 0))
-    is_lockstep = ControllerParameters.pick(values).lockstep
-    return {"output_topic": values["command_topic"], "timeout": 60.0 if is_lockstep else timeout}
+    """What it would not work out from the task itself."""
+    parameters: Values = {
+        name: values[name] for name in ("task", "joint_states_topic") if name in values
+    }
+    parameters["output_topic"] = values["command_topic"]
+    if ControllerParameters.pick(values).lockstep:  # the simulator waits for its controller
+        parameters["timeout"] = 60.0
+    elif "control_period" in values:
+        parameters["timeout"] = max(WatchdogParameters.timeout, 2.5 * values["control_period"])
+    return parameters
 
 
 def _recorded(values: Values) -> Values:

@@ -59,12 +59,13 @@ class Demo:
 
     Parameters of one name mean the same in every node, so a value set for one reaches the others.
     `check` sees the values that the user set, and raises InputError where they do not fit together.
+    It may return the defaults that they imply.
     A demo that can move hardware has the arguments `sim` and `autostart`.
     """
 
     name: str
     nodes: tuple[NodeSpec, ...]
-    check: Callable[[Values], None] = lambda _: None
+    check: Callable[[Values], Values | None] = lambda _: None
 
     def arguments(self) -> dict[str, "dataclasses.Field[Any]"]:
         fields = {name: field for node in self.nodes for name, field in node.fields().items()}
@@ -98,7 +99,7 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     given = _from_file(demo, common.params_file, namespace) | typed
     if common.arm_at_start and "autostart" in fields:
         given["autostart"] = True
-    demo.check(given)
+    implied = demo.check(given) or {}
     if common.view:
         require_viser()
     for name in given:
@@ -107,7 +108,7 @@ def resolve(demo: Demo, arguments: Mapping[str, str]) -> Run:
     label = demo.name + namespace.rstrip("/").replace("/", "-")  # one launch may hold several runs
     out = Path(given.get("out") or new_run_path(label)).expanduser().absolute()
     given["out"] = str(out)
-    values = {name: field.default for name, field in fields.items()} | given
+    values = {name: field.default for name, field in fields.items()} | implied | given
     nodes = [node for node in demo.nodes if node.wanted(values)]
     processes = [_process(node, node.derived(values), given) for node in nodes]
     is_simulated = bool(values.get("sim"))

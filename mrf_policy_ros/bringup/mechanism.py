@@ -8,12 +8,13 @@ from mrf_policy_ros.nodes.control.parameters import ControllerParameters, Mechan
 from mrf_policy_ros.sim.plants.settings import Imperfections
 
 
-def _check_task(given: Values) -> None:
+def _check_task(given: Values) -> Values:
     if not ControllerParameters.pick(given).sim and "task" not in given:
         raise InputError("sim:=false needs task:=FILE, which describes your rig")
     task = MechanismChoice.pick(given).load()
     if ControllerParameters.pick(given).is_rig:
         check_clearance(task)
+    return {"command_topic": task.command_topic}
 
 
 DEMO = Demo(

@@ -16,7 +16,7 @@ from mrf_policy_ros.recordings.experience import read_experience
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
 _BAG_SUFFIXES = (".bag", ".db3", ".mcap", ".zstd", ".yaml")
-_TOPICS = {"--joint-states-topic": "joint_states", "--command-topic": "effort_controller/commands"}
+_TOPICS = {"--joint-states-topic": "joint_states", "--command-topic": "the task's usual one"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="POLICY", help="the .npz file to write")
     parser.add_argument("--seed", type=int, default=0, help="of the search for a plan")
     for flag, topic in _TOPICS.items():
-        parser.add_argument(flag, default=topic, metavar="TOPIC", help=f"in a bag; or {topic}")
+        parser.add_argument(flag, metavar="TOPIC", help=f"in a bag; or {topic}")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -45,7 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
 def _read(path: Path, task: Task, arguments: argparse.Namespace) -> list[Episode]:
     pieces = None
     if path.is_dir() or path.suffix in _BAG_SUFFIXES:
-        topics = arguments.joint_states_topic, arguments.command_topic
+        topics = (
+            arguments.joint_states_topic or "joint_states",
+            arguments.command_topic or task.command_topic,
+        )
         pieces, losses = read_experience(path, *topics, task, options=tuple(_TOPICS))
         for loss in losses:
             print(f"mrf-policy: {loss}", file=sys.stderr)

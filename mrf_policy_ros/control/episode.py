@@ -33,7 +33,8 @@ class Outcome:
 
 def wiring_of(task: Task) -> str:
     """Equal for two tasks if they read a rig's joints and drive its actuators the same way."""
-    return json.dumps([task.joints, list(task.actuators), task.wiring.as_dict()])
+    motors = [[name, kind.name] if kind.unknowns else name for name, kind in task.actuators.items()]
+    return json.dumps([task.joints, motors, task.wiring.as_dict()])
 
 
 @dataclass(frozen=True, eq=False)

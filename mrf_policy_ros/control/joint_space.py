@@ -36,6 +36,11 @@ class JointSpace:
         return np.where(np.isfinite(span), span, np.where(self.sliders, 2.0, 2 * np.pi))
 
     @cached_property
+    def excursions(self) -> Floats:
+        """(joints,) a large one: a radian, or a quarter of the travel."""
+        return np.where(self.sliders, self.travel / 4, np.minimum(self.travel / 4, 1))
+
+    @cached_property
     def tolerance(self) -> Floats:
         """(joints,) how far from a pose still counts as at it."""
         return np.where(self.sliders, NEAR_SHARE * self.travel, NEAR_ANGLE)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.log import Log
+from mrf_policy_ros.control.model.conversion import effort_model
 from mrf_policy_ros.control.model.identification import Identification, identify
 from mrf_policy_ros.control.model.maps import MapPrior
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
@@ -44,15 +45,18 @@ class MechanismLearner:
         if fitted is None:
             warnings = ("nothing has moved yet, so it goes on exploring",) if logs else ()
             return MechanismPolicy(task=task, seed=seed, warnings=warnings)
-        cost = MotionCost.of(Scales(fitted.model))
+        planned = fitted.by_effort
+        cost = MotionCost.of(Scales(planned.model))
         known = isinstance(previous, MechanismPolicy) and _same_plant(previous.task, task)
         warm_start = getattr(previous, "trajectory", None) if known else None
-        plants = disturbed(fitted.model, rng)
-        tuning = tune(cost.scales, fitted.noise, plants[0])
-        fitted = replace(fitted, noise=tuning.noise)
-        plan = TrajectoryPlanner(tuning.weights, plants, rng).plan(fitted.model, cost, warm_start)
+        if warm_start and any(actuator.unknowns for actuator in task.actuators.values()):
+            warm_start = warm_start.rescaled(planned.model.task)
+        plants = disturbed(planned.model, rng)
+        tuning = tune(cost.scales, planned.noise, plants[0])
+        fitted = fitted.observed_with(tuning.noise)
+        plan = TrajectoryPlanner(tuning.weights, plants, rng).plan(planned.model, cost, warm_start)
         if plan is None or plan.success < _WORTH_TRYING:
-            cause = obstacle(cost, plan, tuning.rocking, partial(_plan_for, fitted, rng))
+            cause = obstacle(cost, plan, tuning.rocking, partial(_plan_for, fitted.by_effort, rng))
             warning = f"no plan reaches the goal, so it goes on exploring: {cause}"
             return MechanismPolicy(
                 task=task, fitted=fitted, seed=seed, warnings=(*left_out, warning)
@@ -72,12 +76,13 @@ class MechanismLearner:
 
     def warm_up(self) -> None:
         """Compiles or loads every kernel, by learning from a moment of the URDF's own motion."""
-        task, model = self.task, RigidBodyModel.from_urdf(self.task)
-        times = 0.01 * np.arange(40)
+        model = effort_model(RigidBodyModel.from_urdf(self.task))
+        task, times = model.task, 0.01 * np.arange(40)
         efforts = 0.1 * np.outer(np.sin(20 * times), task.effort_limits)
         scales = Scales(model)
         states = model.simulate(scales.start.state, times, times, scales.start.efforts + efforts)
-        fitted = self.identify([Episode(times, states, efforts[:-1])])
+        segments = select_segments(task, [Episode(times, states, efforts[:-1])])
+        fitted = identify(model, segments) if segments else None
         MechanismPolicy(task=task, fitted=fitted).homing(task).step(0.0, task.start)
 
 

@@ -51,7 +51,7 @@ class Log:
                 f"less: time must be in seconds, with rows at most {_LONGEST_SPACING:g} s apart"
             )
         positions = _continuous(task, task.wiring.positions(readings), times)
-        efforts = task.wiring.commands(commands[: len(times) - 1])
+        efforts = task.task_commands(commands[: len(times) - 1])
         states = np.stack([positions, np.gradient(positions, times, axis=0)], axis=2)
         episode = Episode(times - times[0], states.reshape(len(times), -1), efforts, task=task)
         check_informative(task, [episode])
@@ -63,7 +63,7 @@ def check_informative(task: Task, episodes: Sequence[Episode]) -> None:
     if all((np.ptp(each.states[:, ::2], axis=0) < _STILL * task.travel).all() for each in episodes):
         raise InputError("nothing moves in the log, so there is nothing to learn from it")
     if not any(each.actions.any() for each in episodes):
-        raise InputError("every effort in the log is 0, so it cannot tell what the motors do")
+        raise InputError("every command in the log is 0, so it cannot tell what the motors do")
 
 
 def checked_times(values: ArrayLike) -> Floats:

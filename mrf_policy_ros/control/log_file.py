@@ -45,7 +45,10 @@ def _spellings(task: Task) -> Spellings:
     for index, joint in enumerate(task.actuators):
         name, entry = re.escape(joint), rf"/data(\[{index}\]|[./]{index})"
         topics = [f".*controller/commands{entry}", f".*/commands?{entry}", f".*{entry}"]
-        spellings[f"{joint}_effort"] = [f"{name}_command", f"{name}_effort", *topics]
+        # Beside a speed or a position, a column of efforts holds what the driver measured.
+        kind = task.actuators[joint]
+        own = [f"{name}_command", *[f"{name}_effort"] * (not kind.sets_motion)]
+        spellings[f"{joint}_{'command' if kind.unknowns else 'effort'}"] = [*own, *topics]
     return spellings
 
 

@@ -5,6 +5,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.conversion import CommandConverter
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.robots.robot import Robot
@@ -32,13 +35,24 @@ def finite_vector(name: str, values: ArrayLike, entries: Sequence[str]) -> Float
     return vector
 
 
-class Controller(abc.ABC):
-    """Feedback for one episode. Unlike a policy, it remembers what it has seen and commanded."""
+class Feedback(abc.ABC):
+    """Chooses efforts for a task of calibrated efforts, and remembers what it saw and chose."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.state: Floats = np.zeros(2 * len(task.joints))  # what `command` last acted on
-        self._estimator = StateEstimator(task)
+        self.state: Floats = np.zeros(2 * len(task.joints))  # what `efforts` last acted on
+
+    @abc.abstractmethod
+    def efforts(self, estimator: StateEstimator) -> Floats:
+        """(actuators,) to hold for the next control period. Sets `state`."""
+
+
+class Controller:
+    """For one episode: feedback, and the commands that its efforts come to."""
+
+    def __init__(self, feedback: Feedback, converter: CommandConverter) -> None:
+        self.feedback, self.converter, self.task = feedback, converter, converter.task
+        self._estimator = StateEstimator(self.task)
 
     def step(
         self, time: float, positions: ArrayLike, velocities: ArrayLike | None = None
@@ -52,11 +66,16 @@ class Controller(abc.ABC):
                 f"time is {time}, but must not fall: each episode needs its own policy.controller()"
             )
         self._estimator.add(float(time), joints, readings.tolist(), rates)
-        return self.task.wiring.commands(self.command(self._estimator))
+        efforts, period = self.feedback.efforts(self._estimator), self.task.control_period
+        return self.task.rig_commands(self.converter.commands(self._estimator, efforts, period))
 
-    @abc.abstractmethod
-    def command(self, estimator: StateEstimator) -> Floats:
-        """The efforts (actuators,) to hold for the next control period. Sets `state`."""
+    def stop(self) -> Floats:
+        """In place of `step`: the safe commands. Send them each period, until they settle."""
+        positions = self._estimator.positions[self.task.driven]
+        commands = self.converter.gate.safe(positions, self.task.control_period)
+        if commands is None:
+            raise InputError("a servo is stopped where it was last read, so call `step` first")
+        return self.task.rig_commands(commands)
 
 
 @dataclass(frozen=True)
@@ -111,20 +130,27 @@ class ControlPolicy(Saved):
         self, rng: np.random.Generator | None = None, task: Task | None = None
     ) -> Controller:
         """A new one for each episode. `task` may give other limits and wiring than the policy's."""
-        return self._controller(task or self.task, rng)
+        converter = self.local_model(task or self.task).converter()
+        return Controller(self._feedback(converter.effort_task, rng), converter)
 
-    @abc.abstractmethod
-    def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller: ...
-
-    @abc.abstractmethod
     def homing(self, task: Task) -> Controller:
         """Settles the plant to the task's start, from anywhere."""
+        converter = self.local_model(task).converter()
+        return Controller(self._homing_feedback(converter.effort_task), converter)
+
+    @abc.abstractmethod
+    def _feedback(self, task: Task, rng: np.random.Generator | None) -> Feedback: ...
+
+    @abc.abstractmethod
+    def _homing_feedback(self, task: Task) -> Feedback: ...
 
     def local_model(self, task: Task) -> LocalModel:
         """The physics by which to check a rig, watch it and stop it."""
-        if self.drives:
-            return LocalModel(task, self.dynamics, False, self.drives.strength, self.drives.delay)
-        return LocalModel(task, self.dynamics, self.is_fitted)
+        return LocalModel(task, self._best_model, self.is_fitted, self.drives is not None)
+
+    @cached_property
+    def _best_model(self) -> RigidBodyModel:
+        return self.drives.applied(self.dynamics) if self.drives else self.dynamics
 
     def value(self, state: Floats) -> float | None:
         return None

@@ -9,7 +9,6 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode, wiring_of
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.safety import at_limit
 from mrf_policy_ros.control.task import Task
 
 PIECE_SECONDS = 5.0
@@ -28,10 +27,10 @@ class Replay:
     def __init__(self, task: Task) -> None:
         self._task, self.estimator = task, StateEstimator(task)
         self.pieces: list[Episode] = []
-        self._efforts: Floats = np.full(len(task.actuators), np.nan)  # until the first command
+        self._commands: Floats = np.full(len(task.actuators), np.nan)  # until the first command
         self._now = self._changed_at = -math.inf
         self._impulse: Floats = np.zeros(len(task.actuators))
-        self._rows: list[tuple[float, Floats, Floats]] = []  # time, state, the efforts before it
+        self._rows: list[tuple[float, Floats, Floats]] = []  # time, state, the commands before it
 
     def add_state(
         self,
@@ -48,27 +47,28 @@ class Replay:
             return
         gap, self._now = self.estimator.time - self._now, self.estimator.time
         if self._rows:
-            self._impulse += self._efforts * gap
+            self._impulse += self._commands * gap
         if self._rows and self._changed_at > self._rows[-1][0]:
             period = min(period, _LONGEST_AVERAGE)
         if not self._rows or self._now - self._rows[-1][0] > period - gap / 2:
             self._end_step()
 
     def add_command(self, command: Sequence[float]) -> None:
-        fits = len(command) == len(self._efforts)
-        efforts = self._task.wiring.commands(np.array(command if fits else math.nan))
-        if (efforts == self._efforts).all():
+        fits = len(command) == len(self._commands)
+        commands = self._task.task_commands(np.array(command if fits else math.nan))
+        if (commands == self._commands).all():
             return
         was_held = self._now - self._changed_at > self._task.control_period / 2
         if was_held and self._rows and self._now > self._rows[-1][0]:
             self._end_step()
-        self._efforts, self._changed_at = efforts, self._now
+        self._commands, self._changed_at = commands, self._now
 
     def end_piece(self) -> None:
         """Keeps the steps so far, unless the rig only stood idle."""
-        if any(efforts.any() for _, _, efforts in self._rows[1:]):
-            times, states, efforts = map(np.array, zip(*self._rows, strict=True))
-            piece = Episode(times - times[0], states, efforts[1:], task=self._task)
+        sent = np.array([commands for _, _, commands in self._rows[1:]])
+        if len(sent) and np.where(self._task.servos, np.ptp(sent, axis=0), sent).any():
+            times, states, commands = map(np.array, zip(*self._rows, strict=True))
+            piece = Episode(times - times[0], states, commands[1:], task=self._task)
             self.pieces.append(replace(piece, wiring=wiring_of(self._task)))
         self._rows = []
 
@@ -87,5 +87,5 @@ class Replay:
         task, (time, last, _) = self._task, self._rows[-1]
         expected = last[::2] + (self._now - time) * (state + last)[1::2] / 2
         jump = np.abs(task.difference(state[::2], expected))
-        crashed = at_limit(task, state[::2]) | at_limit(task, last[::2])
+        crashed = task.at_limit(state[::2]) | task.at_limit(last[::2])
         return not (crashed | (jump >= np.where(task.sliders, *_LARGEST_JUMP))).any()

@@ -17,7 +17,10 @@ def effort_unit(task: Task, joint: int) -> str:
 
 def describe_model(task: Task, fitted: Identification | None) -> Iterator[str]:
     """A link's own mass cannot be told from its neighbours', so this gives what a joint feels."""
-    joints, motors = ", ".join(task.joints), ", ".join(task.actuators)
+    joints = ", ".join(task.joints)
+    motors = ", ".join(
+        f"{name} ({kind.name})" if kind.unknowns else name for name, kind in task.actuators.items()
+    )
     yield f"Mechanism {task.robot.name}: {joints}; motors on {motors}"
     if fitted is None:
         yield "model: the URDF's, not yet fitted"
@@ -28,9 +31,11 @@ def describe_model(task: Task, fitted: Identification | None) -> Iterator[str]:
         yield f"{name:<44}{'fitted':>10}{'URDF':>10}"
         ours, theirs = _quantities(model, joint), _quantities(urdf, joint)
         error = f"prediction error {HORIZON:g} s ahead, {'m' if task.sliders[joint] else 'rad'}"
+        theirs = {label: value for label, value in theirs.items() if not label.startswith("drive")}
         ours[error], theirs[error] = fitted.prediction_error[:, joint]
         for label, value in ours.items():
-            yield f"  {label:<42}{value:>10.3g}{theirs.get(label, 0):>10.3g}"
+            guess = f"{theirs[label]:.3g}" if label in theirs else ""
+            yield f"  {label:<43}{value:>9.3g}{guess:>10}".rstrip()
 
 
 def describe_plan(trajectory: Trajectory | None) -> str:
@@ -39,7 +44,7 @@ def describe_plan(trajectory: Trajectory | None) -> str:
     peaks = np.abs(trajectory.efforts).max(axis=0) / trajectory.task.effort_limits
     return (
         f"plan: at the goal after {trajectory.arrival:.2f} s, "
-        f"with at most {peaks.max():.0%} of an effort limit"
+        f"with at most {peaks.max():.0%} of what a motor can give"
     )
 
 
@@ -54,6 +59,9 @@ def _quantities(model: RigidBodyModel, joint: int) -> dict[str, float]:
         f"damping, {effort} per {speed}": model.damping[joint],
         f"dry friction, {effort}": model.friction[joint],
     }
+    for driven, (kind, drive, load) in zip(task.driven, model.driven_joints(task), strict=True):
+        if driven == joint:
+            quantities |= kind.quantities(drive, load, bool(task.sliders[joint]))
     for what, cells in (("load", model.load_map[joint]), ("friction", model.friction_map[joint])):
         if cells.any():
             quantities[f"range of its {what} map, {effort}"] = np.ptp(cells)

@@ -9,11 +9,10 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Episode, wiring_of
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.conversion import CommandConverter
 from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
 from mrf_policy_ros.control.rig.rest import distance_from_home
-from mrf_policy_ros.control.safety import at_limit
-from mrf_policy_ros.control.task import Task
 
 HOME_FOR = 1.0  # s; over half a swing, so staying near the start rules out passing through it
 # Homing gives up after this many s in which it has not come a tenth nearer, or after the second.
@@ -41,12 +40,14 @@ class RateLimiter:
 
 
 class Motion(abc.ABC):
-    """Feed it every state. It answers with efforts once a period, and with zeros at the end."""
+    """Feed it every state. It answers with commands once a period, for no effort at the end."""
 
-    def __init__(self, task: Task, period: float | None = None) -> None:
-        self.task, self.finished = task, False
+    def __init__(self, converter: CommandConverter, longest_period: float = math.inf) -> None:
+        self.converter, self.task, self.finished = converter, converter.task, False
         self.fault: Fault | None = None
-        self.clock = RateLimiter(period or task.control_period)
+        self.period = min(longest_period, self.task.control_period)
+        self.clock = RateLimiter(self.period)
+        self.efforts: Floats = np.zeros(len(self.task.actuators))  # behind the last commands
 
     @property
     def started(self) -> bool:
@@ -55,10 +56,10 @@ class Motion(abc.ABC):
     def step(self, estimator: StateEstimator) -> Floats | None:
         if not self._is_due(estimator):
             return None
-        efforts, limits = self._efforts(estimator), self.task.effort_limits
-        if self.finished or not np.isfinite(efforts).all():
-            return np.zeros(len(limits))
-        return np.minimum(np.maximum(efforts, -limits), limits)
+        efforts, limits = self._efforts(estimator), self.converter.effort_task.effort_limits
+        is_over = self.finished or not np.isfinite(efforts).all()
+        self.efforts = 0 * limits if is_over else np.minimum(np.maximum(efforts, -limits), limits)
+        return self.converter.commands(estimator, self.efforts, self.period)
 
     def _is_due(self, estimator: StateEstimator) -> bool:
         return self.clock.due(estimator.time)
@@ -70,40 +71,40 @@ class Motion(abc.ABC):
 
 class Rollout(Motion):
     def __init__(self, controller: Controller) -> None:
-        super().__init__(controller.task)
+        super().__init__(controller.converter)
         self.controller, self.crashed = controller, False
         self._rows: list[tuple[float, Floats, Floats]] = []
 
     def step(self, estimator: StateEstimator) -> Floats | None:
-        efforts = super().step(estimator)
-        if efforts is not None:
-            self._rows.append((self.clock.elapsed, self.controller.state.copy(), efforts))
-        return efforts
+        commands = super().step(estimator)
+        if commands is not None:
+            self._rows.append((self.clock.elapsed, self.controller.feedback.state.copy(), commands))
+        return commands
 
     @property
     def steps(self) -> int:
         return max(len(self._rows) - 1, 0)
 
     def episode(self) -> Episode:
-        times, states, efforts = map(np.array, zip(*self._rows, strict=True))
+        times, states, commands = map(np.array, zip(*self._rows, strict=True))
         task = self.task
-        return Episode(times, states, efforts[:-1], self.crashed, task, wiring=wiring_of(task))
+        return Episode(times, states, commands[:-1], self.crashed, task, wiring=wiring_of(task))
 
     def _is_due(self, estimator: StateEstimator) -> bool:
         # A joint that starts against its stop gets one step, in which to be pushed off it.
-        self.crashed = self.started and bool(at_limit(self.task, estimator.positions).any())
+        self.crashed = self.started and bool(self.task.at_limit(estimator.positions).any())
         return super()._is_due(estimator) or self.crashed
 
     def _efforts(self, estimator: StateEstimator) -> Floats:
         self.finished = self.crashed or self.clock.tick >= self.task.steps
-        return self.controller.command(estimator)
+        return self.controller.feedback.efforts(estimator)
 
 
 class Homing(Motion):
     """Runs a controller until the plant has stayed at its start for a while, or gets no nearer."""
 
     def __init__(self, controller: Controller) -> None:
-        super().__init__(controller.task)
+        super().__init__(controller.converter)
         self._controller = controller
         self._recent: deque[tuple[float, Floats]] = deque()  # times and positions, over HOME_FOR
         self._nearest, self._neared_at, self._furthest = math.inf, HOME_FOR, 0
@@ -129,7 +130,7 @@ class Homing(Motion):
             if distances.max() > 1 and now > min(self._neared_at + _STALLED_FOR, _LONGEST_HOMING):
                 self.fault = self._failure(int(distances.argmax()))
             self.finished = bool(self.fault or distances.max() <= 1)
-        return self._controller.command(estimator)
+        return self._controller.feedback.efforts(estimator)
 
     def _positions(self) -> Floats:
         return np.array([positions for _, positions in self._recent])

@@ -1,7 +1,7 @@
 """A robot, its actuators and an objective: all that the user says, and a controller assumes.
 
 A state lists each joint's position and then its velocity, so `state[::2]` is the positions.
-An action lists each actuator's effort. Units are m and N for a slider, rad and N m for a hinge.
+An action lists each actuator's command. Units are m and N for a slider, rad and N m for a hinge.
 """
 
 import os
@@ -14,12 +14,16 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
+from mrf_policy_ros.control.actuators import actuator_from
+from mrf_policy_ros.control.actuators.actuator import Actuator
+from mrf_policy_ros.control.actuators.gate import CommandGate
 from mrf_policy_ros.control.joint_space import JointSpace
 from mrf_policy_ros.control.objectives.objective import Objective, Rest
 from mrf_policy_ros.control.wiring import Wiring
 from mrf_policy_ros.robots.robot import Robot
 
 _ARRAYS = ("start", "limits", "speed_limits")
+_CRASH_MARGIN = 0.005  # of the travel; a joint against its stop never reads more than the limit
 
 
 def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
@@ -31,7 +35,7 @@ def states_at(positions: Floats, velocities: Floats | float = 0.0) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task(JointSpace):
-    actuators: Mapping[str, float]  # each driven joint's largest effort, in the command's order
+    actuators: Mapping[str, Actuator]  # of each driven joint, in the commands' order
     start: Floats  # (joints,) where the plant rests
     objective: Objective
     speed_limits: Floats  # (joints,) infinite where there is none
@@ -64,8 +68,59 @@ class Task(JointSpace):
         return np.array([name not in self.actuators for name in self.joints])
 
     @cached_property
+    def following(self) -> Bools:
+        """(joints,) those whose own drive sets their motion."""
+        kinds = (self.actuators.get(name) for name in self.joints)
+        return np.array([kind is not None and kind.sets_motion for kind in kinds])
+
+    @cached_property
+    def servos(self) -> Bools:
+        """(actuators,) those whose command is a position."""
+        return np.array([actuator.is_servo for actuator in self.actuators.values()])
+
+    @cached_property
+    def command_bounds(self) -> Floats:
+        """(actuators, 2) the lowest and highest."""
+        limits = np.outer([actuator.limit for actuator in self.actuators.values()], [-1, 1])
+        return np.where(self.servos[:, None], self.limits[self.driven], limits)
+
+    @cached_property
     def effort_limits(self) -> Floats:
-        return np.array(list(self.actuators.values()), float)
+        """Of a task whose actuators are all calibrated efforts, as a planner's are."""
+        assert not any(actuator.unknowns for actuator in self.actuators.values())
+        return self.command_bounds[:, 1].copy()
+
+    @property
+    def command_topic(self) -> str:
+        """The usual one for its actuators, or that of efforts if they differ in that."""
+        topics = {actuator.topic for actuator in self.actuators.values()}
+        return topics.pop() if len(topics) == 1 else Actuator.topic
+
+    def command_gate(self) -> CommandGate:
+        return CommandGate([*self.actuators.values()], self.command_bounds, self.control_period)
+
+    def rig_commands(self, commands: Floats) -> Floats:
+        """(..., actuators) as the rig takes them. A servo's are in the unit of its readings."""
+        gain, offset = self._command_wiring
+        return offset + self.wiring.actuator_sign * commands / gain
+
+    def task_commands(self, commands: Floats) -> Floats:
+        """The way back."""
+        gain, offset = self._command_wiring
+        return self.wiring.actuator_sign * gain * (commands - offset)
+
+    @cached_property
+    def _command_wiring(self) -> tuple[Floats, Floats]:
+        wiring, driven = self.wiring, self.driven
+        gain = np.where(self.servos, (wiring.sign * wiring.scale)[driven], 1.0)
+        return gain, np.where(self.servos, wiring.offset[driven], 0.0)
+
+    def at_limit(self, positions: Floats) -> Bools:
+        """(joints,) those that have reached a limit, other than one that they rest on."""
+        margin = _CRASH_MARGIN * self.travel
+        low = np.minimum(self.limits[:, 0] + margin, self.start - 2 * margin)
+        high = np.maximum(self.limits[:, 1] - margin, self.start + 2 * margin)
+        return (positions <= low) | (positions >= high)
 
     @property
     def goal(self) -> Floats:
@@ -84,7 +139,7 @@ class Task(JointSpace):
         arrays = {name: getattr(self, name).tolist() for name in (*_ARRAYS, "sliders")}
         return {
             "joints": list(self.joints),
-            "actuators": dict(self.actuators),
+            "actuators": {name: actuator.entry for name, actuator in self.actuators.items()},
             **arrays,
             **self.objective.as_dict(),
             "control_period": self.control_period,
@@ -100,6 +155,9 @@ class Task(JointSpace):
         arrays = {name: np.array(saved[name], float) for name in _ARRAYS}
         converted: dict[str, Any] = {
             "joints": tuple(saved["joints"]),
+            "actuators": {
+                name: actuator_from(name, each) for name, each in saved["actuators"].items()
+            },
             "objective": Rest.from_dict(saved),
             "sliders": np.array(saved["sliders"], bool),
             "wiring": Wiring.from_dict(saved["wiring"]),

@@ -54,7 +54,10 @@ def _check_positions(task: Task, key: str, positions: Floats) -> None:
 def _check_holdable(task: Task, robot: Robot) -> None:
     """Looks for a pose, among those that count as the goal, where the motors can bear gravity."""
     available = np.zeros(len(task.joints))
-    available[task.driven] = task.effort_limits
+    # Only a calibrated effort says how strong its motor is.
+    available[task.driven] = [
+        np.inf if each.unknowns else each.limit for each in task.actuators.values()
+    ]
     free = np.isnan(task.goal)
     low = np.where(free, task.limits[:, 0], task.goal - task.tolerance)
     high = np.where(free, task.limits[:, 1], task.goal + task.tolerance)

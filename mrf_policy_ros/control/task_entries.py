@@ -36,12 +36,20 @@ def _entries(task: Task) -> dict[str, Any]:
         for row in task.limits.tolist()
     ]
     return {
-        "actuators": {name: rounded(limit) for name, limit in task.actuators.items()},
+        "actuators": {name: _typed(actuator.entry) for name, actuator in task.actuators.items()},
         "limits": {
             name: row for name, row in zip(task.joints, ends, strict=True) if row != [None] * 2
         },
         "wiring": mapped if wiring.use_velocities else mapped | {"use_velocities": False},
     }
+
+
+def _typed(entry: Any) -> Any:
+    return (
+        {key: rounded(each) for key, each in entry.items()}
+        if isinstance(entry, dict)
+        else rounded(entry)
+    )
 
 
 def _at(wiring: Any, key: str, joint: int) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mrf_policy_ros.control.actuators import ActuatorKeys, actuator_from
 from mrf_policy_ros.control.objectives.objective import Rest
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_checks import check_robot, check_task
@@ -27,7 +28,9 @@ _HELD_SHARE = 0.3  # of an episode, at its end
 class TaskKeys(Settings):
     urdf: str = required("a URDF or xacro file, or robot_description")
     xacro_args: dict[str, str] = setting({}, "the xacro file's arguments")
-    actuators: dict[str, float] = required("each driven joint's largest effort", above=0)
+    actuators: dict[str, float | ActuatorKeys] = required(
+        "each driven joint's largest effort, or its kind of command", above=0
+    )
     goal: dict[str, float | None] = required("the positions to hold")
     start: dict[str, float | None] = setting({}, "where each joint rests")
     limits: dict[str, tuple[float | None, float | None] | None] = setting({}, "lowest and highest")
@@ -85,9 +88,12 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
     for pair in keys.ignore_collisions:
         check_names(dict.fromkeys(pair), "link to ignore:", [link.name for link in robot.links])
     speeds = {joint.name: joint.speed_limit for joint in robot.movable} | keys.speed_limits
+    actuators = {
+        name: actuator_from(f"actuators: {name}", each) for name, each in keys.actuators.items()
+    }
     return Task(
         joints=joints,
-        actuators=keys.actuators,
+        actuators=actuators,
         sliders=np.array([joint.kind == "slider" for joint in robot.movable]),
         start=np.array([keys.start.get(name) or 0.0 for name in joints]),
         objective=Rest(np.array([keys.goal.get(name) for name in joints], float)),

@@ -13,7 +13,7 @@ from mrf_policy_ros.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """position = sign * scale * (reading - offset), and command = actuator_sign * effort."""
+    """position = sign * scale * (reading - offset), and each command is multiplied by its sign."""
 
     sign: Floats  # (joints,) 1 or -1
     offset: Floats  # (joints,) the reading at position 0
@@ -51,10 +51,6 @@ class Wiring:
 
     def readings(self, positions: Floats) -> Floats:
         return self.offset + self.sign * positions / self.scale
-
-    def commands(self, efforts: Floats) -> Floats:
-        """Its own inverse: given commands, it returns efforts."""
-        return self.actuator_sign * efforts + 0.0  # so that no zero is negative
 
     def as_dict(self) -> dict[str, Any]:
         entries = {name: np.asarray(values).tolist() for name, values in vars(self).items()}

@@ -19,8 +19,8 @@ def run_motion(world: Any, motion: Motion) -> None:
     task, estimator = motion.task, StateEstimator(motion.task)
     while not motion.finished:
         estimator.add(world.time, task.joints, *world.read_sensors())
-        if (efforts := motion.step(estimator)) is not None:
-            world.command(task.wiring.commands(efforts))
+        if (commands := motion.step(estimator)) is not None:
+            world.command(task.rig_commands(commands))
         world.advance(task.control_period)
 
 

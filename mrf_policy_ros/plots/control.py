@@ -43,7 +43,7 @@ def learning_curve(outcomes: list[Outcome], policy: ControlPolicy) -> Figure:
         place, effort = ("m", "force (N)") if task.sliders[joint] else ("rad", "torque (N m)")
         axes.set_xlabel(f"position of {name} ({place})".replace("$", r"\$"))
         axes.set(title="Learned friction", ylabel=effort, xlim=ends)
-        axes.set_ylim(0, max(1.2 * friction.max(), task.effort_limits[0] / 10))
+        axes.set_ylim(0, max(1.2 * friction.max(), policy.dynamics.typical_efforts[joint] / 10))
     return figure
 
 

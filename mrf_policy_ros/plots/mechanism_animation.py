@@ -36,7 +36,7 @@ class MechanismCanvas:
         for solid in self._solids(goal):
             ImageDraw.Draw(self._backdrop).polygon(self._silhouette(solid), fill=_GOAL)
 
-    def frame(self, caption: str, positions: Floats, efforts: Floats) -> Image.Image:
+    def frame(self, caption: str, positions: Floats, commands: Floats) -> Image.Image:
         image, solids = self._backdrop.copy(), self._solids(positions)
         pen = ImageDraw.Draw(image)
         for index in np.argsort([solid.mean(axis=0) @ self._camera[2] for solid in solids]):
@@ -44,13 +44,14 @@ class MechanismCanvas:
             fill, edge = (tuple(int(shade * part) for part in color) for shade in (1.0, 0.6))
             pen.polygon(self._silhouette(solids[index]), fill=fill, outline=edge)
         pen.text((20, 14), caption, INK, self._font)
-        self._draw_efforts(pen, efforts)
+        self._draw_commands(pen, commands)
         return image
 
-    def _draw_efforts(self, pen: ImageDraw.ImageDraw, efforts: Floats) -> None:
-        shares = efforts / self._task.effort_limits
+    def _draw_commands(self, pen: ImageDraw.ImageDraw, commands: Floats) -> None:
+        low, high = np.nan_to_num(self._task.command_bounds, posinf=np.pi, neginf=-np.pi).T
+        shares = np.clip((2 * commands - low - high) / (high - low), -1, 1)
         for row, (name, share) in enumerate(zip(self._task.actuators, shares, strict=True)):
-            top = HEIGHT - 40 * (len(efforts) - row)
+            top = HEIGHT - 40 * (len(commands) - row)
             left, right = sorted([90, 90 + 70 * share])
             pen.rectangle((20, top, 160, top + 22), outline=(170,) * 3, width=2)
             pen.rectangle((left, top, right, top + 22), fill=INK)

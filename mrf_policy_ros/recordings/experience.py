@@ -40,7 +40,7 @@ def read_experience(
         if not replay.pieces:
             raise bag.error(
                 f"never shows {' and '.join(map(repr, task.joints))} within their limits, under a "
-                f"command of {len(task.actuators)} effort(s) from {commands}; {states} names "
+                f"command of {len(task.actuators)} number(s) from {commands}; {states} names "
                 f"{sorted(replay.estimator.names_heard)}"
             )
         return replay.pieces, bag.losses

@@ -7,14 +7,17 @@ from hypothesis import strategies as st
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.rollout import Homing, RateLimiter
-from mrf_policy_ros.control.safety import Drive, safe_effort
 from mrf_policy_ros.experiments.simulation import run_episode
 from mrf_policy_ros.sim.plants.cartpole import cartpole_world
 from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
 from support.cartpole import TASK, paper_policy
+
+LIMITER = Limiter(TASK, RigidBodyModel.from_urdf(TASK).smooth, 0.1, trust=0.9, approach=1.0)
 
 
 @pytest.mark.parametrize("rate", [10, 25, 33, 200, 1000])
@@ -59,19 +62,18 @@ def test_reaching_an_end_is_a_crash_that_ends_the_episode():
 @given(
     st.lists(st.sampled_from([-1e3, -60, 0, 60, 1e3]), min_size=5, max_size=10), st.floats(0, 0.06)
 )
-def test_no_sequence_of_efforts_gets_a_frictionless_cart_past_the_brake(efforts, delay):
+def test_no_sequence_of_efforts_gets_a_frictionless_cart_past_the_limiter(efforts, delay):
     x = v = previous = 0.0
     for wanted in np.repeat(efforts, 6):
-        force = safe_effort(wanted, previous, np.array([x, v, 0, 0]), Drive(6.0, 0.0, delay), TASK)
-        assert abs(force) <= 60
-        for push, duration in ((previous, delay), (force, 0.1 - delay)):
-            x, v = x + v * duration + push / 12 * duration**2, v + push / 6 * duration
-            assert abs(x) < 0.99
-        previous = force
+        x, v = x + v * delay + previous / 12 * delay**2, v + previous / 6 * delay
+        previous, held = LIMITER(np.array([x, v, np.pi, 0]), np.array([wanted])).item(), 0.1 - delay
+        x, v = x + v * held + previous / 12 * held**2, v + previous / 6 * held
+        assert abs(previous) <= 60
+        assert abs(x) < 0.99
 
 
-def test_the_brake_leaves_a_safe_force_alone():
-    assert safe_effort(55.0, 0.0, np.array([0.2, 0.5, 0, 0]), Drive(6.0), CartPole().task()) == 55
+def test_the_limiter_leaves_a_safe_force_alone():
+    assert LIMITER(np.array([0.2, 0.5, np.pi, 0]), np.array([55.0])) == 55
 
 
 @pytest.mark.parametrize("learned", [False, True])

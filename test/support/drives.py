@@ -20,6 +20,7 @@ def beyond(value, band):
 class Drive:
     rotor = 0.0  # times the link's inertia
     lost_steps = False
+    rating = property(lambda self: self.most)  # effort, of which friction is a share
 
     def fit_to(self, inertia):
         """Returns the inertia that it adds to its joint."""
@@ -34,14 +35,14 @@ class Drive:
 @dataclass
 class DCMotor(Drive):
     supply: float  # the largest command
-    stall: float  # effort
+    most: float  # effort, at a stall
     no_load: float  # speed
     dead_band: float = 0.0  # of the supply
     rotor: float = 0.0
 
     def effort(self, position, speed):
         duty = beyond(clip(self.command / self.supply, 1), self.dead_band)
-        return self.stall * (duty - speed / self.no_load)
+        return self.most * (duty - speed / self.no_load)
 
 
 @dataclass
@@ -49,6 +50,7 @@ class Stepper(Drive):
     """The field turns at the commanded speed, and the rotor follows unless it slips a pole."""
 
     stall_acceleration: float
+    most: float = 0.0
     frequency: float = 150.0  # rad/s, at which the rotor rings in the field
     rotor: float = 0.5
 

@@ -1,6 +1,7 @@
 """Any task's mechanism in MuJoCo, unlike its URDF: a plant that no learner was written against."""
 
 from collections import deque
+from copy import copy
 
 import mujoco
 import numpy as np
@@ -19,6 +20,7 @@ class MujocoPlant:
     """Masses are wrong by 0.6 to 1.5 times, centres by 20% and inertias by 0.5 to 2 times.
 
     Nothing stops a joint at its limit, unless `end_stops`; `passed_limit` tells if one did pass.
+    `drives` maps joints to those of drives.py; the others take an effort, times `gain`.
     `disturbance(positions, velocities)` adds efforts. Coordinates are the task's, with no wiring.
     """
 
@@ -32,6 +34,7 @@ class MujocoPlant:
         disturbance=None,
         motor=MOTOR,
         gain=1.0,
+        drives=None,
     ):
         self.task, self.delay, self.disturbance, self.gain = task, delay, disturbance, gain
         self.resolution = np.where(task.sliders, SLIDER_STEP, 2 * np.pi / encoder_steps)
@@ -53,9 +56,20 @@ class MujocoPlant:
         friction = BEARING * np.abs(gravity_efforts(robot, poses)).max(axis=0)
         stated = np.array([joint.friction for joint in robot.movable])
         friction = np.where(stated > 0, stated, friction)
-        friction[task.driven] = motor * task.effort_limits * min(gain, 1)
+        self.drives = {
+            task.joints.index(name): copy(drive) for name, drive in (drives or {}).items()
+        }
+        self._limits = task.command_bounds[:, 1]
+        ratings = [
+            self.drives[j].rating if j in self.drives else limit
+            for j, limit in zip(task.driven, self._limits, strict=True)
+        ]
+        friction[task.driven] = motor * np.array(ratings) * min(gain, 1)
         model.dof_frictionloss[order] = friction * rng.uniform(0.5, 1.5, len(order))
         model.dof_damping[order] = friction * rng.uniform(0.1, 0.5, len(order))
+        mujoco.mj_setConst(model, self.data)
+        for joint, drive in self.drives.items():
+            model.dof_armature[order[joint]] = drive.fit_to(1 / model.dof_invweight0[order[joint]])
         mujoco.mj_setConst(model, self.data)
         self.reset()
 
@@ -63,6 +77,8 @@ class MujocoPlant:
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self.order] = self.task.start
         self.passed_limit = False
+        for joint, drive in self.drives.items():
+            drive.reset(self.task.start[joint])
         self._in_flight = deque()
 
     @property
@@ -77,17 +93,21 @@ class MujocoPlant:
     def velocities(self):
         return self.data.qvel[self.order]
 
+    @property
+    def lost_steps(self):
+        return any(drive.lost_steps for drive in self.drives.values())
+
     def readings(self):
         return np.round(self.positions / self.resolution) * self.resolution
 
     def knock(self, joint, speed):
         self.data.qvel[self.order[joint]] += speed
 
-    def step(self, efforts, dt=None):
-        """Sends the efforts, and lets `dt` pass, by default a control period."""
+    def step(self, commands, dt=None):
+        """Sends the commands, and lets `dt` pass, by default a control period."""
         task, tick = self.task, self.model.opt.timestep
         applied = np.zeros(len(self.order))
-        applied[task.driven] = self.gain * np.clip(efforts, -task.effort_limits, task.effort_limits)
+        applied[task.driven] = self.gain * np.clip(commands, -self._limits, self._limits)
         now = round(self.time / tick)
         end = now + round((dt or task.control_period) / tick)
         self._in_flight.append((now + round(self.delay / tick), applied))
@@ -96,6 +116,14 @@ class MujocoPlant:
                 self._in_flight.popleft()
             until = min([end, *(due for due, _ in self._in_flight if due > now)])
             acting = self._in_flight[0][1] * (self._in_flight[0][0] <= now)
+            for joint, drive in self.drives.items():
+                if self._in_flight[0][0] <= now:
+                    drive.command = acting[joint]
+                place = self.order[joint]
+                until, acting[joint] = (
+                    now + 1,
+                    drive.effort(self.data.qpos[place], self.data.qvel[place]),
+                )
             if self.disturbance:
                 until, acting = now + 1, acting + self.disturbance(self.positions, self.velocities)
             self.data.qfrc_applied[self.order] = acting

@@ -60,9 +60,7 @@ class MujocoMechanism:
         self.plant = MujocoPlant(
             replace(self.task, limits=self.stops), seed, end_stops=True, **plant
         )
-        self.plant.task = replace(
-            self.plant.task, actuators=dict.fromkeys(self.task.actuators, 1e9)
-        )
+        self.plant._limits = np.inf
         self.plant.model.body_mass *= mass
         self.plant.model.body_inertia *= mass
         self.plant.model.dof_frictionloss *= friction
@@ -70,7 +68,7 @@ class MujocoMechanism:
 
     def reset(self):
         self.plant.reset()
-        self.efforts = np.zeros(len(self.task.actuators))
+        self.efforts = self.task.servos * self.task.start[self.task.driven]
 
     def command(self, efforts):
         self.efforts = efforts
@@ -146,14 +144,22 @@ class Bench:
                 events.pop(0)[1](self)
             self._queue.append(self._read())
             estimator.add(self.time, self.task.joints, *self._queue.popleft())
-            if estimator.is_ready and (efforts := motion.step(estimator)) is not None:
-                commands, dead = (
-                    self.task.wiring.commands(efforts),
-                    self.dead_band * self.task.effort_limits,
-                )
-                self.plant.command(np.dot(self.motor, commands - commands.clip(-dead, dead)))
+            if estimator.is_ready and (commands := motion.step(estimator)) is not None:
+                self._send(commands)
             self._advance()
-        self.duration = self.time - start
+        self.duration, gate = self.time - start, motion.converter.gate
+        if motion.fault and motion.fault.zero_is_safe:
+            self._send(0 * gate.last)
+            return
+        while not gate.is_at_rest:
+            self._send(gate.safe(estimator.positions[self.task.driven], 1 / self.rate))
+            self._advance()
+
+    def _send(self, commands):
+        commands = self.task.rig_commands(commands)
+        if self.dead_band:
+            commands = commands - commands.clip(*self.dead_band * self.task.command_bounds.T)
+        self.plant.command(np.dot(self.motor, commands))
 
     def coast(self, seconds):
         for _ in range(round(seconds * self.rate)):

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.exploration.soft_start import SoftStart
 from mrf_policy_ros.control.exploration.tether import LAG, Tether
-from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.scales import Scales
-from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.policy import Feedback
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task, states_at
 
@@ -22,15 +21,15 @@ _STILL = 0.1  # and below which friction is taken to hold a joint
 _SMOOTHING = 0.008  # s, of the speeds
 
 
-class Explorer(Controller):
+class Explorer(Feedback):
     """Smooth noise, over feedback that keeps it near the start.
 
     The model only sets the noise's first level. That then follows what the joints really do.
-    The motors' strengths are not trusted either, unless `drives` has measured them.
+    Nor are the motors' strengths trusted, unless they are `measured` or `exact` (actuators,).
     """
 
     def __init__(
-        self, task: Task, scales: Scales, rng: np.random.Generator, drives: DriveEstimate | None
+        self, task: Task, scales: Scales, rng: np.random.Generator, measured: Bools, exact: Bools
     ) -> None:
         super().__init__(task)
         self._scales, self._centre = scales, task.start.copy()
@@ -41,11 +40,10 @@ class Explorer(Controller):
         self._room = np.where(np.isfinite(room), np.maximum(room, 0.05 * task.travel), task.travel)
         self._room[task.wraps] = np.inf
         self._top_speeds = np.minimum(task.speed_limits, 5 * scales.speeds)
-        self._tether = Tether.around(scales, self._centre, self._room)
+        self._tether = Tether.around(scales, self._centre, self._room, bool(exact.any()))
         self._limiter = Limiter(task, scales.model, 2 * (LAG + task.control_period), trust=0.3)
-        self._drives = SoftStart(scales, drives, self._tether.bears_a_load)
-        self._watched = np.ones((len(task.driven), len(task.joints)))
-        self._watched[:, task.driven] = np.eye(len(task.driven))
+        self._drives = SoftStart(scales, measured | self._tether.bears_a_load, exact)
+        self._watched = _affected(scales, self._centre)
         self._began = self._time = math.nan
         self._bearing = scales.start.efforts.copy()  # learns what the URDF's weights miss
         self._tones = self._phases = np.zeros((_TONES, len(task.driven)))
@@ -54,7 +52,7 @@ class Explorer(Controller):
         self._moved = 0.0  # of the way from the start to the centre
         self._compose(rng)
 
-    def command(self, estimator: StateEstimator) -> Floats:
+    def efforts(self, estimator: StateEstimator) -> Floats:
         task, drives, time, positions = self.task, self._drives, estimator.time, estimator.positions
         if math.isnan(self._began):
             self._began, self._time, self.state = time, time, states_at(positions)
@@ -75,12 +73,12 @@ class Explorer(Controller):
         feedback = self._tether.gains @ states_at(offsets, state[1::2]) + self._bearing
         self._limiter.set_limits(limits)
         efforts = self._limiter(state, self._levels * self._amplitudes * noise + feedback)
-        return drives.commands(efforts)
+        return drives.scaled(efforts)
 
     def _adapt(self, dt: float, offsets: Floats, speeds: Floats) -> None:
         """An automatic gain control: quick to turn the noise down, and slow to turn it up.
 
-        Each motor's grows while its own joint and the passive ones are calm, so none stays stuck.
+        Each motor's grows while the joints that it affects are calm, so none stays stuck.
         """
         turned = self._scales.rate * dt
         reach = np.hypot(offsets, speeds / self._scales.frequencies[1]) / self._room
@@ -88,10 +86,9 @@ class Explorer(Controller):
         self._usage = np.maximum(usage, self._usage * math.exp(-0.2 * turned))
         if usage.max() > _WILD:
             self._levels *= np.exp(-2 * turned * (usage / usage.max()) ** 2)
-        else:
-            stuck = (self._usage < _STILL) & (self._levels > 1)
-            growth = 0.25 * (self._usage < _CALM) * np.maximum(self._levels / 2, 1.0) + stuck
-            self._levels += turned * growth * ~self._drives.searching
+        stuck = (self._usage < _STILL) & (self._levels > 1)
+        growth = 0.25 * (self._usage < _CALM) * np.maximum(self._levels / 2, 1.0) + stuck
+        self._levels += turned * growth * ~self._drives.searching
         loudest = _LOUDEST * self._drives.strength * self.task.effort_limits
         self._levels = np.minimum(self._levels, loudest / self._amplitudes)
 
@@ -115,3 +112,17 @@ class Explorer(Controller):
             deviation = np.sqrt((usage**2).sum(axis=0).max() / 2 * len(driven))
             loudest = _LOUDEST * task.effort_limits[actuator]
             self._amplitudes[actuator] = min(_EXCURSION / deviation, loudest)
+
+
+def _affected(scales: Scales, centre: Floats) -> Bools:
+    """(actuators, joints): each one's own joint, and the passive ones that it swings."""
+    task = scales.task
+    mobility = np.abs(scales.model.mobility(centre[None])[0][task.driven])
+    swings = (
+        mobility
+        / mobility[:, task.driven].diagonal()[:, None]
+        * scales.positions[task.driven, None]
+    )
+    affected = swings >= 0.2 * swings.max(axis=0)
+    affected[:, task.driven] = np.eye(len(task.driven))
+    return affected

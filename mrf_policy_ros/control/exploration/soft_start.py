@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.model.drive_estimate import estimate_drives
-from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.scales import Scales
 
 # By how many times a motor may be stronger or weaker than its model: volts for N m make 200.
@@ -21,18 +20,17 @@ _KEPT = 3.0  # s of the record
 
 
 class SoftStart:
-    """Turns efforts into commands, by its present belief of each motor's `strength`.
+    """Divides efforts by its present belief of each motor's `strength`.
 
-    Unless it is `known`, that starts far too high, and falls until the joint answers. A mechanism
-    that is `loaded` cannot wait for that, since it would fall.
+    Unless a motor is `trusted`, that starts far too high, and falls until the joint answers. For
+    one that is `exact`, it stays 1. Both are (actuators,).
     """
 
-    def __init__(self, scales: Scales, known: DriveEstimate | None, loaded: bool) -> None:
+    def __init__(self, scales: Scales, trusted: Bools, exact: Bools) -> None:
         self._model, task = scales.model, scales.task
         self._span = min(0.4 / scales.frequencies[1], 0.15)
-        self.searching = np.full(len(task.driven), not (known or loaded))
-        self.strength = known.strength if known else np.where(self.searching, DOUBT, 1.0)
-        self.delay = known.delay if known else 0.0
+        self.searching, self._exact = ~trusted, exact
+        self.strength, self.delay = np.where(trusted, 1.0, DOUBT), scales.model.delay
         self._record = np.zeros(
             (math.ceil(_KEPT / task.control_period), 1 + len(task.joints) + len(task.driven))
         )
@@ -60,7 +58,7 @@ class SoftStart:
             record = self._times[kept], self._positions[kept], self._commands[kept]
             estimate = estimate_drives(self._model, *record, self._span)
             known = np.isfinite(estimate.strength)
-            self.strength = np.where(known, estimate.strength, self.strength)
+            self.strength = np.where(known & ~self._exact, estimate.strength, self.strength)
             self.delay, self._estimated_at = estimate.delay if known.any() else self.delay, time
 
     def ahead(self, state: Floats) -> Floats:
@@ -75,7 +73,7 @@ class SoftStart:
         efforts = self.strength * self._commands[rows]
         return self._model.simulate(state, np.array([now, now + horizon]), sent, efforts)[-1]
 
-    def commands(self, efforts: Floats) -> Floats:
+    def scaled(self, efforts: Floats) -> Floats:
         """For the newest reading."""
         limits = self._model.task.effort_limits
         self._commands[-1] = np.clip(efforts / self.strength, -limits, limits)

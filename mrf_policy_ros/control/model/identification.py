@@ -1,12 +1,14 @@
 """Fits a mechanism's model to positions alone: regression, then the likelihood, then the maps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.conversion import effort_model, heaviness
+from mrf_policy_ros.control.model.drive_unknowns import DriveUnknown, stated_unknowns
 from mrf_policy_ros.control.model.likelihood import Fit
 from mrf_policy_ros.control.model.maps import JointMap, MapPrior, possible_maps
 from mrf_policy_ros.control.model.regression import regress
@@ -20,6 +22,8 @@ _MAX_MAPS = 3
 # A map is kept above this log Bayes factor. A model's errors are not independent, so plants with
 # nothing to map reach half of it.
 _EVIDENCE = 20.0
+_NEGLIGIBLE = 0.005  # of its limit, as a dead band
+_SATURATIONS = (0.85, 0.6, 0.35)
 _POOR = 0.003  # of a joint's travel: a prediction error that encoders alone do not explain
 # The slow filter's time constant in s, and the share of its travel by which it doubts a reading.
 # On the real double pendulum, anything from 0.1 to 0.4 s does as well.
@@ -32,6 +36,19 @@ class Identification:
     noise: Floats  # (2, joints) as the Kalman filter takes it
     prediction_error: Floats  # (2, joints) mean, HORIZON ahead: of the model, and of the URDF's
     duration: float  # s of experience that it was fitted to
+
+    @cached_property
+    def by_effort(self) -> "Identification":
+        """As planners and feedback take it."""
+        return replace(self, model=effort_model(self.model), noise=self.noise * self._heaviness)
+
+    def observed_with(self, noise: Floats) -> "Identification":
+        """With the `noise` that was chosen for `by_effort`."""
+        return replace(self, noise=noise / self._heaviness)
+
+    @property
+    def _heaviness(self) -> Floats:
+        return heaviness(self.model.task) ** np.array([[0], [1]])
 
     def to_arrays(self) -> dict[str, Floats]:
         own = {"noise": self.noise, "prediction_error": self.prediction_error}
@@ -59,9 +76,15 @@ def identify(
     only_delay = start.vector * (np.arange(len(start.vector)) == start.unknowns.delay_index)
     only_delay *= not has_velocities  # slow readings of a smooth push may fake a delay
     fits = [Fit(segments, start.unknowns, each, noise) for each in (start.vector, only_delay)]
-    fits = [reduce(Fit.with_map, expected, each) for each in fits]
+    guess = start.unknowns.guess
+    fits = [
+        reduce(Fit.with_map, expected, each.with_drives(guess, stated_unknowns(guess)))
+        for each in fits
+    ]
     fit = min((each.descended(2) for each in fits), key=lambda each: each.cost).descended(8)
-    fit = _with_maps(fit, maps)
+    fit = _with_saturations(fit)
+    if maps != "none":
+        fit = _with_maps(_with_dead_bands(fit), maps)
     for joint in np.eye(len(task.joints)):
         fit = fit.with_likelier_noise(joint)
     noise, error = fit.noise[:2], fit.prediction_error(fit.model)
@@ -72,6 +95,54 @@ def identify(
             fit, error = slow, slow_error
     duration = sum(float(np.ptp(segment.stamps)) for segment in segments)
     return Identification(fit.model, noise, np.array([error, fit.prediction_error(urdf)]), duration)
+
+
+def _with_dead_bands(fit: Fit) -> Fit:
+    """A calibrated effort should have none, so it gets one only if the data call for it."""
+    guess = fit.unknowns.guess
+    plain = [a for a, kind in enumerate(guess.task.actuators.values()) if not kind.unknowns]
+    if not plain:
+        return fit
+    trial = fit.with_drives(
+        guess, [DriveUnknown.of(guess, a, "dead_band") for a in plain]
+    ).stepped()
+    widest = max(trial.model.drives[a].dead_band / guess.task.command_bounds[a, 1] for a in plain)
+    return trial.descended(6) if widest > _NEGLIGIBLE and trial.cost < fit.cost - _EVIDENCE else fit
+
+
+def _with_saturations(fit: Fit) -> Fit:
+    """Tries some levels below each servo's greatest effort, where the likelihood has no slope.
+
+    Either its whole loop saturates, or its proportional part does, against back-EMF.
+    """
+    for actuator, kind in enumerate(fit.model.task.actuators.values()):
+        if "saturation" in kind.unknowns:
+            trials = [
+                *_saturated(fit, actuator),
+                *_saturated(_against_back_emf(fit, actuator), actuator),
+            ]
+            best = min(trials, key=lambda each: each.cost).descended(2)
+            fit = fit.descended(2)
+            fit = best.descended(4) if best.cost < fit.cost - _EVIDENCE else fit
+    return fit
+
+
+def _saturated(fit: Fit, actuator: int) -> Iterator[Fit]:
+    peak, guess = fit.peak_efforts()[actuator], fit.unknowns.guess
+    for share in _SATURATIONS:
+        drives = list(guess.drives)
+        drives[actuator] = drives[actuator]._replace(saturation=share * peak)
+        limited = replace(guess, drives=tuple(drives))
+        yield fit.with_drives(limited, [DriveUnknown.of(limited, actuator, "saturation")])
+
+
+def _against_back_emf(fit: Fit, actuator: int) -> Fit:
+    """The same model, with that drive's speed gain as its joint's damping."""
+    guess, moved = fit.unknowns.guess, fit.model.drives[actuator].speed_gain
+    drives, damping = list(guess.drives), guess.damping.copy()
+    drives[actuator] = drives[actuator]._replace(speed_gain=drives[actuator].speed_gain - moved)
+    damping[guess.task.driven[actuator]] += moved
+    return fit.with_drives(replace(guess, drives=tuple(drives), damping=damping), [])
 
 
 def _with_maps(fit: Fit, prior: MapPrior) -> Fit:

@@ -1,6 +1,7 @@
 """Compiled simulation and linearisation of rigid bodies with friction.
 
 A state is (2 * joints,), each position followed by its velocity. `work` is from `working_space`.
+`efforts` go through each body's drive, so they are commands where that is no calibrated effort.
 """
 
 import math
@@ -52,7 +53,15 @@ def resistance(body: Any, position: float, speed: float) -> float:
 
 
 @subroutine
-def _differentiate(bodies: Bodies, efforts: Floats, work: Floats) -> None:
+def _motor_effort(body: Any, command: float, position: float, speed: float) -> float:
+    """The law that `Drive` states."""
+    error = command - body.is_servo * position
+    error -= min(max(error, -body.dead_band), body.dead_band)
+    return min(max(body.gain * error - body.speed_gain * speed, -body.saturation), body.saturation)
+
+
+@subroutine
+def _differentiate(bodies: Bodies, commands: Floats, work: Floats) -> None:
     """Puts the rate of change of the trial state in its row."""
     joints, state = len(bodies) - 1, work[_TRIAL]
     newton_euler(bodies, state, work[_STILL])
@@ -61,7 +70,7 @@ def _differentiate(bodies: Bodies, efforts: Floats, work: Floats) -> None:
         body, speed = bodies[i], state[2 * i + 1]
         body.effort += body.damping * speed + resistance(body, state[2 * i], speed)
         if body.actuator >= 0:
-            body.effort -= efforts[body.actuator]
+            body.effort -= _motor_effort(body, commands[body.actuator], state[2 * i], speed)
     for i in range(joints):
         acceleration = 0.0
         for j in range(joints):

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.drive_unknowns import DriveUnknown
 from mrf_policy_ros.control.model.integration import working_space
 from mrf_policy_ros.control.model.kalman import differentiate_filter, run_filter
 from mrf_policy_ros.control.model.maps import JointMap
@@ -50,7 +51,7 @@ class FilterPass:
                 stamps,
                 readings,
                 segment.sent + model.delay,
-                segment.efforts,
+                segment.commands,
             ),
             *(noise, covariance, self.states, self.predictions, self.jacobians, self.updates),
             working_space(),
@@ -63,8 +64,10 @@ class FilterPass:
         stamps = self.segment.stamps
         dt = np.diff(stamps)[:, None]
         accelerations = (self.predictions - self.states[:-1])[:, 1::2] / dt
-        rates = np.diff(self.segment.effort_at(stamps - model.delay - 1e-9), axis=0) / dt
-        return unknowns.regressor(model, self.midpoints, accelerations, rates)
+        acting = self.segment.command_at(stamps - model.delay - 1e-9)
+        commands = self.segment.command_at((stamps[1:] + stamps[:-1]) / 2 - model.delay)
+        rates = np.diff(acting, axis=0) / dt
+        return unknowns.regressor(model, self.midpoints, accelerations, (commands, rates))
 
     def slopes(self, regressor: Floats) -> Floats:
         """(innovations, unknowns)."""
@@ -127,6 +130,14 @@ class Fit:
         unknowns = replace(self.unknowns, maps=(*self.unknowns.maps, added))
         return replace(self, unknowns=unknowns, vector=np.append(self.vector, np.zeros(MAP_CELLS)))
 
+    def with_drives(self, guess: RigidBodyModel, freed: Sequence[DriveUnknown]) -> "Fit":
+        """With `guess` in place of the unknowns' own, and further numbers of drives to find."""
+        at, unknowns = self.unknowns.delay_index + 1 + len(self.unknowns.drives), self.unknowns
+        unknowns = replace(unknowns, guess=guess, drives=(*unknowns.drives, *freed))
+        return replace(
+            self, unknowns=unknowns, vector=np.insert(self.vector, at, np.zeros(len(freed)))
+        )
+
     def evidence(self, candidates: Sequence[JointMap]) -> list[tuple[float, JointMap]]:
         """For each map, given that the present unknowns may adjust to it."""
         if self.cost == np.inf:
@@ -154,9 +165,17 @@ class Fit:
             for row in range(5, len(stamps) - 1, 20):
                 end = min(np.searchsorted(stamps, stamps[row] + HORIZON - 1e-6), len(stamps) - 1)
                 times = stamps[[row, end]]
-                ahead = model.simulate(each.states[row], times, segment.sent, segment.efforts)
+                ahead = model.simulate(each.states[row], times, segment.sent, segment.commands)
                 errors.append(np.abs(ahead[-1, ::2] - segment.positions[end]))
         return np.fmin(errors, model.task.travel).mean(axis=0)  # fmin drops NaN too
+
+    def peak_efforts(self) -> Floats:
+        """(actuators,) the greatest that the model's drives gave."""
+        model, efforts = self.model, []
+        for each in self.passes:
+            commands = each.segment.command_at(each.segment.stamps - model.delay)
+            efforts.append(model.motor_efforts(commands, each.states)[0][5:])
+        return np.abs(np.concatenate(efforts)).max(axis=0)
 
     def stepped(self) -> "Fit":
         if self.cost == np.inf:

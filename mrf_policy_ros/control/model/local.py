@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.conversion import CommandConverter, effort_model, effort_task
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
 from mrf_policy_ros.control.task import Task, states_at
 
@@ -18,35 +18,53 @@ _DISPLACEMENT = 0.02  # of a joint's travel, for a finite difference
 class DriveEstimate:
     """How a rig's motors were seen to differ from a first guess."""
 
-    strength: Floats  # (actuators,) effort for a unit of command; NaN where it is not yet known
+    strength: Floats  # (actuators,) times as hard as it says; NaN where that is not yet known
     delay: float  # s
 
     def applied(self, urdf: RigidBodyModel) -> RigidBodyModel:
-        """With this delay, and as much lighter as the motors are stronger."""
-        share = np.exp(-np.log(self.strength).mean())
+        """With this delay, and as much lighter as the motors are stronger on the whole."""
+        pushes = ~urdf.task.following[urdf.task.driven]
+        share = np.exp(-np.log(self.strength[pushes]).mean()) if pushes.any() else 1.0
         scaled = {
             name: share * getattr(urdf, name) for name in ("inertials", "damping", "friction")
         }
-        return replace(urdf, delay=min(self.delay, MAX_DELAY), **scaled)
+        factors = share * np.where(pushes, self.strength, 1.0)
+        drives = tuple(
+            drive._replace(gain=factor * drive.gain, speed_gain=factor * drive.speed_gain)
+            for drive, factor in zip(urdf.drives, factors.tolist(), strict=True)
+        )
+        return replace(urdf, drives=drives, delay=min(self.delay, MAX_DELAY), **scaled)
 
 
 @dataclass(frozen=True, eq=False)
 class LocalModel:
-    """`dynamics` is a `Dynamics` with a `delay`, either `fitted` to this plant or a first guess.
-
-    `strength` (actuators,) is how much harder each really drives than the model says, and
-    `measured_delay` how late it answers, if the rig check has shown them.
+    """Of a `model` that is `fitted` to this plant, or a first guess that the rig check may have
+    `measured`. It works in efforts, whatever the actuators.
     """
 
     task: Task
-    dynamics: Any
+    model: RigidBodyModel
     fitted: bool
-    strength: Floats | None = None
-    measured_delay: float | None = None
+    measured: bool = False
+
+    @cached_property
+    def dynamics(self) -> RigidBodyModel:
+        return effort_model(self.model)
+
+    @cached_property
+    def effort_task(self) -> Task:
+        return effort_task(self.model, self.task)
+
+    @property
+    def effort_limits(self) -> Floats:
+        return self.effort_task.effort_limits
 
     @property
     def delay(self) -> float:
-        return float(self.dynamics.delay if self.measured_delay is None else self.measured_delay)
+        return self.dynamics.delay
+
+    def converter(self) -> CommandConverter:
+        return CommandConverter(self.model, self.task, self.fitted)
 
     def accelerations(self, states: Floats, efforts: Floats) -> Floats:
         """(n, joints), for states (n, 2 * joints) and efforts (n, actuators)."""
@@ -54,15 +72,14 @@ class LocalModel:
 
     def mobility(self, state: Floats) -> Floats:
         """(joints, actuators): acceleration for a unit of effort, once friction is overcome."""
-        limits = self.task.effort_limits
+        limits = self.effort_limits
         efforts = np.vstack([2 * np.diag(limits), np.diag(limits)])
         both = self.accelerations(np.tile(state, (len(efforts), 1)), efforts)
         return (both[: len(limits)] - both[len(limits) :]).T / limits
 
     def drive(self, state: Floats) -> Floats:
-        """(actuators,): the mobility of each one's own joint, with `strength` allowed for."""
-        own = np.diag(self.mobility(state)[self.task.driven])
-        return own if self.strength is None else own * self.strength
+        """(actuators,): the mobility of each one's own joint."""
+        return np.diag(self.mobility(state)[self.task.driven])
 
     def coupling(self, state: Floats) -> Floats:
         """(joints, actuators): each joint's acceleration for a unit of each driven joint's."""

@@ -41,7 +41,9 @@ def relative_errors(fitted: Identification, segments: Sequence[Segment]) -> Floa
         starts = np.flatnonzero(is_read & (stamps[5:] + _HORIZONS[-1] <= stamps[-1])) + 5
         for row in starts[:: max(len(starts) // _WINDOWS, 1)]:
             ends = np.searchsorted(stamps, stamps[row] + _HORIZONS - 1e-6)
-            ahead = model.simulate(states[row], stamps[[row, *ends]], segment.sent, segment.efforts)
+            ahead = model.simulate(
+                states[row], stamps[[row, *ends]], segment.sent, segment.commands
+            )
             moved = positions[ends] - positions[row]
             errors.append(ahead[1:, ::2] - positions[ends])
             baselines.append([moved, moved - np.outer(stamps[ends] - stamps[row], speeds[row])])
@@ -61,10 +63,12 @@ def frozen_joints(urdf: RigidBodyModel, segments: Sequence[Segment]) -> list[int
     loads = np.concatenate([inertial_efforts(urdf, segment) for segment in segments])
     weights = np.abs(urdf.gravity(sample_poses(task))).max(axis=0)
     friction = 0.1 * weights + 0.02 * urdf.typical_efforts + 3 * urdf.friction
-    friction[task.driven] += 0.1 * task.effort_limits
+    friction[task.driven] += 0.1 * urdf.effort_limits(task)
     pushed = np.ptp(np.percentile(loads, [3, 97], axis=0), axis=0) > 2 * friction
-    commands = np.concatenate([segment.efforts for segment in segments])
-    pushed[task.driven] |= np.ptp(commands, axis=0) > 0.6 * task.effort_limits
+    commands = np.concatenate([segment.commands for segment in segments])
+    pushed[task.driven] |= np.ptp(commands, axis=0) > np.where(
+        task.servos, 0.05 * task.travel[task.driven], 0.6 * task.command_bounds[:, 1]
+    )
     return [*map(int, np.flatnonzero(still & pushed))]
 
 

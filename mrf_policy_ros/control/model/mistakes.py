@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.actuators.effort import Voltage
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.joint_space import wrapped
 from mrf_policy_ros.control.task import Task, states_at
@@ -36,7 +37,12 @@ class Mistake:
         factor, motor = self._commands(episode.actions.shape[1])
         positions, speeds = episode.states[:, ::2][:, source], episode.states[:, 1::2][:, source]
         states = states_at(gain * (positions - offset), gain * speeds)
-        return replace(episode, states=states, actions=factor * episode.actions[:, motor])
+        actions, task = episode.actions[:, motor], episode.task
+        if task:  # a servo's commands are in the unit of its readings
+            actions = np.where(
+                task.servos, gain[task.driven] * (actions - offset[task.driven]), actions
+            )
+        return replace(episode, states=states, actions=factor * actions)
 
     def mended(self, task: Task) -> Task:
         """The task by which the same readings and commands are right."""
@@ -52,7 +58,9 @@ class Mistake:
             offset=old.offset[source] + offset * (old.sign / old.scale)[source],
             actuator_sign=old.actuator_sign * np.sign(factor)[owners],
         ).reading_from(old.sources[source])
-        actuators = {names[k]: task.actuators[names[k]] / abs(factor[k]) for k in owners}
+        actuators = {names[k]: task.actuators[names[k]] for k in owners}
+        for k in np.flatnonzero(np.abs(factor) != 1):
+            actuators[names[k]] = Voltage(actuators[names[k]].limit / abs(factor[k]))
         return replace(task, wiring=wiring, actuators=actuators)
 
     def _readings(self, joints: int) -> tuple[Floats, Floats, list[int]]:
@@ -76,10 +84,9 @@ def subtle_mistakes(task: Task, joints: Sequence[int]) -> list[Mistake]:
 
 
 def excess(task: Task, episodes: Sequence[Episode]) -> Floats:
-    """(actuators,) the greatest command, over its limit."""
-    return (
-        np.abs(np.concatenate([each.actions for each in episodes])).max(axis=0) / task.effort_limits
-    )
+    """(actuators,) the greatest command, over its limit if that is a calibrated effort."""
+    greatest = np.abs(np.concatenate([each.actions for each in episodes])).max(axis=0)
+    return greatest / [np.inf if each.unknowns else each.limit for each in task.actuators.values()]
 
 
 def _of_motors(task: Task, episodes: Sequence[Episode]) -> Iterator[Mistake]:
@@ -94,9 +101,9 @@ def _of_motors(task: Task, episodes: Sequence[Episode]) -> Iterator[Mistake]:
         for motors in dict.fromkeys([tuple(range(len(names))), tuple(wrong)]):
             yield Mistake(text, factors=dict.fromkeys(motors, 1 / ratio))
     for k, name in enumerate(names):
-        yield Mistake(f"the effort of {name} is reversed", factors={k: -1})
+        yield Mistake(f"the {task.actuators[name].name} of {name} is reversed", factors={k: -1})
     if len(names) > 1:
-        yield Mistake("every effort is reversed", factors=dict.fromkeys(range(len(names)), -1))
+        yield Mistake("every command is reversed", factors=dict.fromkeys(range(len(names)), -1))
 
 
 def _of_encoders(task: Task, episodes: Sequence[Episode]) -> Iterator[Mistake]:

@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.actuators.actuator import Drive
 
 MAX_JOINTS = 6
 MAP_CELLS = 64
@@ -27,6 +28,7 @@ BODY = np.dtype(
         ("mass", float),
         ("moment", *_VECTOR),  # mass times centre
         ("inertia", *_MATRIX),  # about its origin
+        *((name, float) for name in ("is_servo", *Drive._fields)),
         ("rotor", float),
         ("damping", float),
         ("friction", float),

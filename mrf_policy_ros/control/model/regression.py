@@ -7,20 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.drive_regression import regress_drives
 from mrf_policy_ros.control.model.integration import inverse_dynamics
-from mrf_policy_ros.control.model.rigid_body import MAX_DELAY, RigidBodyModel
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.model.sampled import BLUR, DELAYS, EDGE, SampledMotion, blurred
 from mrf_policy_ros.control.model.segments import Segment
 from mrf_policy_ros.control.model.unknowns import Unknowns
 from mrf_policy_ros.control.task import states_at
 
-_DELAYS = np.arange(0, MAX_DELAY, 0.005)
-_BLUR = 2.0  # rows
 _PASSIVE_DISTRUST = 5.0
-_EDGE = 5  # rows at each end of a segment, which blurring spoils
 _FAR = 10.0  # times the efforts that the URDF calls for
 
 
@@ -34,18 +32,25 @@ class Regression:
 
 def regress(urdf: RigidBodyModel, segments: Sequence[Segment]) -> Regression:
     """If the URDF is wrong throughout, as when it has no masses, its prior is scaled to suit."""
-    peaks = np.max([np.abs(segment.efforts).max(axis=0) for segment in segments], axis=0)
-    first, driven = _regress(Unknowns.around(urdf, peaks), segments), urdf.task.driven
+    motions = [SampledMotion.of(segment) for segment in segments]
+    urdf, delay = regress_drives(urdf, motions)
+    sent = np.concatenate(
+        [urdf.motor_efforts(each.commands[:, delay], each.states)[0] for each in motions]
+    )
+    peaks, driven = np.abs(sent).max(axis=0), urdf.task.driven
+    first = _regress(Unknowns.around(urdf, peaks), motions)
+    if all(actuator.unknowns for actuator in urdf.task.actuators.values()):
+        return first  # whose gains have taken up the scale
     ratios = first.unknowns.model(first.vector).least_inertia / urdf.least_inertia
     scale = np.exp(np.log(ratios[driven]).mean())
     if scale < 1 / 3 or scale > 3:
-        first = _regress(Unknowns.around(urdf, peaks, scale), segments)
+        first = _regress(Unknowns.around(urdf, peaks, scale), motions)
     # Masses in grams, or efforts in mA, are too far off for the first regression to find.
     needed = np.concatenate([inertial_efforts(urdf, each) for each in segments])[:, driven]
-    sent = np.concatenate([segment.efforts for segment in segments])
-    rough = np.sqrt((sent**2).mean() / ((needed**2).mean() + 1e-30))
+    pushes = ~urdf.task.following[driven]
+    rough = np.sqrt((sent[:, pushes] ** 2).mean() / ((needed[:, pushes] ** 2).mean() + 1e-30))
     if 0 < rough < 1 / _FAR or _FAR < rough < _FAR**8:
-        second = _regress(Unknowns.around(urdf, peaks, rough), segments)
+        second = _regress(Unknowns.around(urdf, peaks, rough), motions)
         return min(first, second, key=lambda each: np.log(each.unexplained).sum())
     return first
 
@@ -56,12 +61,12 @@ def inertial_efforts(model: RigidBodyModel, segment: Segment) -> Floats:
     accelerations = np.gradient(speeds, segment.stamps, axis=0)
     efforts = np.empty_like(speeds)
     inverse_dynamics(model.bodies, states_at(segment.positions, speeds), accelerations, efforts)
-    edge = min(2 * _EDGE, len(efforts) // 3)
+    edge = min(2 * EDGE, len(efforts) // 3)
     return efforts[edge:-edge]
 
 
-def _regress(unknowns: Unknowns, segments: Sequence[Segment]) -> Regression:
-    equations = [_equations(unknowns, segment) for segment in segments]
+def _regress(unknowns: Unknowns, motions: Sequence[SampledMotion]) -> Regression:
+    equations = [_equations(unknowns, motion) for motion in motions]
     regressor, targets = map(np.concatenate, zip(*equations, strict=True))
     size, origin = len(unknowns), np.zeros(len(unknowns))
     # Each joint's rows are scaled by their own error, or a passive joint would be ignored.
@@ -71,7 +76,7 @@ def _regress(unknowns: Unknowns, segments: Sequence[Segment]) -> Regression:
     distrust[unknowns.guess.task.driven] = 1.0
     for _ in range(4):
         # Blurring makes neighbouring rows say the same.
-        scales = weights / errors / distrust / np.sqrt(4 * _BLUR)
+        scales = weights / errors / distrust / np.sqrt(4 * BLUR)
         design = (regressor * scales[..., None]).reshape(-1, size)
         wanted = (targets * scales[..., None]).reshape(len(design), -1)
         hessian, pulls = design.T @ design + np.eye(size), design.T @ wanted
@@ -86,7 +91,7 @@ def _regress(unknowns: Unknowns, segments: Sequence[Segment]) -> Regression:
             vector = 0.9 * vector
         shrinkage = unknowns.guess.least_inertia / unknowns.model(vector).least_inertia
         errors *= np.where(distrust > 1, np.clip(shrinkage, 1, 10), 1)
-    vector[unknowns.delay_index] = _DELAYS[best] / unknowns.spreads[-1]
+    vector[unknowns.delay_index] = DELAYS[best] / unknowns.spreads[-1]
     joints = np.arange(len(errors))
     accelerations = (
         regressor[:, joints, len(unknowns.directions) + joints] / unknowns.spreads[joints]
@@ -95,31 +100,13 @@ def _regress(unknowns: Unknowns, segments: Sequence[Segment]) -> Regression:
     return Regression(unknowns, vector, errors, residuals.std(axis=0) / inertial + 1e-3)
 
 
-def _equations(unknowns: Unknowns, segment: Segment) -> tuple[Floats, Floats]:
+def _equations(unknowns: Unknowns, motion: SampledMotion) -> tuple[Floats, Floats]:
     """The regressor (rows, joints, unknowns), and what it must explain (rows, joints, delays)."""
-    guess = unknowns.guess
-    times, dt = np.linspace(
-        segment.stamps[0], segment.stamps[-1], len(segment.stamps), retstep=True
+    guess, states, accelerations = unknowns.guess, motion.states, motion.accelerations
+    efforts = (
+        motion.link_efforts(guess) + guess.rotor * accelerations + guess.resistance(states[:, 1::2])
     )
-    positions = CubicSpline(segment.stamps, segment.positions)(times)
-    speeds = gaussian_filter1d(np.gradient(positions, dt, axis=0), 1.0, axis=0)
-    accelerations = np.diff(positions, 2, axis=0)[[0, *range(len(times) - 2), -1]] / dt**2
-    if segment.has_velocities:  # which need differentiating only once
-        read = np.isfinite(segment.readings[:, 0])
-        spline = CubicSpline(segment.stamps[read], segment.readings[read, positions.shape[1] :])
-        speeds, accelerations = spline(times), spline(times, 1)
-    states, efforts = states_at(positions, speeds), np.empty_like(positions)
-    rates = np.zeros((len(times), len(guess.task.driven)))
-    regressor = unknowns.regressor(guess, states, accelerations, rates)
-    inverse_dynamics(guess.bodies, states, accelerations, efforts)
-    slip = speeds / np.hypot(speeds, guess.bodies["slip_speed"][:-1])
-    efforts += guess.damping * speeds + guess.friction * slip
-    targets = np.repeat(-efforts[..., None], len(_DELAYS), axis=2)
-    when = times[:, None] - _DELAYS
-    acting = np.mean([segment.effort_at(when + share * dt) for share in (-0.4, -0.1, 0.1, 0.4)], 0)
+    targets = np.repeat(-efforts[..., None], len(DELAYS), axis=2)
+    acting, _ = guess.motor_efforts(motion.commands, states[:, None])
     targets[:, guess.task.driven] += acting.transpose(0, 2, 1)
-    return _blurred(regressor), _blurred(targets)
-
-
-def _blurred(rows: Floats) -> Floats:
-    return gaussian_filter1d(rows, _BLUR, axis=0)[_EDGE:-_EDGE]
+    return blurred(unknowns.regressor(guess, states, accelerations)), blurred(targets)

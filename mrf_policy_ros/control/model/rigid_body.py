@@ -1,4 +1,4 @@
-"""A mechanism's model: the URDF's geometry, with inertias, friction, maps and a delay."""
+"""A mechanism's model: the URDF's geometry, with inertias, friction, maps, drives and a delay."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.actuators.actuator import Actuator, Drive, Load
 from mrf_policy_ros.control.model import integration
 from mrf_policy_ros.control.model.newton_euler import BODY, MAP_CELLS, Bodies
 from mrf_policy_ros.control.model.prediction import Prediction
@@ -48,6 +49,7 @@ class RigidBodyModel:
     friction: Floats  # dry
     load_map: Floats  # (joints, cells) effort lost at each position, as to cogging or a cable
     friction_map: Floats  # (joints, cells) dry friction at each position, beyond `friction`
+    drives: tuple[Drive, ...]  # for each actuator
     delay: float = 0.0  # s from a reading to the moment at which its command takes hold
 
     @classmethod
@@ -55,8 +57,11 @@ class RigidBodyModel:
         tree = rigid_bodies(task.robot)
         inertials = np.array([inertial_parameters(body.inertial) for body in tree])
         damping, friction = np.abs([(body.joint.damping, body.joint.friction) for body in tree]).T
-        maps = np.zeros((2, len(tree), MAP_CELLS))
-        return cls(task, inertials, np.zeros(len(tree)), damping, friction, *maps)
+        loads, rough = np.zeros((2, len(tree), MAP_CELLS))
+        plain = (Drive(),) * len(task.driven)
+        model = cls(task, inertials, np.zeros(len(tree)), damping, friction, loads, rough, plain)
+        guesses = tuple(kind.first_guess(load) for kind, _, load in model.driven_joints(task))
+        return replace(model, drives=guesses)
 
     @cached_property
     def bodies(self) -> Bodies:
@@ -88,12 +93,17 @@ class RigidBodyModel:
         return 1 / np.einsum("kii->ki", mobility).max(axis=0)
 
     @cached_property
+    def weights(self) -> Floats:
+        """(joints,) the most that gravity asks of each."""
+        return np.abs(self.gravity(sample_poses(self.task))).max(axis=0)
+
+    @cached_property
     def typical_efforts(self) -> Floats:
         """(joints,) a motor's limit, or else what gravity or a brisk motion asks of the joint."""
         task = self.task
         brisk = self.least_inertia * task.travel * 3.0  # crossing the travel in about a second
-        efforts = np.maximum(np.abs(self.gravity(sample_poses(task))).max(axis=0), brisk)
-        efforts[task.driven] = task.effort_limits
+        efforts = np.maximum(self.weights, brisk)
+        efforts[task.driven] = self.effort_limits(task)
         return efforts
 
     @cached_property
@@ -101,7 +111,35 @@ class RigidBodyModel:
         records = skeleton(self.task, self.inertials)
         for name in _SHAPES.keys() - {"inertials"}:
             records[name][:-1] = getattr(self, name)
+        records["is_servo"][self.task.driven] = self.task.servos
+        for name, values in zip(Drive._fields, zip(*self.drives, strict=True), strict=True):
+            records[name][self.task.driven] = values
         return records
+
+    def driven_joints(self, task: Task) -> list[tuple[Actuator, Drive, Load]]:
+        """For each actuator of `task`, whose limits may differ from the model's own."""
+        facts = self.least_inertia, self.weights, self.damping, task.excursions, task.speed_limits
+        loads = (Load(*row) for row in np.transpose(facts)[task.driven].tolist())
+        return list(zip(task.actuators.values(), self.drives, loads, strict=True))
+
+    def effort_limits(self, task: Task) -> Floats:
+        """(actuators,)."""
+        return np.array(
+            [kind.effort_limit(drive, load) for kind, drive, load in self.driven_joints(task)]
+        )
+
+    def motor_efforts(self, commands: Floats, states: Floats) -> tuple[Floats, Floats]:
+        """Each (..., actuators): the drives' efforts, and their errors beyond the dead band."""
+        task, (gain, dead_band, speed_gain, saturation) = self.task, np.transpose(self.drives)
+        errors = commands - task.servos * states[..., 2 * task.driven]
+        errors = errors - errors.clip(-dead_band, dead_band)
+        efforts = gain * errors - speed_gain * states[..., 2 * task.driven + 1]
+        return efforts.clip(-saturation, saturation), errors
+
+    def resistance(self, speeds: Floats) -> Floats:
+        """(..., joints) the efforts lost to damping and to even dry friction."""
+        slip = speeds / np.hypot(speeds, self.bodies["slip_speed"][:-1])
+        return self.damping * speeds + self.friction * slip
 
     def mobility(self, positions: Floats) -> Floats:
         """(rows, joints, joints): the inverse mass matrix at each row of positions."""
@@ -143,16 +181,26 @@ class RigidBodyModel:
         return states
 
     def to_arrays(self) -> dict[str, Floats]:
-        return {name: getattr(self, name) for name in _SHAPES} | {"delay": np.array([self.delay])}
+        arrays = {name: getattr(self, name) for name in _SHAPES} | {"delay": np.array([self.delay])}
+        if set(self.drives) != {Drive()}:
+            arrays["drives"] = np.nan_to_num(np.array(self.drives), posinf=0.0)
+        return arrays
 
     @classmethod
     def from_archive(cls, archive: Archive, task: Task) -> "RigidBodyModel":
         arrays = {
             name: archive.array(name, len(task.joints), *shape) for name, shape in _SHAPES.items()
         }
-        model = cls(task, **arrays, delay=archive.array("delay", 1).item())
-        if not (0 <= model.delay <= MAX_DELAY and (model.least_inertia > 0).all()):
-            raise ValueError("its inertias or its delay are impossible")
+        drives = (Drive(),) * len(task.driven)
+        if "drives" in archive.arrays:
+            rows = archive.array("drives", len(drives), len(Drive._fields)).tolist()
+            drives = tuple(Drive(*row)._replace(saturation=row[-1] or np.inf) for row in rows)
+        model = cls(task, **arrays, drives=drives, delay=archive.array("delay", 1).item())
+        is_physical = (model.least_inertia > 0).all() and all(
+            each.gain > 0 <= min(each) for each in drives
+        )
+        if not (is_physical and 0 <= model.delay <= MAX_DELAY):
+            raise ValueError("its inertias, its drives or its delay are impossible")
         return model
 
 

@@ -35,12 +35,9 @@ class Scales:
     def task(self) -> Task:
         return self.model.task
 
-    @cached_property
+    @property
     def positions(self) -> Floats:
-        """(joints,) a large excursion: a radian, or a quarter of the travel."""
-        return np.where(
-            self.task.sliders, self.task.travel / 4, np.minimum(self.task.travel / 4, 1)
-        )
+        return self.task.excursions
 
     @cached_property
     def frequencies(self) -> Floats:
@@ -66,10 +63,10 @@ class Scales:
     @cached_property
     def efforts(self) -> Floats:
         """(actuators,) the limit, unless that is far more than the mechanism has any use for."""
-        needs = np.maximum(self._inertia * self.rate**2 * self.positions, self.weights)
+        needs = np.maximum(self._inertia * self.rate**2 * self.positions, self.model.weights)
         needs += 3 * self.model.friction + self.model.damping * self.rate * self.positions
         # A wheel's motor is there for the other joints.
-        needs[self.cyclic] = np.maximum(needs, self.weights.max())[self.cyclic]
+        needs[self.cyclic] = np.maximum(needs, self.model.weights.max())[self.cyclic]
         return np.minimum(self.task.effort_limits, 3 * needs[self.task.driven])
 
     @cached_property
@@ -118,14 +115,19 @@ class Scales:
     @cached_property
     def needs_no_swing(self) -> bool:
         """Whether the motors can simply carry it to the goal, as a crane's or an arm's can."""
-        strong = self.weights[self.task.driven] < PLANNED_EFFORT * self.task.effort_limits
+        strong = self.model.weights[self.task.driven] < PLANNED_EFFORT * self.task.effort_limits
         return bool(strong.all()) and self.hangs(self.goal)
 
     def knot_period(self, horizon: float) -> float:
         """In s, a whole number of control periods: fine enough to track a motion of that length."""
         period = self.task.control_period
         wanted = max(0.1 / self.frequencies[1], horizon / _MAX_KNOTS)
-        return period * max(round(wanted / period), 1)
+        return period * max(round(min(wanted, self.longest_step) / period), 1)
+
+    @cached_property
+    def longest_step(self) -> float:
+        """In s, over which the quickest damping, as of a geared motor's back-EMF, stays stable."""
+        return 1.5 / max((self.model.damping / self.model.least_inertia).max(), 1e-9)
 
     def stiffness(self, positions: Floats) -> Floats:
         """(joints, joints): gravity's, which is positive where it restores."""
@@ -145,11 +147,6 @@ class Scales:
         """(joints,) with the other joints locked: the greater of the start's and the goal's."""
         masses = np.linalg.inv(self.model.mobility(sample_poses(self.task)[:2]))
         return np.einsum("kii->ki", masses).max(axis=0)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """(joints,) the most that gravity asks of each."""
-        return np.abs(self.model.gravity(sample_poses(self.task))).max(axis=0)
 
     def _equilibrium(self, wanted: Floats, leeway: Floats) -> Equilibrium:
         task, model = self.task, self.model

@@ -27,15 +27,15 @@ class Segment:
     positions: Floats  # (rows, joints) with no jumps of a turn; interpolated between slow readings
     readings: Floats  # (rows, joints or 2 * joints) as the Kalman filter takes them
     sent: Floats  # (commands,) s, from before the first stamp
-    efforts: Floats  # (commands, actuators)
+    commands: Floats  # (commands, actuators)
 
     @property
     def has_velocities(self) -> bool:
         return self.readings.shape != self.positions.shape
 
-    def effort_at(self, times: Floats) -> Floats:
+    def command_at(self, times: Floats) -> Floats:
         """(times, actuators): the last command sent by then."""
-        return self.efforts[np.maximum(np.searchsorted(self.sent, times, "right") - 1, 0)]
+        return self.commands[np.maximum(np.searchsorted(self.sent, times, "right") - 1, 0)]
 
 
 def select_segments(
@@ -105,7 +105,8 @@ def _segments(task: Task, episode: Episode, velocities: bool) -> Iterator[Segmen
     stamps, positions = episode.times[::stride], positions[::stride]
     readings = np.hstack([positions, episode.states[::stride, 1::2]]) if velocities else positions
     sent = np.append(episode.times[0] - 1.0, episode.times[:-1])
-    efforts = np.vstack([0 * episode.actions[:1], episode.actions])
+    # Until then there was no effort, and a joint that follows its command already did.
+    actions = np.vstack([episode.actions[:1] * task.following[task.driven], episode.actions])
     # At a limit there may be an end stop, which the model knows nothing of.
     free = (np.abs(positions[:, :, None] - task.limits).min(axis=2) / task.travel).min(
         axis=1
@@ -118,7 +119,7 @@ def _segments(task: Task, episode: Episode, velocities: bool) -> Iterator[Segmen
             first, last = np.searchsorted(sent, [stamps[rows[0]] - MAX_DELAY, stamps[rows[-1]]])
             commands = slice(first - 1, last)
             filled = _filled(stamps[rows], readings[rows], len(task.joints), spacing)
-            yield Segment(*filled, sent[commands], efforts[commands])
+            yield Segment(*filled, sent[commands], actions[commands])
 
 
 def _filled(

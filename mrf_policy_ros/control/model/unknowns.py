@@ -1,7 +1,8 @@
 """What a fit may change, and what is believed of it beforehand.
 
 The unknowns are one vector, in units of their prior's spread and zero at the URDF: directions in
-the inertial parameters, then each joint's rotor, damping and friction, the delay, and any maps.
+the inertial parameters, then each joint's rotor, damping and friction, the delay, the drives'
+numbers, and any maps.
 """
 
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.drive_unknowns import DriveUnknown, changed_drives, effort_slopes
 from mrf_policy_ros.control.model.integration import inverse_dynamics
 from mrf_policy_ros.control.model.maps import JointMap
 from mrf_policy_ros.control.model.newton_euler import MAP_CELLS, Bodies
@@ -36,6 +38,7 @@ class Unknowns:
     probes: tuple[Bodies, ...]  # for each direction, bodies with those inertial parameters
     spreads: Floats  # (3 * joints + 1,) of _PER_JOINT and the delay
     most_friction: Floats  # (joints,)
+    drives: tuple[DriveUnknown, ...] = ()
     maps: tuple[JointMap, ...] = ()
 
     @classmethod
@@ -48,19 +51,25 @@ class Unknowns:
         spreads = np.array([0.05 * inertia, 2 * inertia, 0.1 * guess.typical_efforts])
         spreads[:2, task.driven] *= 10
         spreads += [guess.rotor, guess.damping, guess.friction]
+        # Only the ratios of these to its drive's gains show, and those are left free.
+        spreads[:2, task.following] *= 1e-3
         probes = tuple(skeleton(task, direction) for direction in directions)
         # Any friction explains a joint that never moved, so it gets about the least that does.
-        most_friction = np.abs(guess.gravity(sample_poses(task))).max(axis=0) + guess.friction
+        most_friction = guess.weights + guess.friction
         most_friction[task.driven] += peaks
         most_friction = np.maximum(most_friction, 0.1 * spreads[2])
         return cls(guess, directions, probes, np.append(spreads, _DELAY_SPREAD), most_friction)
 
     def __len__(self) -> int:
-        return self.delay_index + 1 + MAP_CELLS * len(self.maps)
+        return self._first_cell + MAP_CELLS * len(self.maps)
 
     @property
     def delay_index(self) -> int:
         return len(self.directions) + len(self.spreads) - 1
+
+    @property
+    def _first_cell(self) -> int:
+        return self.delay_index + 1 + len(self.drives)
 
     @cached_property
     def bounds(self) -> Floats:
@@ -70,7 +79,9 @@ class Unknowns:
         highest = np.append(self.most_friction - self.guess.friction, MAX_DELAY)
         last = slice(self.delay_index + 1 - len(highest), self.delay_index + 1)
         bounds[1, last] = highest / self.spreads[-len(highest) :]
-        bounds[0, self.delay_index + 1 :] = np.repeat([m.lowest for m in self.maps], MAP_CELLS)
+        bounds[0, self._first_cell :] = np.repeat([m.lowest for m in self.maps], MAP_CELLS)
+        for column, each in enumerate(self.drives, self.delay_index + 1):
+            bounds[:, column] = each.lowest, each.highest
         return bounds
 
     @cached_property
@@ -78,7 +89,7 @@ class Unknowns:
         return np.append([getattr(self.guess, name) for name in _PER_JOINT], 0.0)
 
     def model(self, vector: Floats) -> RigidBodyModel:
-        along, others, cells = self._split(vector)
+        along, others, numbers, cells = self._split(vector)
         values = np.maximum(self._means + self.spreads * others, 0.0)
         fields: dict[str, Any] = dict(zip(_PER_JOINT, values[:-1].reshape(3, -1), strict=True))
         fields["load_map"], fields["friction_map"] = np.zeros((2, *self.guess.load_map.shape))
@@ -86,22 +97,28 @@ class Unknowns:
             fields[each.name][each.joint] = each.scale * row
         inertials = self.guess.inertials + np.tensordot(along, self.directions, 1)
         delay = min(float(values[-1]), MAX_DELAY)
-        return replace(self.guess, inertials=inertials, delay=delay, **fields)
+        drives = changed_drives(self.guess.drives, self.drives, numbers)
+        return replace(self.guess, inertials=inertials, drives=drives, delay=delay, **fields)
 
     def prior(self, vector: Floats) -> tuple[float, Floats]:
         """Its energy at `vector`, and the precision of a zero-mean Gaussian with the same slope."""
-        along, others, cells = self._split(vector)
+        gaussian, cells = vector[: self._first_cell], self._split(vector)[-1]
         fields = [each.prior(row) for each, row in zip(self.maps, cells, strict=True)]
-        energy = (along @ along + others @ others) / 2 + sum(energy for energy, _ in fields)
+        energy = gaussian @ gaussian / 2 + sum(energy for energy, _ in fields)
         blocks = (precision for _, precision in fields)
-        return float(energy), block_diag(np.eye(self.delay_index + 1), *blocks)
+        return float(energy), block_diag(np.eye(len(gaussian)), *blocks)
 
     def regressor(
-        self, model: RigidBodyModel, states: Floats, accelerations: Floats, effort_rates: Floats
+        self,
+        model: RigidBodyModel,
+        states: Floats,
+        accelerations: Floats,
+        acting: tuple[Floats, Floats] | None = None,
     ) -> Floats:
         """(rows, joints, unknowns): the effort that a unit of each unknown takes from each joint.
 
-        `effort_rates` (rows, actuators) is how fast the acting efforts change.
+        `acting` is the commands (rows, actuators) and their rates, without which the delay and the
+        drives count for nothing.
         """
         rows, joints = accelerations.shape
         speeds = states[:, 1::2]
@@ -109,9 +126,19 @@ class Unknowns:
         others = np.zeros((rows, joints, len(self.spreads)))
         for kind, values in enumerate((accelerations, speeds, slip)):
             others[:, range(joints), kind * joints + np.arange(joints)] = values
-        others[:, model.task.driven, -1] = effort_rates
+        numbers, driven = np.zeros((rows, joints, len(self.drives))), model.task.driven
+        if acting:
+            slopes = effort_slopes(model, acting[0], states)
+            others[:, driven, -1] = slopes["command"] * acting[1]
+            for column, (actuator, field, spread, *_) in enumerate(self.drives):
+                numbers[:, driven[actuator], column] = -spread * slopes[field][:, actuator]
         maps = (each.regressor(model, states) for each in self.maps)
-        blocks = [_efforts(self.probes, states, accelerations), others * self.spreads, *maps]
+        blocks = [
+            _efforts(self.probes, states, accelerations),
+            others * self.spreads,
+            numbers,
+            *maps,
+        ]
         return np.ascontiguousarray(np.concatenate(blocks, axis=2))
 
     def minimum(self, hessian: Floats, gradient: Floats, vector: Floats) -> Floats:
@@ -127,9 +154,10 @@ class Unknowns:
                 return vector + step
             held |= passed
 
-    def _split(self, vector: Floats) -> tuple[Floats, Floats, Floats]:
-        along, others, cells = np.split(vector, [len(self.directions), self.delay_index + 1])
-        return along, others, cells.reshape(-1, MAP_CELLS)
+    def _split(self, vector: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        ends = [len(self.directions), self.delay_index + 1, self._first_cell]
+        along, others, numbers, cells = np.split(vector, ends)
+        return along, others, numbers, cells.reshape(-1, MAP_CELLS)
 
 
 def _efforts(probes: tuple[Bodies, ...], states: Floats, accelerations: Floats) -> Floats:

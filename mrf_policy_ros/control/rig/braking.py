@@ -8,8 +8,8 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.model.local import LocalModel
+from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.rig.trace import Trace
-from mrf_policy_ros.control.safety import Drive, safe_effort
 from mrf_policy_ros.control.task import Task
 
 _TIME_CONSTANT = 0.25  # s; stable with the longest delay, even if the gain is twice too high
@@ -50,29 +50,22 @@ def braking(trace: Trace, model: LocalModel, within: float | None = None) -> Ite
 
     To be over `within` so many s, it damps as hard as the delay allows, and does not fade.
     """
-    task, drives = model.task, model.drive(trace.state())
+    drives, reaction = model.drive(trace.state()), model.delay + _LAG
+    limiter = Limiter(model.effort_task, model.dynamics.smooth, reaction, trust=0.8)
     wishes, end = damping(trace, drives, _LONGEST), math.inf
     if within is not None:
-        wishes, end = (
-            damping(trace, drives, 2 * within, 2 * (model.delay + _LAG)),
-            trace.now + within,
-        )
+        wishes, end = damping(trace, drives, 2 * within, 2 * reaction), trace.now + within
     for wanted in itertools.takewhile(lambda _: trace.now < end, wishes):
-        state, sent = trace.state(), trace.efforts[-1]
-        joints = (Drive(1 / drive, delay=model.delay + _LAG) for drive in drives)
-        yield np.array(
-            [safe_effort(wanted[a], sent[a], state, d, task, a) for a, d in enumerate(joints)]
-        )
+        yield limiter(trace.state(), wanted)
 
 
 def dead_reckoning(trace: Trace, model: LocalModel, joint: int) -> Iterator[Floats]:
     """Brakes a joint whose reading has frozen, by where the model says that it has got to."""
     task, time = model.task, trace.changed_at[joint]
     state, end = trace.state(time), trace.now + _LONGEST
-    strength = 1.0 if model.strength is None else model.strength
     while trace.now < end:
         for start in np.arange(time, trace.now - 1e-6, _STEP):
-            efforts = strength * trace.held(np.array([start + _STEP / 2]))
+            efforts = trace.held(np.array([start + _STEP / 2]))
             state = model.dynamics.step(state[None], efforts, _STEP).states[0]
             time = start + _STEP
         speeds = state[1::2][task.driven]

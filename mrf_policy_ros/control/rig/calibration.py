@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.actuators.actuator import Actuator
+from mrf_policy_ros.control.actuators.effort import Effort, Voltage
 from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.coupling import Coupling, couplings
 from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
@@ -43,6 +45,11 @@ class _Guess:
             wiring = replace(wiring, **{name: array})
         faults = {sentence: [*self.faults.get(sentence, []), f"'{self.task.joints[joint]}'"]}
         return replace(self, task=replace(self.task, wiring=wiring), faults=self.faults | faults)
+
+    def driven_by(self, name: str, actuator: Actuator) -> "_Guess":
+        return replace(
+            self, task=replace(self.task, actuators={**self.task.actuators, name: actuator})
+        )
 
     @property
     def cost(self) -> tuple[int, int]:
@@ -121,7 +128,10 @@ class _Evidence:
 
     @property
     def too_strong(self) -> float:
-        robot = self.model.task.robot
+        """Only a calibrated effort has a strength to be checked."""
+        robot, kinds = self.model.task.robot, list(self.model.task.actuators.values())
+        if kinds[self.response.actuator].unknowns:
+            return math.inf
         unweighed = robot and massless_bodies(robot) and not self.model.fitted
         return _TOO_STRONG**2 if unweighed else _TOO_STRONG
 
@@ -142,8 +152,11 @@ class _Evidence:
         return seen
 
     def explain(self, guess: _Guess) -> Iterator[_Guess]:
-        for size, flipped in itertools.product(self._sizes(self.joint), (False, True)):
-            if size == 1 or abs(self.strength) / size > _TOO_WEAK:
+        sizes = self._sizes(self.joint)
+        if self.model.task.following[self.joint]:  # it goes as it is told, which leaves one unit
+            sizes = [min(sizes, key=lambda size: abs(math.log(abs(self.strength) / size)))]
+        for size, flipped in itertools.product(sizes, (False, True)):
+            if size == sizes[0] or abs(self.strength) / size > _TOO_WEAK:
                 yield self._signed(self._scaled(guess, size), flipped)
 
     def _sizes(self, joint: int) -> list[float]:
@@ -153,15 +166,13 @@ class _Evidence:
     def _scaled(self, guess: _Guess, size: float) -> _Guess:
         """If the driven joint's readings are `size` times too large."""
         guess, strength = self._in_unit(guess, self.joint, size), abs(self.strength) / size
+        name, actuator = list(guess.task.actuators.items())[self.response.actuator]
         if strength > self.too_strong:
-            name, task = guess.task.joints[self.joint], guess.task
-            limits = {**task.actuators, name: float(f"{task.actuators[name] / strength:.2g}")}
-            guess = replace(guess, task=replace(task, actuators=limits))
+            guess = guess.driven_by(name, Effort(float(f"{actuator.limit / strength:.2g}")))
             guess = guess.plus("the motor of {} is far too strong for its limit", self.joint)
         if size == 1 and self.weakness > self.too_weak:
-            guess = guess.plus(
-                "the limit of {} is no effort, but in volts or another unit", self.joint
-            )
+            guess = guess.driven_by(name, Voltage(actuator.limit))
+            guess = guess.plus("the command of {} is no effort, but volts or the like", self.joint)
         for each in self.passive:
             fitting = [own for own in self._sizes(each.joint) if _fits(each, size, own)]
             if fitting:

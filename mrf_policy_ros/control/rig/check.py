@@ -9,6 +9,8 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
 from mrf_policy_ros.control.rig.braking import damping
 from mrf_policy_ros.control.rig.diagnosis import FOLLOWS, diagnose
+from mrf_policy_ros.control.rig.drive_kind import not_following
+from mrf_policy_ros.control.rig.fault import Fault
 from mrf_policy_ros.control.rig.nudge import (
     COARSEST,
     OLD,
@@ -22,11 +24,12 @@ from mrf_policy_ros.control.rig.trace import Trace
 from mrf_policy_ros.control.rollout import Motion
 from mrf_policy_ros.control.task import states_at
 
-PERIOD = 0.01  # s between commands, whatever the task's own period
+PERIOD = 0.01  # s between commands, at most
 
 _REST, _NUDGING, _BRAKING = 1.5, 12.5, 2.0  # s; the first two for the whole check
 _FIRST_SHARE, _LARGEST_RISE = 1 / 250, 1 / 3  # of an actuator's limit
 _PULSES_A_DOUBLET = 6  # with the pause after it
+_SAG, _FAR = 0.04, 0.2  # of a servo's travel: under its load; and beyond any nudge
 _ENOUGH, _FAST_ENOUGH = 0.03, 0.25  # of a joint's travel; of its speed limit
 
 
@@ -37,7 +40,7 @@ class RigCheck(Motion):
     """
 
     def __init__(self, model: LocalModel, lag: float = 0.0) -> None:
-        super().__init__(model.task, PERIOD)
+        super().__init__(model.converter(), PERIOD)
         self.model, self._lag = model, lag if lag > OLD else 0.0
         self.drives: DriveEstimate | None = None
         self._trace = Trace(model.task)
@@ -47,14 +50,26 @@ class RigCheck(Motion):
 
     def step(self, estimator: StateEstimator) -> Floats | None:
         self._trace.add(estimator)
-        if (efforts := super().step(estimator)) is not None:
-            self._trace.sent(efforts)
-        return efforts
+        if (commands := super().step(estimator)) is not None:
+            self._trace.sent(self.efforts, commands)
+        return commands
 
     def _efforts(self, estimator: StateEstimator) -> Floats:
-        efforts = next(self._script, None)
+        self.fault = self._runaway()
+        efforts = None if self.fault else next(self._script, None)
         self.finished = efforts is None
         return self._trace.efforts[-1] if efforts is None else efforts
+
+    def _runaway(self) -> Fault | None:
+        """A servo that leaves its place. If it is no servo, its command is driving it away."""
+        task, trace = self.task, self._trace
+        away = (np.abs(trace.positions[-1] - trace.positions[0]) / task.travel)[task.driven]
+        is_told_to_stay = ~trace.efforts.any(axis=0)
+        for actuator in np.flatnonzero(
+            task.servos & (away > np.where(is_told_to_stay, _SAG, _FAR))
+        ):
+            return not_following(task, int(actuator), "runs off although told to stay where it is")
+        return None
 
     def _check(self) -> Iterator[Floats]:
         trace, task = self._trace, self.task
@@ -79,7 +94,7 @@ class RigCheck(Motion):
         fastest = max(self._growth, (_LARGEST_RISE / share) ** (1 / (self._doublets - 3)))
         for _ in range(self._doublets):
             began = trace.now
-            yield from doublet(trace, actuator, share, pulse)
+            yield from doublet(trace, actuator, share * self.model.effort_limits[actuator], pulse)
             # In other units a reading soon looks large, so it must clear its steps and noise too.
             steps = np.where(trace.resolution > COARSEST * travel, 30, 12) * trace.resolution
             clear = np.max([enough, 3 * unrest, steps], axis=0)
@@ -95,7 +110,7 @@ class RigCheck(Motion):
     def _first_share(self, actuator: int, pulse: float) -> float:
         """So small that a motor 250 times stronger than its model would still keep the limits."""
         task, mobility = self.task, self.model.mobility(states_at(self.task.start))
-        speeds = np.abs(mobility[:, actuator]) * task.effort_limits[actuator] * pulse
+        speeds = np.abs(mobility[:, actuator]) * self.model.effort_limits[actuator] * pulse
         harmless = np.minimum(0.7 * task.speed_limits, 0.1 * task.travel / pulse)
         return _FIRST_SHARE / max((speeds / harmless).max(), 1.0)
 
@@ -105,13 +120,14 @@ class RigCheck(Motion):
         affordable = (self._time_each - self._braking_time) / doublets / _PULSES_A_DOUBLET
         pulse = min(pulse_length(self.model, actuator), affordable)
         interval = float(np.median(np.diff(self._trace.times)))
-        tick = max(PERIOD, interval)
+        tick = max(self.period, interval)
         return tick * max(int(pulse / tick + 0.01), 2)
 
     def _settle(self, response: Response) -> Iterator[Floats]:
         """Brakes the joint that answered, by its measured gain, so that wrong wiring is no risk."""
         joint, drives = self.task.driven[response.actuator], np.full(len(self.task.driven), np.inf)
-        if response.fit[joint] > FOLLOWS and response.delays[joint] < OLD:
+        answers = response.fit[joint] > FOLLOWS and response.delays[joint] < OLD
+        if answers and not self.task.following[joint]:
             drives[response.actuator] = response.gains[joint]
             yield from damping(self._trace, drives, self._braking_time)
 

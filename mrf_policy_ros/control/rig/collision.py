@@ -50,10 +50,10 @@ def _hardest_braking(
     delay = model.delay + (0.01 if model.fitted else _UNFITTED_DELAY)
     sent = trace.held(np.linspace(time - run_up - delay, time, 20))[:, actuator]
     friction = MOST_FRICTION if task.sliders[joint] else _HINGE_FRICTION
-    force = max((-side * sent).max() + friction * task.effort_limits[actuator], 0)
+    force = max((-side * sent).max() + friction * model.effort_limits[actuator], 0)
     state = trace.state(time)
     drive = model.drive(state)[actuator]
-    drive *= 1 if model.fitted or model.strength is not None else _UNCHECKED
+    drive *= 1 if model.fitted or model.measured else _UNCHECKED
     unforced = model.accelerations(state[None], np.zeros((1, len(task.driven))))[0, joint]
     return float(1.2 * drive * force + 2 * abs(unforced))
 

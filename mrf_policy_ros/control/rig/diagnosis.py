@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from mrf_policy_ros.arrays import Bools
 from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.calibration import calibration_fault
+from mrf_policy_ros.control.rig.drive_kind import kind_fault
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.control.rig.nudge import OLD, SAMPLES_A_PULSE, Response, excursions
 from mrf_policy_ros.control.rig.trace import Trace
@@ -28,6 +29,12 @@ def diagnose(
     for response in responses:
         unrest = excursions(trace, response.pulse, trace.times[0], rested_at)
         moved = response.excursions > 2 * unrest + 2 * trace.resolution
+        if (
+            moved[task.driven[response.actuator]]
+            and not lag
+            and (fault := kind_fault(task, response))
+        ):
+            return fault
         if fault := _unanswered(task, response, moved, lag):
             swung = (unrest > np.maximum(_SWINGING * task.travel, 4 * trace.resolution)).any()
             restless = Cause("it was not at rest: let it hang still, and enable it again")
@@ -65,6 +72,7 @@ def _unanswered(task: Task, response: Response, moved: Bools, lag: float) -> Fau
             Cause("something else commands the motor, or moves the rig"),
             Cause("the motor drives another joint, or its belt slips"),
             Cause("commands or states are delayed by over 0.16 s"),
+            Cause(f"its drive takes no {task.actuators[name].name}, but another kind of command"),
         ]
     elif others := [f"'{task.joints[j]}'" for j in np.flatnonzero(moved & (response.fit > 0.3))]:
         seen = f"the motor of '{name}' moves {' and '.join(others)}, but '{name}' reads no motion"
@@ -76,7 +84,8 @@ def _unanswered(task: Task, response: Response, moved: Bools, lag: float) -> Fau
         seen = f"'{name}' does not move, even under its largest effort"
         causes = [
             Cause("its motor is off, or its controller is not active on the command topic"),
-            Cause(f"it is jammed, or {task.actuators[name]:g} is too little to overcome friction"),
+            Cause("it is jammed, or its limit is too little to overcome friction"),
+            Cause(f"its drive takes no {task.actuators[name].name}, but another kind of command"),
             Cause("every reading is frozen"),
         ]
     return Fault(seen, (old, *causes) if lag else tuple(causes))

@@ -20,6 +20,7 @@ class Fault:
     blind: bool = False  # a driven joint's reading cannot be trusted, so nothing can brake by it
     reckoned: int | None = None  # a joint that is known to obey its motor, although unseen
     crash: bool = False
+    zero_is_safe: bool = False  # a drive that was taken for a servo is none
 
     def message(self, settings_for: Callable[[Task], str] = lambda _: "") -> str:
         """`settings_for` says, in the user's terms, what to change to get a mended task."""

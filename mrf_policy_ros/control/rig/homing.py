@@ -6,18 +6,19 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.model.local import DriveEstimate
+from mrf_policy_ros.control.model.integration import compensate
 from mrf_policy_ros.control.model.observer import Observer
-from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.planners.trajectory.cost import COMPENSATION
 from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
-from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.policy import Feedback
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.rig.rest import distance_from_home
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task import Task, states_at
 
 _READING_ERROR, _MODEL_ERROR = 4e-4, 0.05  # of the travel; of a brisk swing's momentum
+_CAUTION = 0.3  # of the friction that an episode cancels, which is left to the joint
 _MOVED = 0.003  # of a joint's travel
 _STUCK_AFTER = 0.15  # s without that, beyond the delay
 _DOUBLING = 0.5  # s
@@ -26,35 +27,40 @@ _WEAR = 0.3  # of the travel, over which it falls by e: what it overcame may be 
 _NEARLY = 0.5  # of the tolerance of home
 
 
-class HomingController(Controller):
+class HomingFeedback(Feedback):
     """Model predictive control, which also takes the swing out, and friction compensation."""
 
-    def __init__(self, task: Task, scales: Scales, noise: Floats, problem: MPCProblem) -> None:
+    def __init__(
+        self, task: Task, scales: Scales, noise: Floats | None, problem: MPCProblem
+    ) -> None:
+        """Before a fit there is no `noise`, and readings are trusted far more than the model."""
         super().__init__(task)
-        self._observer, self._mpc = Observer(scales.model, noise), MPC(problem)
+        if noise is None:
+            impulses = scales.model.least_inertia * scales.speeds * math.sqrt(scales.rate)
+            noise = np.array([_READING_ERROR * task.travel, _MODEL_ERROR * impulses])
+        self._model, self._observer, self._mpc = (
+            scales.model,
+            Observer(scales.model, noise),
+            MPC(problem),
+        )
         self._limiter = Limiter(task, scales.model, max(0.03, 2 * task.control_period), trust=0.6)
         self._trim, self._holding = Trim(scales, problem.target), problem.target.efforts
         self._breakaway = Breakaway(task, scales)
 
-    @classmethod
-    def before_a_fit(
-        cls, task: Task, urdf: RigidBodyModel, drives: DriveEstimate | None
-    ) -> "HomingController":
-        """By the URDF, made as much lighter as the rig check found the motors stronger."""
-        urdf = drives.applied(urdf) if drives else urdf
-        scales = Scales(urdf)
-        impulses = urdf.least_inertia * scales.speeds * math.sqrt(scales.rate)
-        noise = np.array([_READING_ERROR * task.travel, _MODEL_ERROR * impulses])
-        return cls(task, scales, noise, MPCProblem.towards(scales, scales.start))
-
-    def command(self, estimator: StateEstimator) -> Floats:
+    def efforts(self, estimator: StateEstimator) -> Floats:
         time, limits = estimator.time, self.task.effort_limits
         self._observer.update(estimator)
         self.state, state = self._observer.state.copy(), self._observer.ahead()
-        efforts = self._limiter(state, self._mpc.efforts(time, state) + self._trim.efforts(state))
+        wanted = self._mpc.efforts(time, state) + self._trim.efforts(state)
+        # Cancelling friction pushes along the motion, and to add to that would keep a swing going.
+        cancelled = np.zeros(len(limits))
+        compensate(self._model.bodies, state, states_at(state[::2]), COMPENSATION, cancelled)
+        efforts = self._limiter(state, wanted - _CAUTION * cancelled)
         self._observer.sent(efforts)
-        extra = self._breakaway.efforts(time, estimator.positions, efforts - self._holding)
-        return np.clip(efforts + extra, -limits, limits)
+        feedback = efforts - self._holding - (1 - _CAUTION) * cancelled
+        return np.clip(
+            efforts + self._breakaway.efforts(time, estimator.positions, feedback), -limits, limits
+        )
 
 
 class Breakaway:

@@ -34,7 +34,7 @@ class Limiter:
         self._task, self._model, self._reaction = task, model, reaction
         self._approach = approach * reaction
         poses, driven = sample_poses(task), task.driven
-        self._weights = np.abs(model.gravity(poses)).max(axis=0)[driven]
+        self._weights = model.weights[driven]
         self._trusted_mobility = trust * model.mobility(poses)[:, driven, driven].min(axis=0)
         self.set_limits(task.effort_limits)
         # The margin never shuts out the start or the goal.

@@ -16,6 +16,7 @@ from mrf_policy_ros.control.task import states_at
 _EVERY = 0.02  # s between looks
 _STILL_WITHIN = 0.006  # of a joint's travel
 _STRAINING = 0.3  # s of effort that must show
+_FOLLOWING, _SENT_FAR = 0.25, 0.04  # s; of a joint's travel
 _THROWN = 0.08  # rad within a span: that takes a sixth of gravity, more than a bearing holds
 _AT_ODDS_FOR, _AT_ODDS_SHARE = 1.5, 0.6  # s, and the share of it; a knock spoils far less
 
@@ -32,7 +33,7 @@ class Monitor:
         task = model.task
         self._trace, self._model, self._task = trace, model, task
         self._span = min(model.short_time, 0.2)  # s
-        self._reach = model.drive(states_at(task.start)) * task.effort_limits
+        self._reach = model.drive(states_at(task.start)) * model.effort_limits
         self._least_throw = _THROWN * np.where(task.sliders, task.travel / (2 * math.pi), 1)
         self._looked_at = self._compared_at = -math.inf
         # For each actuator: where and since when its joint has stood, and the evidence against it.
@@ -48,11 +49,39 @@ class Monitor:
         self._looked_at = trace.now
         return (
             collision(trace, self._model, self._span / 3, elapsed)
+            or self._not_following()
             or self._frozen_passive()
             or self._frozen_driven(elapsed)
             or self._straining(elapsed)
             or self._lastingly_at_odds()
         )
+
+    def _not_following(self) -> Fault | None:
+        """A stepper or a servo that has been sent far, and has hardly moved."""
+        trace, task = self._trace, self._task
+        if not task.following.any():
+            return None
+        times = trace.now - _EVERY * np.arange(_FOLLOWING / _EVERY)[::-1]
+        commands = trace.held(
+            (times - self._model.delay - _FOLLOWING / 4).clip(trace.times[0]), trace.commands
+        )
+        positions = trace.positions[trace.since(times[0] - _FOLLOWING / 4)]
+        for joint, (name, actuator), sent in zip(
+            task.driven, task.actuators.items(), commands.T, strict=True
+        ):
+            path = actuator.commanded_path(sent, _EVERY)
+            if path is not None and np.ptp(path) > max(
+                _SENT_FAR * task.travel[joint], 5 * np.ptp(positions[:, joint])
+            ):
+                causes = (
+                    "it is blocked, or has stalled",
+                    "its drive is off",
+                    "its encoder is frozen",
+                )
+                return Fault(
+                    f"'{name}' does not follow its command", tuple(map(Cause, causes)), blind=True
+                )
+        return None
 
     def _frozen_passive(self) -> Fault | None:
         """Its reading stands still while gravity and the other joints must be throwing it."""
@@ -100,7 +129,7 @@ class Monitor:
         self._anchors[moved] = own[moved]
         self.still_since[moved] = trace.now
         self._strain[moved] = 0
-        hard = ~moved & (np.abs(efforts) > MOST_FRICTION * task.effort_limits)
+        hard = ~moved & (np.abs(efforts) > MOST_FRICTION * self._model.effort_limits)
         if not hard.any():
             return None
         falling = self._model.accelerations(states_at(positions)[None], 0 * efforts[None])[0]

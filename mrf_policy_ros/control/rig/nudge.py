@@ -17,25 +17,31 @@ SAMPLES_A_PULSE = 8
 
 _DOUBLET = (1, -1, -1, 1)  # out and back, with no net impulse: it needs no feedback to be safe
 _STROKE = 0.08  # of its travel: how far, by the model, a doublet at full effort takes a joint
-_SHORTEST_PULSE = 0.04  # s
-_FRICTIONS = np.array([0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9])  # shares of the largest effort sent
+_SHORTEST_PULSE, _FOLLOWED_PULSE = 0.04, 0.1  # s; a servo would smooth a shorter one away
+# The losses that are tried: dry friction, as a share of the largest effort sent, and damping, as of
+# a geared motor's back-EMF, in time constants a pulse.
+_FRICTIONS, _DAMPINGS = np.transpose(
+    [*((share, 0.0) for share in np.arange(0, 1, 0.15)), (0, 1.5), (0.3, 1.5), (0, 5), (0.4, 5)]
+)
+_RARITY = np.where(_DAMPINGS, 0.97, 1.0)  # by which a damped one must fit better
 
 
 def pulse_length(model: LocalModel, actuator: int) -> float:
     """s. It is short beside any swing, so that inertia decides the answer and gravity does not."""
     task = model.task
-    acceleration = model.drive(states_at(task.start))[actuator] * task.effort_limits[actuator]
+    acceleration = model.drive(states_at(task.start))[actuator] * model.effort_limits[actuator]
     by_stroke = np.sqrt(_STROKE * task.travel[task.driven[actuator]] / acceleration)
-    return float(max(min(by_stroke, model.short_time), _SHORTEST_PULSE))
+    shortest = _FOLLOWED_PULSE if task.following[task.driven[actuator]] else _SHORTEST_PULSE
+    return float(max(min(by_stroke, model.short_time), shortest))
 
 
-def doublet(trace: Trace, actuator: int, share: float, pulse: float) -> Iterator[Floats]:
-    """Efforts of this `share` of the limit, first away from the nearer stop; and then a pause."""
+def doublet(trace: Trace, actuator: int, effort: float, pulse: float) -> Iterator[Floats]:
+    """Pulses of this `effort`, first away from the nearer stop; and then a pause."""
     task, start = trace.task, trace.now
     joint = task.driven[actuator]
     below, above = np.abs(task.limits[joint] - trace.positions[-1, joint])
     efforts = np.zeros(len(task.actuators))
-    efforts[actuator] = share * task.effort_limits[actuator] * (-1 if above < below else 1)
+    efforts[actuator] = effort * (-1 if above < below else 1)
     while (phase := int((trace.now - start) / pulse + 1e-6)) < len(_DOUBLET):
         yield _DOUBLET[phase] * efforts
     yield from pause(trace, min(2 * pulse, LONGEST_DELAY))
@@ -53,6 +59,7 @@ class Response:
 
     actuator: int
     pulse: float  # s
+    commands: Floats  # (n,)
     positions: Floats  # (n, joints)
     velocities: Floats  # (n, joints) as reported
     excursions: Floats  # (joints,) how far each was thrown
@@ -63,7 +70,7 @@ class Response:
 
     @classmethod
     def of(cls, trace: Trace, actuator: int, pulse: float, start: float, lag: float) -> "Response":
-        """A bank of matched filters: a mass with dry friction, at each delay.
+        """A bank of matched filters: a mass with friction, at each delay.
 
         `lag` is how old the states claim to be, in s. If they are, the answer comes that late.
         """
@@ -80,11 +87,15 @@ class Response:
         energies = (bank**2).sum(axis=0)[:, None] + 1e-300
         gains = bank.T @ motion / energies
         fits = np.abs(gains) * np.sqrt(energies / ((motion**2).sum(axis=0) + 1e-300))
-        best = fits.argmax(axis=0), np.arange(motion.shape[1])
+        best = (
+            (fits * np.tile(_RARITY, len(shifts))[:, None]).argmax(axis=0),
+            np.arange(motion.shape[1]),
+        )
         plausible = 1 - fits**2 <= 1.3 * (1 - fits[best] ** 2) + 0.01
         return cls(
             actuator,
             pulse,
+            trace.held(times.clip(trace.times[0]) + dt / 2, trace.commands)[:, actuator],
             positions,
             velocities=trace.at(times, trace.velocities),
             excursions=excursions(trace, pulse, start, trace.now),
@@ -118,10 +129,10 @@ def _delayed(paths: Floats, shifts: Ints) -> Floats:
 
 
 def _paths(efforts: Floats, dt: float) -> Floats:
-    """(n, frictions): where these efforts take a unit mass, against each dry friction."""
+    """(n, losses): where these efforts take a unit mass, against each of the losses."""
     drag = dt * _FRICTIONS * np.abs(efforts).max()
     speeds = np.zeros((len(efforts) + 1, len(drag)))
     for row, effort in enumerate(efforts):
-        free = speeds[row] + dt * effort
+        free = (speeds[row] + dt * effort) / (1 + _DAMPINGS / SAMPLES_A_PULSE)
         speeds[row + 1] = free - np.minimum(np.maximum(free, -drag), drag)
     return dt * (np.cumsum(speeds, axis=0) - speeds / 2)[:-1]

@@ -29,7 +29,6 @@ class Accelerations:
         positions = trace.at(times)
         states = states_at(positions, np.gradient(positions, times[1] - times[0], axis=0))
         efforts = trace.held(times - model.delay)
-        efforts = efforts if model.strength is None else efforts * model.strength
         both = model.accelerations(np.vstack([states, states]), np.vstack([efforts, 0 * efforts]))
         modelled, unforced = _WEIGHTS @ both.reshape(2, len(times), -1)
         before, after = np.diff(positions[[0, middle, -1]], axis=0) / span

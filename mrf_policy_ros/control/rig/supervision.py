@@ -15,7 +15,6 @@ from mrf_policy_ros.control.rig.monitor import Monitor, frozen_reading
 from mrf_policy_ros.control.rig.nudge import doublet, pulse_length
 from mrf_policy_ros.control.rig.trace import Trace
 from mrf_policy_ros.control.rollout import Motion, Rollout
-from mrf_policy_ros.control.safety import at_limit
 
 _PERIOD = 0.02  # s between commands while stopping
 _SUSPECT = 0.15  # s; in longer, a joint balanced at an unstable goal could have fallen unseen
@@ -29,7 +28,7 @@ class Supervised(Motion):
     def __init__(
         self, motion: Motion | None, model: LocalModel, monitored: bool = True, brakes: bool = True
     ) -> None:
-        super().__init__(model.task, _PERIOD)
+        super().__init__(motion.converter if motion else model.converter(), _PERIOD)
         self.motion, self._model, self._trace = motion, model, Trace(model.task)
         self._monitor = Monitor(self._trace, model) if monitored else None
         self._stop = self._stopping() if brakes else iter(())
@@ -43,17 +42,17 @@ class Supervised(Motion):
         self._trace.add(estimator)
         if self._monitor and not self.fault:
             self.fault = self._monitor.fault()
-        efforts = None
+        commands = None
         if self.motion and not self.is_stopping:
-            efforts = None if self.fault else self.motion.step(estimator)
-            self.fault = self.fault or self.motion.fault
+            commands = None if self.fault else self.motion.step(estimator)
+            self.efforts, self.fault = self.motion.efforts, self.fault or self.motion.fault
             self.is_stopping = bool(self.fault or self.motion.finished)
         if self.is_stopping:
-            self._crashed |= bool(at_limit(self.task, estimator.positions).any())
-            efforts = super().step(estimator)
-        if efforts is not None:
-            self._trace.sent(efforts)
-        return efforts
+            self._crashed |= bool(self.task.at_limit(estimator.positions).any())
+            commands = super().step(estimator)
+        if commands is not None:
+            self._trace.sent(self.efforts, commands)
+        return commands
 
     def cut_short(self, seconds: float) -> None:
         """Brakes from now on, as hard as is stable, and for no longer than that."""
@@ -114,7 +113,12 @@ class Supervised(Motion):
             return stuck | (frozen & (trace.changed_at <= ended))
 
         for share, actuator in itertools.product(_PROOF, range(len(task.driven))):
-            for efforts in doublet(trace, actuator, share, pulse_length(self._model, actuator)):
+            for efforts in doublet(
+                trace,
+                actuator,
+                share * self._model.effort_limits[actuator],
+                pulse_length(self._model, actuator),
+            ):
                 if self.fault or not lifeless().any():
                     return
                 yield efforts

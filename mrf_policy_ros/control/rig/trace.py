@@ -1,4 +1,4 @@
-"""The recent readings of a rig, with the efforts that it was sent."""
+"""The recent readings of a rig, with the efforts that were meant and the commands for them."""
 
 import math
 
@@ -21,7 +21,7 @@ class Trace:
         joints = len(task.joints)
         self._times = np.empty(_CAPACITY)
         self._positions, self._velocities = np.empty((2, _CAPACITY, joints))
-        self._efforts = np.zeros((_CAPACITY, len(task.actuators)))
+        self._efforts, self._commands = np.zeros((2, _CAPACITY, len(task.actuators)))
         self.changed_at = np.full(joints, -math.inf)  # s; when each reading last changed
         self._smallest_change = np.full(joints, math.inf)
 
@@ -31,22 +31,29 @@ class Trace:
             return
         if row == _CAPACITY:
             row //= 2
-            for column in (self._times, self._positions, self._velocities, self._efforts):
+            for column in (
+                self._times,
+                self._positions,
+                self._velocities,
+                self._efforts,
+                self._commands,
+            ):
                 column[:row] = column[row:]
         self._times[row], self._count = time, row + 1
         self._positions[row], self._velocities[row] = estimator.positions, estimator.velocities
         if not row:
             self.changed_at[:] = time
+            self._commands[0] = self.task.servos * estimator.positions[self.task.driven]
             return
-        self._efforts[row] = self._efforts[row - 1]
+        self._efforts[row], self._commands[row] = self._efforts[row - 1], self._commands[row - 1]
         change = np.abs(self._positions[row] - self._positions[row - 1])
         changed = change > 1e-12
         self.changed_at[changed] = time
         np.minimum(self._smallest_change, change, out=self._smallest_change, where=changed)
 
-    def sent(self, efforts: Floats) -> None:
+    def sent(self, efforts: Floats, commands: Floats) -> None:
         """They hold from the newest state on."""
-        self._efforts[self._count - 1] = efforts
+        self._efforts[self._count - 1], self._commands[self._count - 1] = efforts, commands
 
     @property
     def now(self) -> float:
@@ -70,6 +77,10 @@ class Trace:
         return self._efforts[: self._count]
 
     @property
+    def commands(self) -> Floats:
+        return self._commands[: self._count]
+
+    @property
     def resolution(self) -> Floats:
         """(joints,) an encoder's step, as far as it has shown; 0 if its reading never changed."""
         return np.where(np.isfinite(self._smallest_change), self._smallest_change, 0.0)
@@ -84,10 +95,10 @@ class Trace:
         values = (self.positions if column is None else column)[rows]
         return np.column_stack([np.interp(times, self.times[rows], each) for each in values.T])
 
-    def held(self, times: Floats) -> Floats:
-        """(times, actuators): the efforts last sent at each time; zero before the first."""
+    def held(self, times: Floats, column: Floats | None = None) -> Floats:
+        """(times, actuators): the efforts last sent at each time, or another column; 0 before."""
         rows = self.times.searchsorted(times, "right") - 1
-        return self.efforts[rows] * (rows >= 0)[:, None]
+        return (self.efforts if column is None else column)[rows] * (rows >= 0)[:, None]
 
     def state(self, time: float | None = None) -> Floats:
         """With velocities from the positions just before, whatever the rig reports."""

@@ -2,17 +2,22 @@
 
 import math
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from std_msgs.msg import Empty, Float64MultiArray
+from std_msgs.msg import Empty, Float64MultiArray, MultiArrayDimension
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import (
+    AT_REST,
     HEARTBEAT_TOPIC,
+    SAFE_PERIOD,
     WATCHDOG_TOPIC,
     ControllerParameters,
 )
@@ -22,8 +27,16 @@ _LONGEST_BEAT = 0.35  # s between the watchdog's heartbeats
 
 
 class CommandLink:
-    def __init__(self, node: BaseNode, parameters: ControllerParameters, task: Task) -> None:
-        self._node, self._parameters, self._task = node, parameters, task
+    """`positions` gives the joints' newest, or NaN. Call `tick` every `period` s."""
+
+    def __init__(
+        self,
+        node: BaseNode,
+        parameters: ControllerParameters,
+        task: Task,
+        positions: Callable[[], Floats],
+    ) -> None:
+        self._node, self._parameters, self._positions = node, parameters, positions
         self._topic = node.resolve_topic_name(parameters.command_topic)
         self._is_relayed = parameters.uses_watchdog
         self._publisher = self._publish_on(WATCHDOG_TOPIC if self._is_relayed else self._topic)
@@ -31,43 +44,63 @@ class CommandLink:
         self._heartbeats = self._is_relayed and node.create_subscription(
             Empty, HEARTBEAT_TOPIC, lambda _: None, 10, callback_group=Polled()
         )
-        self._beat_at = -math.inf
-        self._zeros_owed = 0
-        self.efforts: Floats = np.zeros(len(task.actuators))
+        self._beat_at, self._repeats_owed = -math.inf, 0
+        self.period = min(task.control_period, SAFE_PERIOD)
         self.has_commanded = False
         self.is_answered = True  # in lockstep, each command brings one state
+        self.start_afresh(task)
 
-    def send(self, efforts: Floats) -> None:
-        self.efforts, self.has_commanded, self.is_answered = efforts, True, False
-        message = Float64MultiArray(data=self._task.wiring.commands(efforts).tolist())
-        for publisher in filter(None, (self._publisher, self._bypass)):
-            publisher.publish(message)
+    @property
+    def is_driving(self) -> bool:
+        return bool(np.isfinite(self._gate.last).all() and not self._gate.is_at_rest)
 
-    def send_zero(self) -> None:
-        self.send(np.zeros(len(self.efforts)))
+    def start_afresh(self, task: Task) -> None:
+        """For a plant that is at rest, and may have been moved."""
+        self._task, self._gate = task, task.command_gate()
+
+    def stop_with_zeros(self) -> None:
+        """From now on, for drives that have proved to be no servos."""
+        self.start_afresh(
+            replace(self._task, actuators=dict.fromkeys(self._task.actuators, Effort(1.0)))
+        )
+
+    def send(self, commands: Floats) -> None:
+        self._publish(self._gate.passed(commands))
+
+    def send_again(self) -> None:
+        if self.is_driving:
+            self._publish(self._gate.last)
+        else:
+            self._send_safe()
 
     def stop(self) -> None:
-        """Zeroes now and at each `repeat_zero`, since a best-effort subscriber may lose one."""
+        """Sends the safe commands now and at each `tick`, since a subscriber may lose some."""
         if self._is_relayed and not self._bypass and self._watchdog_is_silent():
             self._bypass = self._publish_on(self._topic)
-        self.send_zero()
-        self._zeros_owed = 0 if self._parameters.lockstep else REPEATS * (4 if self._bypass else 1)
+        self._send_safe()
+        # A new publisher takes a moment to be matched.
+        self._repeats_owed = round(0.4 / self.period) if self._bypass else REPEATS
 
-    def repeat_zero(self, is_idle: bool) -> None:
-        if self._zeros_owed and is_idle:
-            self.send_zero()
-        self._zeros_owed = max(self._zeros_owed - 1, 0) if is_idle else 0
-        if self._bypass and not self._zeros_owed:
+    def tick(self, is_idle: bool, holds: bool) -> None:
+        """With `holds`, it sends the safe commands even when they are owed no more."""
+        if is_idle and (holds or self._repeats_owed or self.is_driving):
+            self._send_safe()
+        self._repeats_owed = max(self._repeats_owed - self._gate.is_at_rest, 0) if is_idle else 0
+        if self._bypass and not self._repeats_owed:
             self._node.destroy_publisher(self._bypass)
             self._bypass = None
 
-    def close(self, holds_zero: bool) -> None:
-        """Leaves a zero by way of the watchdog, and past it if it has just died."""
-        if holds_zero or self._zeros_owed:
-            zero = Float64MultiArray(data=[0.0] * len(self.efforts))
-            publish_last(self._node, self._publisher, zero)
-            if self._is_relayed and not self._hears_a_new_beat():
-                publish_last(self._node, self._bypass or self._publish_on(self._topic), zero)
+    def close(self, holds: bool) -> None:
+        """Leaves the rig at rest, by way of the watchdog, or past it if it has just died."""
+        if not (holds or self._repeats_owed):
+            return
+        if self._is_relayed and not self._bypass and not self._hears_a_new_beat():
+            self._bypass = self._publish_on(self._topic)
+        while self._send_safe() and not self._gate.is_at_rest:
+            time.sleep(self.period)
+        for publisher in filter(None, (self._bypass, self._publisher)):
+            if self._gate.is_at_rest:
+                publish_last(self._node, publisher, self._message(self._gate.last))
 
     def broken_link(self) -> str:
         """What a command would be lost for want of, if anything."""
@@ -91,6 +124,26 @@ class CommandLink:
                 return Fault(f"{' and '.join(others)} also publishes on {topic}", (cause,))
         return None
 
+    def _send_safe(self) -> bool:
+        """False if a servo's position is not yet known."""
+        commands = self._gate.safe(self._positions()[self._task.driven], self.period)
+        if commands is not None:
+            self._publish(commands)
+        return commands is not None
+
+    def _publish(self, commands: Floats) -> None:
+        self.has_commanded, self.is_answered, message = True, False, self._message(commands)
+        for publisher in filter(None, (self._publisher, self._bypass)):
+            publisher.publish(message)
+
+    def _message(self, commands: Floats) -> Float64MultiArray:
+        message = Float64MultiArray(data=self._task.rig_commands(commands).tolist())
+        if self._gate.is_at_rest:
+            message.layout.dim = [
+                MultiArrayDimension(label=AT_REST, size=len(commands), stride=len(commands))
+            ]
+        return message
+
     def _publish_on(self, topic: str) -> Any:
         return self._node.create_publisher(Float64MultiArray, topic, 10)
 
@@ -102,5 +155,9 @@ class CommandLink:
 
     def _hears_a_new_beat(self) -> bool:
         list(backlog(self._heartbeats))
-        time.sleep(0.1)
-        return bool(list(backlog(self._heartbeats)))
+        deadline = time.monotonic() + 0.1
+        while time.monotonic() < deadline:
+            if list(backlog(self._heartbeats)):
+                return True
+            time.sleep(0.002)
+        return False

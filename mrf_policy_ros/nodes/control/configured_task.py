@@ -11,7 +11,7 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_entries import changed_entries
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, MechanismChoice
+from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, MechanismChoice, RunParameters
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, RegressionLearner
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
@@ -20,8 +20,8 @@ from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSett
 class ConfiguredTask:
     """A task file if the node was given a `task`, or else the cart-pole's own parameters."""
 
-    def __init__(self, node: BaseNode, seed: int) -> None:
-        self._node, self._seed, self._is_warm = node, seed, False
+    def __init__(self, node: BaseNode) -> None:
+        self._node, self._seed, self._is_warm = node, RunParameters.pick(node.given).seed, False
         self._has_file = "task" in node.given
         if self._has_file:
             self.name, self.task = "mechanism", node.declare(MechanismChoice).load()
@@ -73,6 +73,14 @@ class ConfiguredTask:
             raise InputError(f"{source} holds a {policy.kind}, not a policy for this {self.name}")
         if not (policy.is_learned or policy.fitted):  # it knows nothing, so this task is the one
             return replace(policy, task=self.task)
+        ours, theirs = (
+            {name: kind.name for name, kind in each.actuators.items()}
+            for each in (self.task, policy.task)
+        )
+        if self._has_file and ours != theirs and not policy.progress.learned_wiring:
+            raise InputError(
+                f"{source} was learned for the commands {theirs}, and the task has {ours}"
+            )
         return policy
 
     def require_period(self, policy: ControlPolicy) -> None:

@@ -40,7 +40,7 @@ class LearnerLink:
             self._node.deliver(self._episodes, 2.0)
 
     def open_inbox(self) -> None:
-        """Opening a policy may compile, so call this only while the effort is zero."""
+        """Opening a policy may compile, so call this only while the rig is at rest."""
         while self._inbox:
             try:
                 self._adopt(self._open(self._inbox.popleft()))

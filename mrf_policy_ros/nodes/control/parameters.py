@@ -10,13 +10,18 @@ from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
 WATCHDOG_TOPIC, HEARTBEAT_TOPIC = "watchdog/commands", "watchdog/heartbeat"
+AT_REST = "at_rest"  # labels the commands after which the watchdog need not expect more
+SAFE_PERIOD = 0.02  # s between safe commands, at most
 
 
 @dataclass(frozen=True)
 class _Shared(Settings):
     seed: int = setting(0, "with speed:=0, one seed gives the same episodes", low=0, high=2**63 - 1)
     joint_states_topic: str = setting("joint_states", "where the plant publishes its joints")
-    command_topic: str = setting("effort_controller/commands", "where the plant takes its efforts")
+    command_topic: str = setting(
+        "effort_controller/commands",
+        "where the plant takes its commands; a task of steppers or servos has its own default",
+    )
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class ControllerParameters(_Paced):
     sim: bool = setting(True, "false: another program or a real rig provides the plant")
     autostart: bool = setting(True, "false: command nothing until `enable`; as sim by default")
     episodes: int = setting(0, "exit after this many more; 0 runs until stopped", low=0)
-    state_timeout: float = setting(0.25, "silence that zeroes the effort, s", low=0.01, high=60)
+    state_timeout: float = setting(0.25, "silence that stops the rig, s", low=0.01, high=60)
     reliability: str = setting(
         "auto", "of the joint states; auto matches", choices=("auto", "reliable", "best_effort")
     )
@@ -120,8 +125,12 @@ class MechanismChoice(Settings):
 @dataclass(frozen=True)
 class WatchdogParameters(Settings):
     input_topic: str = setting(WATCHDOG_TOPIC, "give this to the controller as command_topic")
-    output_topic: str = setting("effort_controller/commands", "where the plant takes its efforts")
-    timeout: float = setting(0.3, "silence that zeroes the efforts, s", low=0.01, high=60)
+    output_topic: str = setting(
+        "effort_controller/commands", "where the plant takes them; by default as the task says"
+    )
+    task: str = setting("", "a task file, which says what stops each actuator; without one, zero")
+    joint_states_topic: str = setting("joint_states", "read for a servo, which is held where it is")
+    timeout: float = setting(0.3, "silence that stops the rig, s", low=0.01, high=60)
     actuators: int = setting(0, "how many zeros to send before the first command", low=0, high=100)
 
 

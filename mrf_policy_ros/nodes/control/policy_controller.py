@@ -45,11 +45,14 @@ class PolicyController(BaseNode):
         super().__init__("policy_controller")
         require_cart_limits(self.given)
         sim = ControllerParameters.pick(self.given).sim
+        setup = self._setup = ConfiguredTask(self)
         # Only a launch starts a watchdog, and it then says so.
         settings = self._settings = self.declare(
-            ControllerParameters, autostart=sim, watchdog=False
+            ControllerParameters,
+            autostart=sim,
+            watchdog=False,
+            command_topic=setup.task.command_topic,
         )
-        setup = self._setup = ConfiguredTask(self, settings.seed)
         self._task, self._armed = setup.task, settings.autostart
         if settings.is_rig:
             check_clearance(self._task)
@@ -59,7 +62,9 @@ class PolicyController(BaseNode):
         self._learner = LearnerLink(self, setup)
         self._rig = RigStatus(self, settings, self._task)
         self._resetter = Resetter(self, settings.reset_timeout, self._on_reset)
-        self._motors = CommandLink(self, settings, self._task)
+        self._motors = CommandLink(
+            self, settings, self._task, lambda: self._plant.estimator.positions
+        )
         self._plant = PlantLink(
             self,
             settings,
@@ -72,7 +77,7 @@ class PolicyController(BaseNode):
         self.create_service(SetBool, "enable", self._on_enable)
         self.every(0.02, self._supervise)
         if not settings.lockstep:
-            self.every(self._task.control_period, self._hold_zero)
+            self.every(self._motors.period, self._hold)
 
     def wind_down(self) -> None:
         self._is_leaving = True
@@ -82,7 +87,7 @@ class PolicyController(BaseNode):
 
     def stop(self) -> None:
         self._interrupt()
-        self._motors.close(self._may_hold_zero())
+        self._motors.close(self._may_hold())
         self._learner.flush()
 
     @property
@@ -98,6 +103,8 @@ class PolicyController(BaseNode):
         conflict = self._conflict() if request.data else None
         if not request.data:
             self._brake()
+        elif not (self._armed or conflict) and self._is_idle and not self._motors.is_driving:
+            self._motors.start_afresh(self._task)
         self._armed, response.success = request.data and not conflict, not conflict
         response.message = conflict.message() if conflict else "armed" if self._armed else "stopped"
         self._patience.renew()
@@ -107,24 +114,24 @@ class PolicyController(BaseNode):
         motion, estimator, self._motors.is_answered = self._motion, self._plant.estimator, True
         if motion is None:
             return
-        efforts = motion.step(estimator) if estimator.is_ready else None
-        if efforts is None:
+        commands = motion.step(estimator) if estimator.is_ready else None
+        if commands is None:
             self._step_simulator()
         elif self._plant.foreign_publishers():
             self._interrupt()
         else:
-            self._motors.send(efforts)
+            self._motors.send(commands)
             if motion.finished:
                 self._conclude(motion)
             elif isinstance(motion, Supervised):
-                self._publish_step(motion, efforts)
+                self._publish_step(motion, commands)
 
     def _step_simulator(self) -> None:
         """In lockstep, it moves only when it is commanded."""
         if self._settings.lockstep and self._motors.is_answered:
-            self._motors.send(self._motors.efforts)
+            self._motors.send_again()
 
-    def _publish_step(self, motion: Supervised, efforts: Floats) -> None:
+    def _publish_step(self, motion: Supervised, commands: Floats) -> None:
         if motion.is_stopping:
             self.report("braking")
         elif isinstance(motion.motion, Homing):
@@ -132,8 +139,8 @@ class PolicyController(BaseNode):
                 f"homing: {motion.motion.awaited}"
             )
         elif isinstance(motion.motion, Rollout):
-            self._action.publish(Float64(data=self._task.wiring.commands(efforts)[0]))
-            if (value := self._policy.value(motion.motion.controller.state)) is not None:
+            self._action.publish(Float64(data=self._task.rig_commands(commands)[0]))
+            if (value := self._policy.value(motion.motion.controller.feedback.state)) is not None:
                 self._value.publish(Float64(data=value))
 
     def _conclude(self, motion: RigCheck | Supervised) -> None:
@@ -151,7 +158,6 @@ class PolicyController(BaseNode):
             self._begin_episode()
 
     def _supervise(self) -> None:
-        self._motors.repeat_zero(self._is_idle)
         if self._motion is not None and self._motion.started:
             self._watch(self._motion)
         if self._is_leaving and self._motion is None:
@@ -163,6 +169,8 @@ class PolicyController(BaseNode):
                 self._interrupt(trouble)
             self._await_reset("waiting for the plant to answer `reset`")
         elif self._motion is None:
+            if self._motors.is_driving and not self._settings.lockstep:
+                return  # nothing slow may begin until `_hold` has brought it to rest
             self._learner.open_inbox()
             if refusal := self._learner.refusal:
                 self._learner.refusal = ""
@@ -267,6 +275,7 @@ class PolicyController(BaseNode):
 
     def _on_reset(self, answer: Any) -> None:
         self._plant.forget_states_before(answer)
+        self._motors.start_afresh(self._task)
         self._begin_episode()
         self._plant.hear_again()
 
@@ -293,29 +302,30 @@ class PolicyController(BaseNode):
             self._interrupt()
 
     def _disarm(self, stage: str, fault: Fault) -> None:
+        if fault.zero_is_safe:
+            self._motors.stop_with_zeros()
         self._interrupt(repeat=self._armed and self._motors.has_commanded)
         self._armed = False
         self._rig.fault = f"{stage}: {fault.message(self._setup.settings_for)}"
         self.error(self._rig.fault)
 
     def _interrupt(self, cause: str = "", repeat: bool = False) -> None:
-        if repeat or self._motors.efforts.any():
+        if repeat or self._motors.is_driving:
             self._motors.stop()
         if cause and not self._is_idle:
-            self.warn(f"{cause}: the effort is zero and the episode is dropped")
+            self.warn(f"{cause}: the rig is stopped and the episode is dropped")
         self._motion, self._zero_by = None, math.inf
         self._resetter.abandon()
 
-    def _may_hold_zero(self) -> bool:
+    def _may_hold(self) -> bool:
         """Not while the plant resets itself, nor while it may be somebody else's."""
         plant = self._plant
         if not (self._armed and self._is_idle and plant.has_spoken):
             return False
         return plant.rivals.is_sure and not (self._conflict() or plant.foreign_publishers())
 
-    def _hold_zero(self) -> None:
-        if self._may_hold_zero():
-            self._motors.send_zero()
+    def _hold(self) -> None:
+        self._motors.tick(self._is_idle, self._may_hold())
 
 
 def main() -> int:

@@ -32,8 +32,10 @@ DRAW_EVERY = 4.0  # s; in lockstep, drawing after every episode would cost more 
 class PolicyLearner(BaseNode):
     def __init__(self) -> None:
         super().__init__("policy_learner")
-        self._settings = self.declare(LearnerParameters)
-        self._setup = ConfiguredTask(self, self._settings.seed)
+        self._setup = ConfiguredTask(self)
+        self._settings = self.declare(
+            LearnerParameters, command_topic=self._setup.task.command_topic
+        )
         self._out = Path(self._settings.out or new_run_path(self._setup.name)).expanduser()
         self._current = self.create_publisher(UInt8MultiArray, "policy/current", latched())
         self._fitted = self.create_publisher(Float64MultiArray, "policy/parameters", latched())

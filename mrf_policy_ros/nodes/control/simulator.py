@@ -14,7 +14,7 @@ from visualization_msgs.msg import MarkerArray
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.markers import shape_marker
-from mrf_policy_ros.nodes.control.parameters import SimParameters
+from mrf_policy_ros.nodes.control.parameters import AT_REST, SimParameters
 from mrf_policy_ros.nodes.topics import backlog, to_stamp
 from mrf_policy_ros.robots.kinematics import link_poses
 from mrf_policy_ros.robots.outline import outlines
@@ -28,8 +28,10 @@ class Simulator(BaseNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        settings = self._settings = self.declare(SimParameters)
-        self._task, self._world = self._build(settings)
+        self._task, self._world = self._build(SimParameters.pick(self.given))
+        settings = self._settings = self.declare(
+            SimParameters, command_topic=self._task.command_topic
+        )
         self._resets = self._listeners = 0
         self._commanded_at = math.inf
         self._drawn_at = -math.inf
@@ -69,21 +71,35 @@ class Simulator(BaseNode):
         self._world.close()
 
     def _on_command(self, message: Float64MultiArray) -> None:
-        efforts, count = np.array(message.data), len(self._task.actuators)
-        if len(efforts) != count or not np.isfinite(efforts).all():
-            self.warn(f"a command must hold {count} finite effort(s); applying zero instead")
-            efforts = np.zeros(count)
-        self._world.command(efforts)
-        self._commanded_at = self._world.time if efforts.any() else math.inf
+        commands, count = np.array(message.data), len(self._task.actuators)
+        if len(commands) == count and np.isfinite(commands).all():
+            self._world.command(commands)
+            self._gate.last = self._task.task_commands(commands)
+            self._gate.passed(self._gate.last)
+            is_last = self._gate.is_at_rest or any(
+                each.label == AT_REST for each in message.layout.dim
+            )
+            self._commanded_at = math.inf if is_last else self._world.time
+        else:
+            self.warn(f"a command must hold {count} finite number(s); stopping instead")
+            self._brake()
         if not self._settings.speed:  # a rig's check and its braking need every state
             self._advance(self._task.control_period if self._settings.reset else self._state_period)
 
     def _on_tick(self) -> None:
         if self._world.time - self._commanded_at > self._settings.command_timeout:
-            self._world.command(np.zeros(len(self._task.actuators)))
-            self._commanded_at = math.inf
-            self.warn(f"watchdog: no command for {self._settings.command_timeout:g} s; effort is 0")
+            if math.isfinite(self._commanded_at):
+                self.warn(
+                    f"watchdog: no command for {self._settings.command_timeout:g} s; stopping"
+                )
+            self._brake()
         self._advance(self._state_period)
+
+    def _brake(self) -> None:
+        safe = self._gate.safe(self._world.state()[::2][self._task.driven], self._state_period)
+        assert safe is not None
+        self._world.command(self._task.rig_commands(safe))
+        self._commanded_at = math.inf if self._gate.is_at_rest else -math.inf
 
     def _greet_listeners(self) -> None:
         """In lockstep a state comes only once, so a newcomer needs to hear the last one again."""
@@ -103,7 +119,7 @@ class Simulator(BaseNode):
 
     def _restart(self) -> None:
         self._world.reset(np.random.default_rng([self._settings.seed, self._resets]))
-        self._commanded_at = math.inf
+        self._commanded_at, self._gate = math.inf, self._task.command_gate()
         self._advance(TIME_STEP)  # so that no state from before has the same stamp
 
     def _advance(self, seconds: float) -> None:

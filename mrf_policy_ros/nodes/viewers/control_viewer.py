@@ -20,8 +20,8 @@ from mrf_policy_ros.viewer.control.panels import episode_files
 class ControlViewer(Viewer):
     def __init__(self) -> None:
         super().__init__("control_viewer")
-        settings = self.declare(RunParameters)
-        self._setup = ConfiguredTask(self, settings.seed)
+        self._setup = ConfiguredTask(self)
+        settings = self.declare(RunParameters, command_topic=self._setup.task.command_topic)
         self._out = Path(settings.out).expanduser() if settings.out else None
         self._unseen_policy: UInt8MultiArray | None = None
         self.serve(self._setup.name, self._out, "policy_controller", can_stop=True)

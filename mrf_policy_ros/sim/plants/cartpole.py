@@ -26,7 +26,7 @@ def cartpole_world(plant: Plant, gui: bool = False) -> PlantWorld:
         place[0, 3] = (low + high) / 2
         zone = Shape("box", place, np.array([high - low, 0.04 * end, 0.04 * end]), color=_ROUGH)
         robot = replace(robot, links=(replace(track, visuals=(*track.visuals, zone)), *moving))
-    exact = Imperfections(0, 0, 0, plant.delay, 0)
+    exact = Imperfections(0, 0, 0, delay=plant.delay, encoder_steps=0)
     noise = Disturbances(
         plant.force_noise, plant.start_noise, plant.sensor_noise, plant.friction_at
     )

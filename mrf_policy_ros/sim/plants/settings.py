@@ -20,6 +20,15 @@ class Imperfections(Settings):
     bearing_friction: float = setting(
         0.001, "of a passive joint, as a share of gravity's largest pull on it", low=0, high=2
     )
+    dead_band: float = setting(
+        0.05, "of a voltage command, as a share of its limit", low=0, high=0.5
+    )
+    backlash: float = setting(
+        0.005,
+        "a servo's play, in rad, or as a share of a quarter of a slider's travel",
+        low=0,
+        high=0.2,
+    )
     delay: float = setting(0.01, "from a command to its effort, s", low=0, high=1)
     encoder_steps: int = setting(
         2048, "in a hinge's turn; a slider's step is 0.2 m over this. 0 is exact", low=0, high=2**30

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.robots.inertia import with_plausible_inertias
 from mrf_policy_ros.robots.kinematics import gravity_efforts, link_poses
 from mrf_policy_ros.robots.robot import Inertial, Joint, Link, Robot
 from mrf_policy_ros.robots.writer import urdf_text
+from mrf_policy_ros.sim.plants.motors import motor_for
 from mrf_policy_ros.sim.plants.settings import Imperfections
 from mrf_policy_ros.sim.world import connect, silenced
 
@@ -56,6 +58,11 @@ class PlantWorld:
             for index in range(client.getNumJoints(self._body))
         ]
         self._joints = [names.index(name) for name in task.joints]
+        loads = RigidBodyModel.from_urdf(replace(task, robot=self.robot)).driven_joints(task)
+        self.motors = [
+            motor_for(actuator, load, self.robot.movable[joint].effort_limit, flaws)
+            for joint, (actuator, _, load) in zip(task.driven, loads, strict=True)
+        ]
         self._add_friction(flaws, rng)
         reach = np.array([pose[:3, 3] for pose in link_poses(self.robot, task.start).values()])
         client.resetDebugVisualizerCamera(2 * np.ptp(reach, axis=0).max() + 0.4, 30, -15, reach[-1])
@@ -68,7 +75,10 @@ class PlantWorld:
     def reset(self, rng: np.random.Generator) -> None:
         """Puts the plant at its start, and forgets every command. Noise now comes from `rng`."""
         self._rng = rng
-        self._efforts: Floats = np.zeros(len(self._joints))
+        for motor, position in zip(
+            self.motors, self.task.start[self.task.driven].tolist(), strict=True
+        ):
+            motor.reset(position)
         self._pending.clear()
         self.place(self._disturbed(states_at(self.task.start), self._noise.start_noise))
 
@@ -76,31 +86,32 @@ class PlantWorld:
         for joint, (position, velocity) in zip(self._joints, state.reshape(-1, 2), strict=True):
             self._client.resetJointState(self._body, joint, position, velocity)
 
-    def command(self, efforts: Floats) -> None:
+    def command(self, commands: Floats) -> None:
         """Holds them from the plant's delay on."""
-        applied, commands = np.zeros(len(self._joints)), self.task.wiring.commands(efforts)
-        applied[self.task.driven] = self._disturbed(commands, self._noise.command_noise) * (
-            commands != 0
-        )
-        self._pending.append((self.ticks + self._delay, applied))
+        commands = self.task.task_commands(commands)
+        disturbed = self._disturbed(commands, self._noise.command_noise) * (commands != 0)
+        self._pending.append((self.ticks + self._delay, disturbed))
 
     def advance(self, seconds: float) -> None:
-        client, body, joints, friction_at = (
-            self._client,
-            self._body,
-            self._joints,
-            self._noise.friction_at,
-        )
+        client, body, joints = self._client, self._body, self._joints
+        friction_at, efforts = self._noise.friction_at, [0.0] * len(joints)
         # The client wraps a function anew at each look-up, which would cost more than the physics.
         drive, brake = client.setJointMotorControlArray, client.setJointMotorControl2
         read, step = client.getJointState, client.stepSimulation
         by_torque, by_velocity = client.TORQUE_CONTROL, client.VELOCITY_CONTROL
+        driven = list(zip(self.task.driven.tolist(), self.motors, strict=True))
         for _ in range(round(seconds / TIME_STEP)):
             while self._pending and self._pending[0][0] <= self.ticks:
-                self._efforts = self._pending.popleft()[1]
+                for motor, command in zip(
+                    self.motors, self._pending.popleft()[1].tolist(), strict=True
+                ):
+                    motor.command = command
+            for joint, motor in driven:
+                position, speed = read(body, joints[joint])[:2] if motor.reads_joint else (0, 0)
+                efforts[joint] = motor.give(position, speed, TIME_STEP)
             if friction_at:
                 brake(body, joints[0], by_velocity, force=friction_at(read(body, joints[0])[0]))
-            drive(body, joints, by_torque, forces=self._efforts)
+            drive(body, joints, by_torque, forces=efforts)
             step()
             self.ticks += 1
 
@@ -146,7 +157,7 @@ class PlantWorld:
         task, client = self.task, self._client
         poses = rng.uniform(-np.pi, np.pi, (50, len(task.joints)))
         dry = flaws.bearing_friction * np.abs(gravity_efforts(self.robot, poses)).max(axis=0)
-        dry[task.driven] = flaws.motor_friction * task.effort_limits
+        dry[task.driven] = [flaws.motor_friction * motor.rating for motor in self.motors]
         client.changeDynamics(self._body, -1, maxJointVelocity=1e4)
         for index, joint, friction in zip(self._joints, self.robot.movable, dry, strict=True):
             damping = joint.damping + _VISCOUS * friction

@@ -16,7 +16,7 @@ from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
 from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
-from mrf_policy_ros.control.policy import Controller, finite_vector
+from mrf_policy_ros.control.policy import Feedback, finite_vector
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.robots.robot import Robot
@@ -80,7 +80,7 @@ class CartPolePolicy(MechanismPolicy):
             state = model.step(state[None], force[None], held).states[0]
         return state
 
-    def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller:
+    def _feedback(self, task: Task, rng: np.random.Generator | None) -> Feedback:
         return StateFeedback(self, task, rng or self._rng)
 
     def parameters(self) -> dict[str, Floats]:
@@ -184,14 +184,14 @@ class PlannerPolicy(CartPolePolicy):
         }
 
 
-class StateFeedback(Controller):
+class StateFeedback(Feedback):
     """Runs a policy behind the limiter. The observer supplies velocities that the rig does not."""
 
     def __init__(self, policy: CartPolePolicy, task: Task, rng: np.random.Generator) -> None:
         super().__init__(task)
         self._policy, self._rng, period = policy, rng, task.control_period
         drives, fitted = policy.drives, policy.fitted
-        self._model = drives.applied(policy.dynamics) if drives and not fitted else policy.dynamics
+        self._model = policy.local_model(task).dynamics
         # The limiter counts on no friction, which may end where the cart has not yet been. So it
         # overrates speeds, which the planner's own look-ahead already keeps below the limit.
         slack = 1.5 if isinstance(policy, PlannerPolicy) else 1.1
@@ -208,7 +208,7 @@ class StateFeedback(Controller):
             Observer(fitted.model, fitted.noise) if fitted and policy.is_fitted else None
         )
 
-    def command(self, estimator: StateEstimator) -> Floats:
+    def efforts(self, estimator: StateEstimator) -> Floats:
         observer, self.state = self._observer, estimator.state()
         if observer and np.isnan(estimator.velocities).any():
             observer.update(estimator)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.objectives.objective import Rest
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.wiring import Wiring
@@ -77,7 +78,7 @@ class CartPole(Settings):
         return Task(
             robot=cartpole_robot(names, Sizes.guessed(self.max_force), self.track_half_length),
             joints=names,
-            actuators={joints.cart_joint: self.max_force},
+            actuators={joints.cart_joint: Effort(self.max_force)},
             sliders=np.array([True, False]),
             start=np.array([0, np.pi]),
             objective=Rest(np.array([np.nan, 0])),

@@ -70,7 +70,7 @@ class ControlPage:
         self._frames += 1
         if self._samples and self._frames % _FRAMES_A_CHART == 0:
             times, readings, commands = map(np.array, zip(*self._samples, strict=True))
-            efforts = wiring.commands(commands)
+            efforts = self._task.task_commands(commands)
             # uPlot loses its ticks if it is resized as data arrives. A new extent rebuilds it.
             extent = -_WINDOW, 1e-6 * (self._frames // _FRAMES_A_REBUILD % 2)
             self._motion.show(extent, times - self._now, wiring.positions(readings), efforts, now=0)

@@ -25,13 +25,18 @@ def episode_files(folder: Path) -> list[Path]:
 
 
 class MotionPanel:
-    """A chart for each actuator's effort and each joint's position."""
+    """A chart for each actuator's command and each joint's position."""
 
     def __init__(self, server: PageServer, task: Task) -> None:
         self._task = task
         limit, goal = curve(RED, dash=(4, 4)), curve(GREEN, dash=(2, 3))
         series = limit, limit, goal, curve(BLUE), dots(BLUE)
-        titles = [f"Effort of {task.joints[j]}, {_units(task, j)[1]}" for j in task.driven]
+        titles = [
+            f"{kind.name.capitalize()} sent to {name}, {kind.unit(is_slider)}"
+            for (name, kind), is_slider in zip(
+                task.actuators.items(), task.sliders[task.driven], strict=True
+            )
+        ]
         titles += [f"{name}, {_units(task, j)[0]}" for j, name in enumerate(task.joints)]
         with server.add_side_panel("Motion"):
             Text(server.gui, Line("Against seconds. Limits are red, and goals green.", "faint"))
@@ -45,7 +50,7 @@ class MotionPanel:
         turning = np.unwrap(positions, axis=0) - first + task.start + wrapped(first - task.start)
         positions = np.where(task.wraps, turning, positions)
         nearest_goals = positions[-1] + wrapped(task.goal - positions[-1])
-        levels = [(-most, most, np.nan) for most in task.effort_limits]
+        levels = [(low, high, np.nan) for low, high in task.command_bounds]
         levels += zip(*task.limits.T, np.where(task.wraps, nearest_goals, task.goal), strict=True)
         columns = np.hstack([efforts, positions])
         stride = 1 + len(times) // _MOST_SAMPLES

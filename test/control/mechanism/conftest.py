@@ -3,8 +3,7 @@ import functools
 import pytest
 
 from mrf_policy_ros.control import Log, fit
-from support.mujoco_plant import MujocoPlant
-from support.other_mechanisms import named_task
+from support.driven_rigs import named_plant
 
 
 @pytest.fixture(scope="session")
@@ -13,8 +12,8 @@ def learned(tmp_path_factory):
 
     @functools.cache
     def learned(name, delay):
-        task = named_task(name, tmp_path_factory.mktemp(name))
-        plant = MujocoPlant(task, seed=1, delay=delay)
+        plant = named_plant(name, tmp_path_factory.mktemp(name), seed=1, delay=delay)
+        task = plant.task
         log = Log(*plant.run(fit(task, [], seed=1).controller()))
         assert not plant.passed_limit
         return plant, log, fit(task, [log], seed=1)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.control import Log, fit
+from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.loading import load_policy
@@ -13,7 +14,15 @@ from mrf_policy_ros.tasks.mechanisms import BUILT_IN
 from support.mujoco_plant import MujocoPlant, holds
 from support.other_mechanisms import named_task
 
-NAMES = (*BUILT_IN, "reaction_wheel", "ball_and_beam", "lift_and_boom")
+NAMES = (
+    *BUILT_IN,
+    "reaction_wheel",
+    "ball_and_beam",
+    "lift_and_boom",
+    "pwm_cart",
+    "servo_arm",
+    "mixed_gantry",
+)
 
 
 @pytest.mark.parametrize(("name", "delay"), [*((name, 0.01) for name in NAMES), ("furuta", 0.03)])
@@ -23,7 +32,9 @@ def test_the_second_episode_holds_the_goal(learned, name, delay):
     times, positions, _ = plant.run(load_policy(policy.to_bytes()).controller())
     assert holds(policy.task, times, positions)
     assert not plant.passed_limit
-    assert policy.dynamics.delay == pytest.approx(delay, abs=0.003)
+    assert not plant.lost_steps
+    if not plant.task.following.any():  # whose own lag cannot be told from a delay
+        assert policy.dynamics.delay == pytest.approx(delay, abs=0.003)
     assert policy.warnings == ()
 
 
@@ -69,7 +80,7 @@ def test_a_weight_trades_one_term_for_another(learned):
 
 def test_with_too_weak_a_motor_it_says_so_and_explores(learned):
     plant, log, _ = learned("furuta", 0.01)
-    policy = fit(replace(plant.task, actuators={"shoulder": 0.0006}), [log])
+    policy = fit(replace(plant.task, actuators={"shoulder": Effort(0.0006)}), [log])
     (warning,) = policy.warnings
     assert "no plan reaches the goal" in warning
     assert "the effort limit of shoulder, 0.0006 N m, is too low" in warning

@@ -109,7 +109,7 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         (Log(np.roll(TIMES, 9), POSITIONS, EFFORTS), "time runs backwards, from 0.99 to 0"),
         (Log(TIMES.round(1), POSITIONS, EFFORTS), "time stands still in 89 rows"),
         (Log(TIMES, 0 * POSITIONS, EFFORTS), "nothing moves"),
-        (Log(TIMES, POSITIONS, 0 * EFFORTS), "every effort in the log is 0"),
+        (Log(TIMES, POSITIONS, 0 * EFFORTS), "every command in the log is 0"),
         (Log(TIMES, POSITIONS.T, EFFORTS), "a column for each of: shoulder, pendulum"),
         (Log(TIMES[:5], POSITIONS[:5], EFFORTS[:5]), "12 rows or more"),
     ],

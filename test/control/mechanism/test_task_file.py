@@ -55,7 +55,7 @@ wiring:
     assert task.speed_limits.tolist() == [np.inf, 30]
     assert (task.start[0], task.control_period, task.weights) == (1, 0.005, {"time": 2})
     assert task.wiring.positions(np.array([1, 90])) == pytest.approx([1, 1.5705])
-    assert task.wiring.commands(np.ones(1)) == [-1]
+    assert task.rig_commands(np.ones(1)) == [-1]
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ def cost_record(scales: Scales, equilibrium: Equilibrium, dt: float, **fields: A
     lower, upper, below, above = _soft_limits(scales)
     common = {
         "dt": dt,
-        "substeps": math.ceil(dt / max(_LONGEST_STEP, 0.3 / scales.frequencies[1])),
+        "substeps": math.ceil(
+            dt / min(max(_LONGEST_STEP, 0.3 / scales.frequencies[1]), scales.longest_step)
+        ),
         "driven": task.driven,
         "max_effort": task.effort_limits,
         "target": equilibrium.state,

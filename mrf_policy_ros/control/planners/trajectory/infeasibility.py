@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.model.rigid_body import sample_poses
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
@@ -122,7 +123,7 @@ def _limit_in_words(task: Task, is_speed: int, joint: int, reached: Floats) -> s
 
 
 def _weak_motors(task: Task, plan_for: Planning) -> Iterator[str]:
-    stronger = {name: _LIFT * limit for name, limit in task.actuators.items()}
+    stronger = {name: Effort(_LIFT * each.limit) for name, each in task.actuators.items()}
     if plan := plan_for(replace(task, actuators=stronger)):
         shares = np.abs(plan.trajectory.efforts).max(axis=0) / task.effort_limits
         if (shares > _NEAR).any():
@@ -138,8 +139,7 @@ def _saturated_motors(cost: MotionCost, plan: Plan) -> Iterator[str]:
 
 def _weakness(task: Task, joint: int) -> str:
     name = task.joints[joint]
-    limit = f"{task.actuators[name]:g} {effort_unit(task, joint)}"
-    return f"the effort limit of {name}, {limit}, is too low"
+    return f"{task.actuators[name].limit_in_words(name, task.sliders[joint])} is too low"
 
 
 def _friction(scales: Scales, rocking: float) -> Iterator[str]:

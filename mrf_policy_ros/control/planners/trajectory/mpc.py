@@ -36,7 +36,7 @@ class MPCProblem:
     @classmethod
     def towards(cls, scales: Scales, target: Equilibrium) -> "MPCProblem":
         period = scales.task.control_period
-        longest = 0.4 / scales.frequencies[1]
+        longest = min(0.4 / scales.frequencies[1], scales.longest_step)
         # Where it can, an iteration is spread over two control steps or more, to keep each short.
         wanted = min(max(_HORIZON * scales.period / _KNOTS, 2 * period), longest)
         stride = max(round(wanted / period), 1)

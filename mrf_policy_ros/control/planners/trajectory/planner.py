@@ -82,6 +82,7 @@ class TrajectoryPlanner:
     def _random_try(self, cost: MotionCost, horizon: float) -> IterativeLQR:
         scales = cost.scales
         dt = max(scales.knot_period(horizon), 0.35 / scales.frequencies[1], horizon / 120)
+        dt = min(dt, max(scales.longest_step, scales.task.control_period))
         knots, start = math.ceil(horizon / dt) + 1, scales.start
         noise = self.rng.normal(size=(knots, len(start.efforts)))
         noise = gaussian_filter1d(noise, 0.5 / scales.rate / dt, axis=0)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.exploration.explorer import Explorer
 from mrf_policy_ros.control.log import checked_rows, checked_times
+from mrf_policy_ros.control.model.conversion import effort_model
 from mrf_policy_ros.control.model.identification import Identification
-from mrf_policy_ros.control.model.local import DriveEstimate
 from mrf_policy_ros.control.model.newton_euler import MAX_JOINTS
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel, map_start
 from mrf_policy_ros.control.model.scales import Scales
@@ -19,9 +19,9 @@ from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.control.planners.trajectory.mpc import MPCProblem
 from mrf_policy_ros.control.planners.trajectory.tracking import Tracker
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
-from mrf_policy_ros.control.policy import Controller, ControlPolicy, finite_vector
+from mrf_policy_ros.control.policy import ControlPolicy, Feedback, finite_vector
 from mrf_policy_ros.control.report import describe_model, describe_plan
-from mrf_policy_ros.control.rig.homing import HomingController
+from mrf_policy_ros.control.rig.homing import HomingFeedback
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.storage.archive import Archive
 
@@ -47,31 +47,33 @@ class MechanismPolicy(ControlPolicy):
     def is_fitted(self) -> bool:
         return self.fitted is not None
 
-    def _controller(self, task: Task, rng: np.random.Generator | None) -> Controller:
+    def _feedback(self, task: Task, rng: np.random.Generator | None) -> Feedback:
         if self.fitted and self.trajectory:
-            return Tracker(task, self._scales, self.fitted.noise, self._recovery, self.trajectory)
-        known = DriveEstimate(np.ones(len(task.driven)), self.dynamics.delay)
-        return Explorer(task, self._scales, rng or self._rng, known if self.fitted else self.drives)
+            noise = self.fitted.by_effort.noise
+            return Tracker(task, self._scales, noise, self._recovery, self.trajectory)
+        # A drive that sets its joint's motion has no strength to be in doubt.
+        exact = self.task.following[task.driven]
+        measured = exact | bool(self.fitted or self.drives)
+        return Explorer(task, self._scales, rng or self._rng, measured, exact)
 
-    def homing(self, task: Task) -> Controller:
+    def _homing_feedback(self, task: Task) -> Feedback:
         """A wheel, whose position the goal leaves out, comes to rest anywhere."""
-        if self.fitted:
-            return HomingController(task, self._scales, self.fitted.noise, self._homing)
-        return HomingController.before_a_fit(task, self.dynamics, self.drives)
+        noise = self.fitted.by_effort.noise if self.fitted else None
+        return HomingFeedback(task, self._scales, noise, self._homing)
 
     def simulate(
         self, positions: ArrayLike, velocities: ArrayLike, times: ArrayLike, efforts: ArrayLike
     ) -> Floats:
         """The model's positions (times, joints), from the given ones at the first of `times`.
 
-        Each row of `efforts` is sent at its time. The first is taken to have been sent before, too.
+        Each row of commands, `efforts`, is sent at its time. The first was sent before, too.
         """
         task, wiring, times = self.task, self.task.wiring, checked_times(times)
         state = states_at(
             wiring.positions(finite_vector("positions", positions, task.joints)[wiring.sources]),
             wiring.velocities(finite_vector("velocities", velocities, task.joints)[wiring.sources]),
         )
-        sent = wiring.commands(checked_rows("efforts", efforts, times, list(task.actuators)))
+        sent = task.task_commands(checked_rows("efforts", efforts, times, list(task.actuators)))
         states = self.dynamics.simulate(state, times, times[: len(sent)], sent)
         return wiring.readings(states[:, ::2])[:, np.argsort(wiring.sources)]
 
@@ -89,6 +91,9 @@ class MechanismPolicy(ControlPolicy):
                 f"{name}_bias": model.load_map[joint],
                 f"{name}_range": np.array([low, low + task.travel[joint]]),
             }
+        for (name, actuator), drive in zip(task.actuators.items(), model.drives, strict=True):
+            for field in actuator.unknowns or ("dead_band",) * bool(drive.dead_band):
+                parameters[f"{name}_{field}"] = np.array([getattr(drive, field)])
         return parameters
 
     def describe(self) -> str:
@@ -114,10 +119,13 @@ class MechanismPolicy(ControlPolicy):
             raise ValueError("its task does not fit its robot")
         planned = "plan_states" in archive.arrays
         fitted = planned or "inertials" in archive.arrays
+        fit = Identification.from_archive(archive, task) if fitted else None
         return dict(
             task=task,
-            fitted=Identification.from_archive(archive, task) if fitted else None,
-            trajectory=Trajectory.from_archive(archive, task) if planned else None,
+            fitted=fit,
+            trajectory=Trajectory.from_archive(archive, fit.by_effort.model.task)
+            if fit and planned
+            else None,
             seed=abs(int(archive.meta["seed"])),
             warnings=tuple(map(str, archive.meta["warnings"])),
             **cls.run_fields(archive),
@@ -130,7 +138,7 @@ class MechanismPolicy(ControlPolicy):
 
     @cached_property
     def _scales(self) -> Scales:
-        return Scales(self.dynamics)
+        return Scales(effort_model(self._best_model))
 
     @cached_property
     def _homing(self) -> MPCProblem:

@@ -12,7 +12,7 @@ from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
 from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
-from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.policy import Feedback
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
 
@@ -25,7 +25,7 @@ _LOOK_EVERY = 0.035  # s, for a knot at which to join
 _CHECKED_EFFORT = 0.85  # of the limit
 
 
-class Tracker(Controller):
+class Tracker(Feedback):
     """Settles until the trajectory is within reach, anywhere along it."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Tracker(Controller):
     def is_tracking(self) -> bool:
         return self._mpc is None
 
-    def command(self, estimator: StateEstimator) -> Floats:
+    def efforts(self, estimator: StateEstimator) -> Floats:
         self._observer.update(estimator)
         self.state = self._observer.state.copy()
         self.state[::2] = estimator.positions

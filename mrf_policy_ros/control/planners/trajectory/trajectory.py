@@ -1,7 +1,7 @@
 """A planned motion with the time-varying LQR that tracks it, and that ends in the goal's LQR."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,6 +70,13 @@ class Trajectory:
         deviations = self.deviation(state, self.states)
         costs = (np.einsum("kij,kj->ki", self.values, deviations) * deviations).sum(axis=1)
         return int(costs.argmin()), float(costs.min())
+
+    def rescaled(self, task: Task) -> "Trajectory":
+        """For a new fit of drives of unknown gain, whose efforts have another scale."""
+        ratios = task.effort_limits / self.task.effort_limits
+        return replace(
+            self, task=task, efforts=ratios * self.efforts, gains=ratios[:, None] * self.gains
+        )
 
     def to_arrays(self) -> dict[str, Floats]:
         arrays = {name: getattr(self, name) for name in ("states", "efforts", "gains", "values")}
