@@ -30,7 +30,9 @@ def test_a_breakdown_is_named_and_its_episode_is_never_balanced(learned):
 
 def test_an_encoder_that_freezes_at_speed_in_mid_travel_is_a_crash_but_no_end_stop():
     bench = cart(plant={"friction": 0.0})
-    model = replace(bench.policy, drives=DriveEstimate(np.array([5 / 6]), 0.0)).local_model(bench.task)
+    model = replace(bench.policy, drives=DriveEstimate(np.array([5 / 6]), 0.0)).local_model(
+        bench.task
+    )
     bench.plant.world.place(np.array([-0.55, 3.0, np.pi, 0]))
     bench.run(motion := Supervised(None, model), {0.22: lambda _: vars(bench).update(frozen=(0,))})
     assert motion.fault.crash
