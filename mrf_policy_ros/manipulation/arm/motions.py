@@ -126,18 +126,20 @@ class MotionSearch:
             for joint in joints
         ]
         body = near.body
-        room = min(body.fingertips - grasp.standoff - _LEAST_HOLD, body.excess + _MOST_SETBACK)
+        depth = body.fingertips - grasp.standoff
+        room = min(depth - _LEAST_HOLD, body.excess + _MOST_SETBACK)
+        room = max(room, depth - _MOST_SETBACK) if self._arm.hand.fixed_finger else room
         for turn, pose in enumerate(poses):
             setbacks = np.arange(0, max(room, _SETBACK_STEP), _SETBACK_STEP)
             for setback, aside in itertools.product(setbacks, self._asides(near, grasp, pose)):
                 shift, shifted = np.array([0, aside, -setback]), pose.copy()
                 shifted[:3, 3] = moved(pose, shift)
                 line = line_poses(self._arm, shifted, -pose[:3, 2], grasp.approach_distance)
-                if side := self._arm.hand.fixed_finger:  # it needs room, as an opening one has
-                    nearer = shifted.copy()
-                    nearer[:3, 3] -= side * _BESIDE * pose[:3, 1]
-                    line = np.concatenate([line, nearer[None]])
-                if near.admits_hand(line) and all(each.admits_hand(line[:1]) for each in closing):
+                if self._arm.hand.fixed_finger:  # its slanting fingers must not wedge the part
+                    either_side = np.array([shifted, shifted])
+                    either_side[:, :3, 3] += np.outer([_BESIDE, -_BESIDE], pose[:3, 1])
+                    line = np.concatenate([either_side, line])
+                if near.admits_hand(line) and all(each.admits_hand(shifted[None]) for each in closing):
                     yield turn, shift, shifted
                     break
 

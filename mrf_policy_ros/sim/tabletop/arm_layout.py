@@ -8,7 +8,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import LOOSE, SLACK, solve
-from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, HEIGHT, WIDTH
+from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, HEIGHT, WIDTH, rasterise
 from mrf_policy_ros.sim.tabletop.shapes import Solid, rigid, transform
 
 _NEAREST, _HEADROOM = 0.3, 0.2  # m from the base to an object, and of a hand's way down to it
@@ -20,9 +20,13 @@ _SEEDS = 12  # postures from which the reach is tried
 class Layout:
     """In reach is the `ring` of distances from the base where the hand can come straight down."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, at_home: Solid) -> None:
+        """`at_home` is the arm's surface, which hides some of the table."""
         self._arm, self.height = arm, float(arm.base[2] + arm.table_height)
         self._to_camera = np.linalg.inv(arm.cloud_pose("", arm.home))
+        seen = at_home.transformed(self._to_camera)
+        depth, faces = rasterise(seen.vertices, seen.faces)
+        self._hidden_from = np.where(faces < 0, np.inf, np.nan_to_num(depth))
         self.ring = self._reach()
 
     def vacancy(self, solid: Solid, others: list[Floats], rng: Generator) -> Floats | None:
@@ -49,17 +53,17 @@ class Layout:
     def _admits(self, points: Floats) -> bool:
         flat, place = points[:, :2], self._arm.place
         radii = np.linalg.norm(flat - self._arm.base[:2], axis=1)
-        seen = transform(self._to_camera, points)
-        return bool(
-            self.ring[0] <= radii.min() <= radii.max() <= self.ring[1]
-            and (
-                np.abs(seen[:, :2]) < np.array([WIDTH, HEIGHT]) / 2 / FOCAL_LENGTH * seen[:, 2:]
-            ).all()
-            and (
-                place is None
-                or np.linalg.norm(flat.mean(axis=0) - place[:2]) > _FROM_PLACE * self._arm.scale
-            )
-        )
+        if not self.ring[0] <= radii.min() <= radii.max() <= self.ring[1]:
+            return False
+        gap = np.inf if place is None else np.linalg.norm(flat.mean(axis=0) - place[:2])
+        return bool(gap > _FROM_PLACE * self._arm.scale) and self._are_in_view(points)
+
+    def _are_in_view(self, points: Floats) -> bool:
+        seen, size = transform(self._to_camera, points), np.array([WIDTH, HEIGHT])
+        if not (np.abs(seen[:, :2]) < size / 2 / FOCAL_LENGTH * seen[:, 2:]).all():
+            return False
+        columns, rows = (FOCAL_LENGTH * seen[:, :2] / seen[:, 2:] + size / 2).astype(int).T
+        return bool((seen[:, 2] < self._hidden_from[rows, columns]).all())
 
     def _reach(self) -> Floats:
         arm, (x, y) = self._arm, self._arm.hand_pose(self._arm.home)[:2, 3] - self._arm.base[:2]

@@ -38,7 +38,9 @@ class ArmTable(Tabletop):
 
     def __init__(self, arm: Arm, settings: ArmSimSettings) -> None:
         self.arm, self._settings, self._supply = arm, settings, Supply(settings)
-        self._layout = Layout(arm)
+        poses = arm.link_poses(arm.home)
+        solids = (solid.transformed(poses[name]) for name, solid in self._collision_solids)
+        self._layout = Layout(arm, reduce(operator.add, solids))
         top, side = np.append(arm.base[:2], self._layout.height), 1.2 * arm.reach
         box = block(top - (side, side, 0.04), top + np.array([side, side, 0]))
         super().__init__(box, settings.gui)
