@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.collisions import Checker
+from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     LOOSE,
     SLACK,
@@ -55,11 +56,23 @@ def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing |
         carry = find_path(carrying, lifted, descent[0])
         if carry is None:
             continue
+        empty = _beside_placed(empty, carrying, descent[-1], retreat[-1])
         turns = _shedding(empty, retreat[-1], rng)
         start = turns[0][-1] if turns else retreat[-1]
         if (back := find_path(empty, start, arm.home)) is not None:
             return Placing(carry, descent, empty.fingers, retreat, (*turns, back))
     return None
+
+
+def _beside_placed(empty: Checker, carrying: Checker, release: Floats, away: Floats) -> Checker:
+    """With the object that was let go among the obstacles, once the hand is `away` from it."""
+    assert carrying.held is not None
+    scene = empty.obstacles
+    points = moved(empty.body.arm.hand_pose(release), carrying.held.points)
+    fallen = points - scene.table.height(points).min() * scene.table.normal
+    placed = Part.hull_of("the object at `place`", fallen)
+    beside = replace(empty, obstacles=replace(scene, boxes=(*scene.boxes, placed)))
+    return beside if beside.is_free(away) else empty
 
 
 def _shedding(empty: Checker, posture: Floats, rng: Generator) -> list[Floats]:
