@@ -70,6 +70,12 @@ class MujocoMechanism:
         self.plant.reset()
         self.efforts = self.task.servos * self.task.start[self.task.driven]
 
+    def place(self, positions):
+        self.plant.data.qpos[self.plant.order] = positions
+        self.efforts = self.task.servos * positions[self.task.driven]
+        for joint, drive in self.plant.drives.items():
+            drive.reset(positions[joint])
+
     def command(self, efforts):
         self.efforts = efforts
 
