@@ -74,6 +74,11 @@ class Task(JointSpace):
         return np.array([kind is not None and kind.sets_motion for kind in kinds])
 
     @cached_property
+    def exact(self) -> Bools:
+        """(actuators,) see `Actuator.is_exact`."""
+        return np.array([actuator.is_exact for actuator in self.actuators.values()])
+
+    @cached_property
     def servos(self) -> Bools:
         """(actuators,) those whose command is a position."""
         return np.array([actuator.is_servo for actuator in self.actuators.values()])

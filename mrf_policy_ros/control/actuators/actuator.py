@@ -52,6 +52,11 @@ class Actuator(abc.ABC):
     is_servo: ClassVar[bool] = False  # whether a command is a position, in the readings' unit
 
     @property
+    def is_exact(self) -> bool:
+        """Whether its joint does just what is planned, with no friction or load to get wrong."""
+        return self.sets_motion
+
+    @property
     def entry(self) -> Any:
         """As a task file gives it."""
         given = {field.name: getattr(self, field.name) for field in fields(self) if field.init}

@@ -55,6 +55,10 @@ class EquivalentEffort(Effort):
 
     actual: Actuator
 
+    @property
+    def is_exact(self) -> bool:
+        return self.actual.is_exact
+
     def limit_in_words(self, joint: str, is_slider: bool) -> str:
         return self.actual.limit_in_words(joint, is_slider)
 

@@ -14,6 +14,7 @@ from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task, states_at
 
 _TONES = 16
+_SERVO_TONE = 20.0  # rad/s, up to which a drive's own loop must be stirred for its lag to show
 _LOUDEST = 0.35 / math.sqrt(_TONES / 2)  # each tone, when the noise deviates by 35% of the limit
 _EXCURSION = 0.22  # of the room to a limit, as a deviation that the model predicts
 _CALM, _WILD = 0.4, 0.6  # shares of that room, below and above which the noise grows and shrinks
@@ -25,11 +26,11 @@ class Explorer(Feedback):
     """Smooth noise, over feedback that keeps it near the start.
 
     The model only sets the noise's first level. That then follows what the joints really do.
-    Nor are the motors' strengths trusted, unless they are `measured` or `exact` (actuators,).
+    Nor are the motors' strengths trusted, unless they have been `measured`.
     """
 
     def __init__(
-        self, task: Task, scales: Scales, rng: np.random.Generator, measured: Bools, exact: Bools
+        self, task: Task, scales: Scales, rng: np.random.Generator, measured: bool
     ) -> None:
         super().__init__(task)
         self._scales, self._centre = scales, task.start.copy()
@@ -40,9 +41,9 @@ class Explorer(Feedback):
         self._room = np.where(np.isfinite(room), np.maximum(room, 0.05 * task.travel), task.travel)
         self._room[task.wraps] = np.inf
         self._top_speeds = np.minimum(task.speed_limits, 5 * scales.speeds)
-        self._tether = Tether.around(scales, self._centre, self._room, bool(exact.any()))
+        self._tether = Tether.around(scales, self._centre, self._room)
         self._limiter = Limiter(task, scales.model, 2 * (LAG + task.control_period), trust=0.3)
-        self._drives = SoftStart(scales, measured | self._tether.bears_a_load, exact)
+        self._drives = SoftStart(scales, measured or self._tether.bears_a_load)
         self._watched = _affected(scales, self._centre)
         self._began = self._time = math.nan
         self._bearing = scales.start.efforts.copy()  # learns what the URDF's weights miss
@@ -96,7 +97,8 @@ class Explorer(Feedback):
         """Chooses the tones, and their amplitudes by the linearised model's response to them."""
         task, scales, driven = self.task, self._scales, self.task.driven
         lowest = 0.3 * scales.rate
-        highest = min(2 * scales.frequencies[1], 0.5 / task.control_period)
+        highest = np.maximum(2 * scales.frequencies[1], _SERVO_TONE * task.exact)
+        highest = np.minimum(highest, 0.5 / task.control_period)
         places = (np.arange(_TONES)[:, None] + rng.random(self._tones.shape)) / _TONES
         self._tones = lowest * (highest / lowest) ** places
         self._phases = rng.uniform(0, 2 * np.pi, self._tones.shape)

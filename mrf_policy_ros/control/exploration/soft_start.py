@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Bools, Floats
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.drive_estimate import estimate_drives
 from mrf_policy_ros.control.model.scales import Scales
 
@@ -22,15 +22,14 @@ _KEPT = 3.0  # s of the record
 class SoftStart:
     """Divides efforts by its present belief of each motor's `strength`.
 
-    Unless a motor is `trusted`, that starts far too high, and falls until the joint answers. For
-    one that is `exact`, it stays 1. Both are (actuators,).
+    Unless the motors are `trusted`, that starts far too high, and falls until the joint answers.
     """
 
-    def __init__(self, scales: Scales, trusted: Bools, exact: Bools) -> None:
+    def __init__(self, scales: Scales, trusted: bool) -> None:
         self._model, task = scales.model, scales.task
         self._span = min(0.4 / scales.frequencies[1], 0.15)
-        self.searching, self._exact = ~trusted, exact
-        self.strength, self.delay = np.where(trusted, 1.0, DOUBT), scales.model.delay
+        self.searching = ~(trusted | task.exact)
+        self.strength, self.delay = np.where(self.searching, DOUBT, 1.0), scales.model.delay
         self._record = np.zeros(
             (math.ceil(_KEPT / task.control_period), 1 + len(task.joints) + len(task.driven))
         )
@@ -58,7 +57,7 @@ class SoftStart:
             record = self._times[kept], self._positions[kept], self._commands[kept]
             estimate = estimate_drives(self._model, *record, self._span)
             known = np.isfinite(estimate.strength)
-            self.strength = np.where(known & ~self._exact, estimate.strength, self.strength)
+            self.strength = np.where(known & ~task.exact, estimate.strength, self.strength)
             self.delay, self._estimated_at = estimate.delay if known.any() else self.delay, time
 
     def ahead(self, state: Floats) -> Floats:

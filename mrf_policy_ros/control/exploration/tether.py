@@ -27,10 +27,10 @@ class Tether:
         return bool(self.integral.any())
 
     @classmethod
-    def around(cls, scales: Scales, centre: Floats, room: Floats, is_stiff: bool) -> "Tether":
+    def around(cls, scales: Scales, centre: Floats, room: Floats) -> "Tether":
         """A spring and a damper on the driven joints, or LQR if a passive one would run off.
 
-        So would one that swings from a drive that `is_stiff`, and takes none of its energy.
+        So would one that swings from a stepper or a servo, which takes none of its energy.
         """
         task, driven = scales.task, scales.task.driven
         among, mobility = np.ix_(driven, driven), scales.model.mobility(centre[None])[0]
@@ -41,7 +41,7 @@ class Tether:
         spring[:, scales.cyclic], damper[:, driven] = 0.0, 1.4 * rate * inertia
         stiffness[driven] += spring
         falls = np.linalg.eigvals(mobility @ stiffness).real.min() < -((0.05 * scales.rate) ** 2)
-        if (falls or is_stiff) and np.isfinite(task.limits[task.passive]).any():
+        if (falls or task.exact.any()) and np.isfinite(task.limits[task.passive]).any():
             regulator = _BALANCING.steady(scales, scales.start, scales.knot_period(0.0))
             return cls(regulator.gains, 0 * spring)
         return cls(-states_at(spring, damper), -loaded * rate / 5 * spring)

@@ -16,7 +16,7 @@ from mrf_policy_ros.control.model.integration import inverse_dynamics
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.task import Task
 
-_HEAVY = 1000.0  # times the joint's own inertia
+_HEAVY = 1e5  # times the joint's own inertia
 _LEASH, _LEASH_TIME = (
     0.1,
     0.3,

@@ -47,7 +47,9 @@ class Scales:
         squares = np.abs(np.linalg.eigvals(model.mobility(poses) @ [*map(self.stiffness, poses)]))
         reach = task.effort_limits / (self._inertia * self.positions)[task.driven]
         # With little or no gravity to swing it, the motors set the pace, as the period allows.
-        driven = min(np.sqrt(reach.min()), 0.06 / max(task.control_period, model.delay / 2))
+        # A delay hardly matters to joints whose motion through it is known.
+        lag = max(task.control_period, model.delay / (8 if task.exact.all() else 2))
+        driven = min(np.sqrt(reach.min()), 0.06 / lag)
         swings = np.sqrt(squares[squares > max(0.02 * squares.max(), (0.2 * driven) ** 2)])
         return np.array([swings.min(), swings.max()] if len(swings) else [driven, driven])
 

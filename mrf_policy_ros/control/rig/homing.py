@@ -67,7 +67,7 @@ class Breakaway:
     """An effort in the feedback's direction, which grows for as long as a joint is stuck."""
 
     def __init__(self, task: Task, scales: Scales) -> None:
-        self._task, self._seed = task, _SEED * scales.efforts
+        self._task, self._seed = task, _SEED * scales.efforts * ~task.exact
         self._patience, self._memory = _STUCK_AFTER + scales.model.delay, scales.period / 2
         self._anchors, self._moved_at = np.full((2, len(task.driven)), np.nan)
         self._sizes, self._usual = np.zeros((2, len(task.driven)))

@@ -51,10 +51,7 @@ class MechanismPolicy(ControlPolicy):
         if self.fitted and self.trajectory:
             noise = self.fitted.by_effort.noise
             return Tracker(task, self._scales, noise, self._recovery, self.trajectory)
-        # A drive that sets its joint's motion has no strength to be in doubt.
-        exact = self.task.following[task.driven]
-        measured = exact | bool(self.fitted or self.drives)
-        return Explorer(task, self._scales, rng or self._rng, measured, exact)
+        return Explorer(task, self._scales, rng or self._rng, bool(self.fitted or self.drives))
 
     def _homing_feedback(self, task: Task) -> Feedback:
         """A wheel, whose position the goal leaves out, comes to rest anywhere."""
