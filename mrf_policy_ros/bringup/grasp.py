@@ -19,9 +19,9 @@ from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 
 RECORDED = (
-    *(f"demonstration/{name}" for name in ("points", "grasp", "avoid", "camera_pose")),
+    *(f"demonstration/{name}" for name in ("points", "grasp", "carry", "avoid", "camera_pose")),
     *(f"policy/{name}" for name in ("model", "grasp", "grasps", "scores", "values")),
-    *(f"policy/{name}" for name in ("hand_pose", "pregrasp", "preshape")),
+    *(f"policy/{name}" for name in ("hand_pose", "pregrasp", "preshape", "placing")),
     *(f"policy/{name}" for name in ("hand_poses", "pregrasps", "preshapes")),
     "hand/joint_states",
     "grasp/lifted",

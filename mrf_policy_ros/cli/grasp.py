@@ -16,7 +16,7 @@ from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.obstacles import NoTable
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
-from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
@@ -57,6 +57,7 @@ class Answer:
                 "preshape": float(grasp.preshape),
                 "taught": bool(grasp.taught),
                 "object": int(grasp.object),
+                **_placing(grasp),
             }
             for grasp in self.plan.grasps
         ]
@@ -79,10 +80,22 @@ class Answer:
             numbers = (grasp.score, *grasp.position, *grasp.orientation)
             row = "".join(f"{number:8.3f}" for number in numbers)
             lines.append(f"{row}{grasp.object:8d}{'' if grasp.taught else '  fallback'}")
+        if placing := (best := self.plan.grasps[0]).placing:
+            target = "the table" if best.target is None else f"object {best.target}"
+            where = ", ".join(f"{number:.3f}" for number in placing[-1].position)
+            lines.append(f"the first puts it on {target}, and lets go at {where}")
         if self.motion:
             ends = (f"{name} {self.motion[name]['times'][-1]:.1f} s" for name in _SEGMENTS)
             lines.append(f"the arm's motion to the first: {', '.join(ends)}")
         return "\n".join(lines)
+
+
+def _placing(grasp: Grasp) -> dict[str, Any]:
+    poses = [
+        {"position": pose.position.tolist(), "orientation": pose.orientation.tolist()}
+        for pose in grasp.placing
+    ]
+    return {"placing": poses, "target": grasp.target} if poses else {}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -55,6 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         _warn(training_set.advice)
     save_to(out, model)
     print(f"Learned from {used} demonstration{'s' * (used > 1)}, and saved the model as {out}")
+    print(model.skill.describe().lstrip(), end="\n" * bool(model.skill))
     return 0
 
 

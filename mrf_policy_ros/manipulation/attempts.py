@@ -1,6 +1,5 @@
 """What a grasping run keeps of each attempt, so that it can be replayed."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -64,7 +63,10 @@ class Attempt(Saved):
         return f"Grasp attempt: {self.verdict}"
 
     def to_archive(self) -> Archive:
-        grasps = [dataclasses.asdict(grasp) for grasp in self.plan.grasps]
+        grasps = [
+            {name: value for name, value in vars(grasp).items() if name != "deliveries"}
+            for grasp in self.plan.grasps
+        ]
         meta = {
             "verdict": self.verdict,
             "reason": self.plan.reason,

@@ -1,6 +1,9 @@
 """What goes into teaching."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.perception.colors import Colors
@@ -23,6 +26,8 @@ class Demonstration:
             surfaces coincide.
         colors: Red, green and blue as uint8, in the shape of `points`; None if there are none.
         negative: True marks `grasp.position` as a place that must not be grasped.
+        carry: The grasp frame's poses from the closing to the release, in the cloud's frame.
+            They teach where the object goes.
     """
 
     name: str
@@ -33,6 +38,12 @@ class Demonstration:
     source: str = ""
     colors: Colors | None = None
     negative: bool = False
+    carry: Sequence[Pose] = ()
+
+    def begins_with(self, other: "Demonstration") -> bool:
+        """Whether this is a carry, and `other`, on the same cloud, is only its grasp again."""
+        gap = np.linalg.norm(self.grasp.position - other.grasp.position)
+        return bool(len(self.carry) and not (len(other.carry) or other.negative) and gap < 1e-3)
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,13 @@ def decode_pose(position: Any, orientation: Any) -> Pose:
     return Pose(xyz, xyzw / np.linalg.norm(xyzw))
 
 
+def decode_carry(message: Any) -> tuple[Pose, ...]:
+    """The poses of a PoseArray, from a closing to a release."""
+    if len(message.poses) < 2:
+        raise InputError("a carry needs two poses or more: from the closing to the release")
+    return tuple(decode_pose(pose.position, pose.orientation) for pose in message.poses)
+
+
 def decode_place(position: Any) -> Pose:
     """From a Point, where the orientation does not matter."""
     return decode_pose(position, SimpleNamespace(x=0, y=0, z=0, w=1))

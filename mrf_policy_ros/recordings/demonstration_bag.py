@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.demonstration import Demonstration
+from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.perception.voxels import sensor_position
 from mrf_policy_ros.recordings.schemas import SECOND
@@ -43,6 +44,9 @@ def write_demonstration_bag(
                     bag.write_point("/demonstration/avoid", time, frame, place)
                 else:
                     bag.write_pose("/demonstration/grasp", time, frame, place, turn)
+                if len(each.carry):
+                    carry = (Pose(pose.position - sensor, pose.orientation) for pose in each.carry)
+                    bag.write_poses("/demonstration/carry", time, frame, carry)
 
 
 def _sensor_pose(demonstration: Demonstration, sensor: Floats) -> Floats:

@@ -22,9 +22,11 @@ from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.bag_camera import BagCamera
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.recorded_grasps import (
+    RecordedCarry,
     RecordedGrasp,
     avoided_places,
     choose_pose_topic,
+    recorded_carries,
     single_grasps,
     teleoperated_grasps,
 )
@@ -80,9 +82,9 @@ def _read(
 
     A bag with no clouds or no grasps at all is an InputError.
     """
-    marks = list(avoided_places(bag))
+    marks, carries = list(avoided_places(bag)), list(recorded_carries(bag))
     has_poses = not settings.tool_frame and (
-        bag.topics(POSE) or settings.is_teleoperated or not marks
+        bag.topics(POSE) or settings.is_teleoperated or not (marks or carries)
     )
     pose_topic = choose_pose_topic(bag, settings) if has_poses else ""
     clouds = camera.stamps()
@@ -95,7 +97,7 @@ def _read(
 
     lead = round(settings.cloud_lead * SECOND) if settings.is_teleoperated else 0
     by_cloud: GraspsByCloud = defaultdict(list)
-    for grasp in [*found, *marks]:
+    for grasp in [*found, *marks, *map(_as_grasp, carries)]:
         if isinstance(grasp, Rejection):
             yield grasp
         elif cloud := _latest_cloud(clouds, grasp, lead):
@@ -111,8 +113,17 @@ def _read(
     yield from _on_their_clouds(camera, scene, by_cloud, place)
 
 
+def _as_grasp(carry: RecordedCarry | Rejection) -> RecordedGrasp | Rejection:
+    """A carry begins with its grasp."""
+    if isinstance(carry, Rejection):
+        return carry
+    where = carry.stamp, carry.received, carry.frame
+    return RecordedGrasp(carry.name, *where, carry.poses[0], carry=carry.poses)
+
+
 def _tree_for(by_cloud: GraspsByCloud) -> TransformTree:
-    moments = [grasp.stamp for grasps in by_cloud.values() for grasp in grasps]
+    grasps = [grasp for each in by_cloud.values() for grasp in each]
+    moments = [stamp for grasp in grasps for stamp in (grasp.stamp, *grasp.carried)]
     return TransformTree([*moments, *(stamp for stamp, _ in by_cloud)])
 
 
@@ -123,13 +134,14 @@ def _on_their_clouds(
     place: Callable[[RecordedGrasp, Cloud], RecordedDemonstration],
 ) -> Iterator[RecordedDemonstration | Rejection]:
     for time, frame in camera.frames({time for _, time in by_cloud}):
-        cloud = None
+        cloud, shown = None, []
         for grasp in by_cloud.pop((stamp_of(frame.message), time), ()):
             try:
                 cloud = cloud or frame.decode(scene)
-                yield place(grasp, cloud)
+                shown.append(place(grasp, cloud))
             except InputError as error:
                 yield Rejection(grasp.name, str(error))
+        yield from (each for each in shown if not any(other.begins_with(each) for other in shown))
 
 
 def _latest_cloud(clouds: Ints, grasp: RecordedGrasp, lead: int) -> tuple[int, ...]:
@@ -156,12 +168,15 @@ def _demonstration(
 ) -> RecordedDemonstration:
     if grasp.pose is not None:
         fixed, tool = grasp.frame or cloud.frame, as_matrix(grasp.pose)
+        path = list(map(as_matrix, grasp.carry))
     else:
         # A camera on the wrist has moved since the cloud, so go by way of a frame that has not.
         tree.lookup(cloud.frame, grasp.frame, grasp.stamp)  # names both if nothing joins them
         is_path = grasp.frame in bag.topics(POSE)
         fixed = (tree.parent if is_path else tree.root)(grasp.frame, grasp.stamp)
         tool = tree.lookup(fixed, grasp.frame, grasp.stamp)
+        path = [tree.lookup(fixed, grasp.frame, stamp) for stamp in grasp.carried]
+    carry = [tree.into_cloud(each @ offset, fixed, cloud)[0] for each in path]
     pose, fixed, to_fixed = tree.into_cloud(tool if grasp.negative else tool @ offset, fixed, cloud)
     return RecordedDemonstration(
         grasp.name,
@@ -171,6 +186,7 @@ def _demonstration(
         source=f"{bag.path}/{fixed}",
         colors=cloud.colors,
         negative=grasp.negative,
+        carry=carry,
         frame=cloud.frame,
     )
 

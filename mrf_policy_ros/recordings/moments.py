@@ -36,19 +36,21 @@ def given_moments(bag: Bag, seconds: Sequence[float], clock_offset: int) -> list
     return moments
 
 
-def closing_moments(bag: Bag, joint: str, closes: str) -> list[int]:
+def closing_moments(bag: Bag, joint: str, closes: str) -> dict[int, int | None]:
+    """Each closing, and the opening after it. That is None if the recording ends first."""
     stamps, positions = _joint_history(bag, joint)
-    found = closings(positions, closes)
+    found, ends = holds(positions, closes)
     if not len(found):
         raise bag.error(
             f"shows no grasp: '{joint}' starts at {positions[0]:g}, stays between "
             f"{positions.min():g} and {positions.max():g}, and never closes"
         )
-    return stamps[found].tolist()
+    openings = [int(stamps[end]) if end < len(stamps) - 1 else None for end in ends]
+    return dict(zip(stamps[found].tolist(), openings, strict=True))
 
 
-def closings(positions: Floats, closes: str = "auto") -> Ints:
-    """The indices at which a joint (n,) has gone nine tenths of the way to each of its closures.
+def holds(positions: Floats, closes: str = "auto") -> tuple[Ints, Ints]:
+    """The first and the last indices at which a joint (n,) is within a tenth of each closure.
 
     The end of a closure is taken, as a hand may preshape long before it reaches the object.
     `closes` is "up", "down", or "auto", which takes the hand to be open at first.
@@ -57,14 +59,15 @@ def closings(positions: Floats, closes: str = "auto") -> Ints:
 
     low, high = positions.min(), positions.max()
     if high - low < LEAST_TRAVEL:
-        return np.empty(0, int)
+        return np.empty(0, int), np.empty(0, int)
     closure = (positions - low) / (high - low)
     if closes == "down" or (closes == "auto" and closure[0] > 0.5):
         closure = 1 - closure
     closure = np.append(closure, 0)  # the recording may end with the object in the hand
     peaks, _ = find_peaks(closure, prominence=LEAST_CLOSING)
-    _, _, starts, _ = peak_widths(closure, peaks, rel_height=0.1)
-    return np.unique(np.ceil(starts).astype(int))
+    _, _, starts, ends = peak_widths(closure, peaks, rel_height=0.1)
+    firsts, which = np.unique(np.ceil(starts).astype(int), return_index=True)
+    return firsts, ends[which].astype(int)
 
 
 def _joint_history(bag: Bag, joint: str) -> tuple[Ints, Floats]:

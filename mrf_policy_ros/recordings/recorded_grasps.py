@@ -11,20 +11,25 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Rejection
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.bag import Bag
-from mrf_policy_ros.recordings.decoding import decode_place, decode_pose
+from mrf_policy_ros.recordings.decoding import decode_carry, decode_place, decode_pose
 from mrf_policy_ros.recordings.moments import closing_moments, given_moments
-from mrf_policy_ros.recordings.schemas import POINT, POSE, SECOND, frame_name, stamp_of
+from mrf_policy_ros.recordings.schemas import POINT, POSE, POSES, SECOND, frame_name, stamp_of
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 
 MAX_GRASPS = 1000
 """The most grasps in one bag."""
 
+_CARRY_STEP, _MOST_CARRY_POSES = SECOND // 10, 200
 _STREAM_LENGTH, _STREAM_STEP = 30, 0.15 * SECOND
 
 
 @dataclass(frozen=True)
 class RecordedGrasp:
-    """`pose` is in `frame`, which stands still. Without one, it is where `frame` was at `stamp`."""
+    """`pose` is in `frame`, which stands still. Without one, it is where `frame` was at `stamp`.
+
+    `carried` are then the later stamps at which it held the object, until the release. With a
+    `pose`, `carry` has the poses themselves.
+    """
 
     name: str
     stamp: int
@@ -32,6 +37,19 @@ class RecordedGrasp:
     frame: str
     pose: Pose | None = None
     negative: bool = False
+    carried: tuple[int, ...] = ()
+    carry: tuple[Pose, ...] = ()
+
+
+@dataclass(frozen=True)
+class RecordedCarry:
+    """A message on `demonstration/carry`. Its `poses` are in `frame`, which stands still."""
+
+    name: str
+    stamp: int
+    received: int
+    frame: str
+    poses: tuple[Pose, ...]
 
 
 def choose_pose_topic(bag: Bag, settings: DemonstrationSettings) -> str:
@@ -83,6 +101,17 @@ def avoided_places(bag: Bag) -> Iterator[RecordedGrasp | Rejection]:
             yield Rejection(name, str(error))
 
 
+def recorded_carries(bag: Bag) -> Iterator[RecordedCarry | Rejection]:
+    messages = islice(bag.messages(bag.topics_named("demonstration/carry", POSES)), MAX_GRASPS)
+    for number, (_, time, content) in enumerate(messages, start=1):
+        name = _name(bag, f"carry {number}", time)
+        try:
+            frame = frame_name(content.header.frame_id)
+            yield RecordedCarry(name, stamp_of(content), time, frame, decode_carry(content))
+        except InputError as error:
+            yield Rejection(name, str(error))
+
+
 def _name(bag: Bag, what: str, time: int) -> str:
     return f"{bag.path}, {what} at {(time - bag.span[0]) / SECOND:.2f} s"
 
@@ -105,8 +134,9 @@ def teleoperated_grasps(
     # Under a second, the difference is the camera's latency. Over it, the clocks are not the same.
     clock_offset = int(np.median(clouds[:, 0] - clouds[:, 1]))
     clock_offset *= abs(clock_offset) > SECOND
+    moments: dict[int, int | None]
     if settings.at:
-        moments = given_moments(bag, settings.at, clock_offset)
+        moments = dict.fromkeys(given_moments(bag, settings.at, clock_offset))
     else:
         moments = closing_moments(bag, settings.gripper_joint, settings.gripper_closes)
     if len(moments) > MAX_GRASPS:
@@ -114,7 +144,16 @@ def teleoperated_grasps(
     tool, start = pose_topic or frame_name(settings.tool_frame), bag.span[0] + clock_offset
     return [
         RecordedGrasp(
-            f"{bag.path}, grasp at {(at - start) / SECOND:.2f} s", at, at - clock_offset, tool
+            f"{bag.path}, grasp at {(at - start) / SECOND:.2f} s",
+            at,
+            at - clock_offset,
+            tool,
+            carried=() if release is None else _stamps_between(at, release),
         )
-        for at in moments
+        for at, release in moments.items()
     ]
+
+
+def _stamps_between(closing: int, release: int) -> tuple[int, ...]:
+    step = max(_CARRY_STEP, (release - closing) // _MOST_CARRY_POSES)
+    return (*range(closing, release, step), release)

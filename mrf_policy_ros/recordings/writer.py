@@ -3,7 +3,7 @@
 import copy
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,16 @@ from rosbags.rosbag2 import Writer, WriterError
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.colors import Colors
-from mrf_policy_ros.recordings.schemas import CLOUD, POINT, POSE, SECOND, TRANSFORMS, ros2_types
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.recordings.schemas import (
+    CLOUD,
+    POINT,
+    POSE,
+    POSES,
+    SECOND,
+    TRANSFORMS,
+    ros2_types,
+)
 
 _FLOAT32 = 7
 _REPLAY_DEPTH = 10  # rosbag2's own, whatever a bag says
@@ -102,10 +111,11 @@ class BagWriter:
     def write_pose(
         self, topic: str, time: int, frame: str, position: ArrayLike, orientation: ArrayLike
     ) -> None:
-        pose = message(
-            "geometry_msgs/msg/Pose", _geometry("Point", position), _quaternion(orientation)
-        )
-        self.write(topic, time, message(POSE, header(time, frame), pose))
+        self.write(topic, time, message(POSE, header(time, frame), _pose(position, orientation)))
+
+    def write_poses(self, topic: str, time: int, frame: str, poses: Iterable[Pose]) -> None:
+        listed = [_pose(pose.position, pose.orientation) for pose in poses]
+        self.write(topic, time, message(POSES, header(time, frame), listed))
 
     def write_transform(
         self,
@@ -201,6 +211,10 @@ def transform_message(
     )
     stamped = message("geometry_msgs/msg/TransformStamped", header(time, parent), child, motion)
     return message(TRANSFORMS, [stamped])
+
+
+def _pose(position: ArrayLike, orientation: ArrayLike) -> Any:
+    return message("geometry_msgs/msg/Pose", _geometry("Point", position), _quaternion(orientation))
 
 
 def _quaternion(orientation: ArrayLike) -> Any:

@@ -4,7 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
-from mrf_policy_ros.recordings.moments import closings
+from mrf_policy_ros.recordings.moments import holds
 from mrf_policy_ros.recordings.schemas import JOINT_STATE, SECOND
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.recordings.writer import BagWriter, cloud_message, header, message
@@ -158,6 +158,14 @@ def test_a_teleoperated_grasp_is_paired_with_an_earlier_cloud(teleoperated, tool
     assert found[0].grasp.axes[:, 0] == pytest.approx([0, 1, 0])
 
 
+@pytest.mark.parametrize("tool", [{"tool_frame": "tool"}, {}], ids=["tf", "pose topic"])
+def test_a_teleoperated_carry_runs_from_the_closing_to_the_opening(teleoperated, tool):
+    (placed, held), _ = read(teleoperated, cloud_lead=1.5, gripper_joint="finger", **tool)
+    ends = np.array([placed.carry[0].position, placed.carry[-1].position])
+    assert ends == pytest.approx(np.array([[0.15, -0.5, 0], [0.34, -0.5, 0]]), abs=1e-6)
+    assert not held.carry  # the recording ends before it lets go
+
+
 @pytest.mark.parametrize("offset", ["0.1", "0,0,0.1", "0,0,0.1,0,0,0", "0,0,0.1,0,0,0,2"])
 def test_the_forms_of_a_tool_offset_agree(teleoperated, offset):
     found, _ = read(teleoperated, at="4", cloud_lead=0, tool_offset=offset)
@@ -186,8 +194,8 @@ def test_a_closing_ends_after_the_preshape_whatever_the_noise_and_the_objects_wi
     joint = np.interp(np.arange(900), np.arange(10) * 100, knots)
     joint = np.round(joint + np.random.default_rng(0).normal(0, 0.003, 900), 2)
     for sign in (1, -1):
-        assert closings(sign * joint) == pytest.approx([380, 790], abs=5)
+        assert holds(sign * joint)[0] == pytest.approx([380, 790], abs=5)
 
 
 def test_a_hand_that_starts_closed_needs_its_direction():
-    assert closings(np.array([0, 0, 4, 4, 4, 1, 1]), "down").tolist() == [5]
+    assert holds(np.array([0, 0, 4, 4, 4, 1, 1]), "down")[0].tolist() == [5]

@@ -102,7 +102,8 @@ def _turned_to(grasp: Grasp, axes: Floats, hand: Hand, plan: GraspPlan) -> Grasp
     fit = fit_hand(Pose.from_axes(position, axes), hand, plan.obstacles, plan.table)
     if (fit.standoff, fit.preshape) == (hand.standoff, hand.preshape):
         return None
-    return replace(fit, score=grasp.score, taught=grasp.taught, object=grasp.object)
+    kept = "score", "taught", "object", "deliveries"
+    return replace(fit, **{name: getattr(grasp, name) for name in kept})
 
 
 def matrix_of(pose: Pose) -> Floats:

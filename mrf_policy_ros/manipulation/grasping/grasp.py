@@ -14,6 +14,37 @@ from mrf_policy_ros.perception.geometry import Plane, Pose
 
 
 @dataclass(frozen=True, eq=False)
+class Whole:
+    """Which of a plan's `objects` make up one thing, the largest first; and its completed shape."""
+
+    objects: tuple[int, ...]
+    points: Floats
+
+    def transformed(self, matrix: Floats) -> "Whole":
+        return Whole(self.objects, self.points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    """A way to put `held` `onto` another thing, or on the table, however it is grasped.
+
+    `motions`, (k, 4, 4), each take it from where it stands to a pose on the last stretch.
+    """
+
+    motions: Floats
+    held: Whole
+    onto: Whole | None
+
+    @property
+    def target(self) -> int | None:
+        return self.onto.objects[0] if self.onto else None
+
+    def transformed(self, matrix: Floats) -> "Delivery":
+        motions, onto = matrix @ self.motions @ np.linalg.inv(matrix), self.onto
+        return Delivery(motions, self.held.transformed(matrix), onto and onto.transformed(matrix))
+
+
+@dataclass(frozen=True, eq=False)
 class Grasp(Pose):
     """A grasp frame, its score in [0, 1], and how the hand gets there.
 
@@ -23,6 +54,7 @@ class Grasp(Pose):
         approach_distance: From the pregrasp to the hand's pose, in m.
         taught: False for a fallback: a stable grasp of an object that the model declines.
         object: Which of the plan's `objects` it takes.
+        deliveries: If the model was shown a carry, the ways to place the object, the best first.
     """
 
     score: float
@@ -31,6 +63,7 @@ class Grasp(Pose):
     approach_distance: float
     taught: bool = True
     object: int = 0
+    deliveries: tuple[Delivery, ...] = ()
 
     @classmethod
     def for_hand(cls, pose: Pose, score: float, hand: Hand) -> "Grasp":
@@ -48,7 +81,22 @@ class Grasp(Pose):
         """The same grasp in another frame, to which `matrix`, (4, 4), takes this one."""
         turn, shift = matrix[:3, :3], matrix[:3, 3]
         pose = Pose.from_axes(turn @ self.position + shift, turn @ self.axes)
-        return replace(self, position=pose.position, orientation=pose.orientation)
+        ways = tuple(way.transformed(matrix) for way in self.deliveries)
+        return replace(self, position=pose.position, orientation=pose.orientation, deliveries=ways)
+
+    @property
+    def placing(self) -> tuple[Pose, ...]:
+        """This frame's poses on the last stretch, from clear of the target to the release."""
+        return tuple(
+            Pose.from_axes(each[:3, :3] @ self.position + each[:3, 3], each[:3, :3] @ self.axes)
+            for way in self.deliveries[:1]
+            for each in way.motions
+        )
+
+    @property
+    def target(self) -> int | None:
+        """Which of the plan's `objects` the object is put on. None is the table."""
+        return self.deliveries[0].target if self.deliveries else None
 
     @property
     def hand_pose(self) -> Pose:

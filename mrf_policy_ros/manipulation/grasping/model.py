@@ -20,6 +20,8 @@ from mrf_policy_ros.manipulation.grasping.marks import GraspRegion, Marks
 from mrf_policy_ros.manipulation.grasping.policy import METHOD_BY_NAME, Actions, Policy
 from mrf_policy_ros.manipulation.grasping.selection import taught_grasps
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.placing.placer import Placer
+from mrf_policy_ros.manipulation.placing.skill import Skill
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.perception.appearance import ImageFeatures, image_features, scene_image
 from mrf_policy_ros.perception.backbone import Backbone, load_backbone
@@ -34,6 +36,8 @@ _POLICIES: dict[str, type[FieldPolicy | Policy]] = {
     kind.name: kind for kind in (FieldPolicy, Policy, AveragingPolicy)
 }
 _LIFT_WEIGHT = 0.1  # a jaw's chance of lifting ranks a part's places, but seldom the parts
+_GRASPS_TO_PLACE = 30
+_NO_ROOM = "with no grasp of the object would the hand clear its target and the table"
 _TAUGHT_BLIND = "the model was taught without image features. Teach it again, with colour"
 
 
@@ -50,6 +54,7 @@ class GraspModel(Saved):
     cloud_count: int
     approach: Approach = field(default_factory=Approach)
     marks: Marks = field(default_factory=Marks)
+    skill: Skill = field(default_factory=Skill)
 
     def plan(
         self,
@@ -84,6 +89,11 @@ class GraspModel(Saved):
             return GraspPlan(reason=cause, table=scene.table, viewpoint=scene.sensor)
         looks, advice = self._looks(scene, settings)
         actions = Actions.joined(list(map(self.policy.choose, scene.clusters, looks)))
+        placer = Placer(self.skill, scene, actions, settings.unfiltered) if self.skill else None
+        actions = placer.focused(actions) if placer else actions
+        count = settings.max_grasps
+        if placer and not settings.unfiltered:  # the hand does not fit at the target with each
+            settings = replace(settings, max_grasps=max(count, _GRASPS_TO_PLACE))
         region = GraspRegion(scene, settings, self.marks, looks)
         actions = actions.weighted(region.weights(scene.points[actions.closes]))
         grasps, reason = taught_grasps(actions, scene, self.hand, self.approach, settings, region)
@@ -92,6 +102,9 @@ class GraspModel(Saved):
         if settings.fallback:
             grasps = with_fallback(grasps, scene, self.hand, region, settings.max_grasps)
             reason = f"{reason}; nor does the hand fit a stable grasp"
+        if placer:
+            reason = placer.reason or (_NO_ROOM if grasps else reason)
+            grasps = placer.delivering(grasps, self.hand)[:count]
         by_object = np.argsort(scene.labels, kind="stable")
         return GraspPlan(
             tuple(grasps),
@@ -125,6 +138,7 @@ class GraspModel(Saved):
             mdp.solve(rewards[:count], edges, edge_weight=0.5)
             mdp.marginals(rewards[:count], edges, edge_weight=0.5)
         clearance.warm_up(self.hand)
+        self.skill.warm_up()
         if settings and settings.appearance != "off":
             with contextlib.suppress(InputError):  # planning reports it
                 self._backbone(settings)
@@ -166,11 +180,13 @@ class GraspModel(Saved):
             f"{self.policy.describe()}\n"
             f"hand: {len(self.hand.finger_sides)} fingers, stand-off {self.hand.standoff:g} m; "
             f"approaches {approach}"
+            f"{self.skill.describe()}"
         )
 
     def to_archive(self) -> Archive:
         own, arrays = self.policy.to_parts()
         counts, exemplars = self.marks.to_parts()
+        carries, shapes = self.skill.to_parts()
         meta = {
             "policy": self.policy.name,
             "settings": self.settings.as_dict(),
@@ -179,7 +195,7 @@ class GraspModel(Saved):
             "demonstrations": self.demonstration_count,
             "clouds": self.cloud_count,
         }
-        return Archive(self.kind, meta | own | counts, arrays | exemplars)
+        return Archive(self.kind, meta | own | counts | carries, arrays | exemplars | shapes)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "GraspModel":
@@ -192,4 +208,5 @@ class GraspModel(Saved):
             int(meta["clouds"]),
             Approach(np.array(meta["approaches"], float).reshape(-1, 3)),
             Marks.from_archive(archive),
+            Skill.from_archive(archive),
         )

@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,7 @@ class DemonstrationFolder:
         digest = hashlib.sha256(points[np.isfinite(points).all(axis=-1)].data)
         digest.update(np.append(demonstration.grasp.position, demonstration.grasp.orientation).data)
         digest.update(b"negative" * demonstration.negative)
+        digest.update(_rows(demonstration.carry).tobytes())
         key = digest.hexdigest()[:16]
         if key in self._entries:
             return None
@@ -98,6 +99,7 @@ def read_demonstration(file: Path) -> Demonstration:
         if archive.kind != KIND:
             raise ValueError(f"it holds a {archive.kind}")
         points, colors = _cloud_in(archive)
+        carry = archive.array("carry", None, 7) if "carry" in archive.arrays else ()
         return Demonstration(
             str(archive.meta["name"]),
             points,
@@ -107,6 +109,7 @@ def read_demonstration(file: Path) -> Demonstration:
             source=str(archive.meta["source"]),
             colors=colors,
             negative=bool(archive.meta.get("negative")),
+            carry=[Pose(row[:3], row[3:]) for row in carry],
         )
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{file} is not a demonstration ({error})") from error
@@ -142,6 +145,10 @@ def _have_one_cloud(one: Demonstration, other: Demonstration) -> bool:
     return np.array_equal(one.points, other.points, equal_nan=True) and np.array_equal(*colors)
 
 
+def _rows(poses: Sequence[Pose]) -> Floats:
+    return np.array([[*pose.position, *pose.orientation] for pose in poses], float)
+
+
 def _to_archive(demonstration: Demonstration) -> Archive:
     is_read = np.isfinite(demonstration.points).all(axis=-1)
     arrays: dict[str, Any] = {
@@ -156,5 +163,7 @@ def _to_archive(demonstration: Demonstration) -> Archive:
         arrays["colors"] = colors if is_read.ndim == 2 else colors[is_read]
     if demonstration.viewpoint is not None:
         arrays["viewpoint"] = np.asarray(demonstration.viewpoint, float)
+    if len(demonstration.carry):
+        arrays["carry"] = _rows(demonstration.carry)
     meta = {name: getattr(demonstration, name) for name in ("name", "source", "negative")}
     return Archive(KIND, meta, arrays)

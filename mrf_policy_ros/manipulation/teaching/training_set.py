@@ -16,6 +16,8 @@ from mrf_policy_ros.manipulation.grasping.marks import Exemplar, Marks
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.policy import Policy
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.placing.carry import Carry, learn_carry
+from mrf_policy_ros.manipulation.placing.skill import MOST_CARRIES, Skill
 from mrf_policy_ros.manipulation.settings import MAX_CLOUDS, TeachSettings
 from mrf_policy_ros.manipulation.teaching.default_training import fit_default_policy
 from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
@@ -23,7 +25,6 @@ from mrf_policy_ros.manipulation.teaching.paper_training import fit_paper_policy
 from mrf_policy_ros.manipulation.teaching.pooling import RegisteredExample, pooled
 from mrf_policy_ros.perception.appearance import image_features, scene_image
 from mrf_policy_ros.perception.backbone import Backbone, load_backbone
-from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.threads import one_blas_thread
 from mrf_policy_ros.perception.voxels import EmptyScene
@@ -80,6 +81,8 @@ class TrainingSet:
         self._cloud: _Cloud | None = None
         self._demonstration_count = self._cloud_count = 0
         self._approaches: list[Floats] = []
+        self._carries: list[Carry] = []
+        self._left_out = ""
         self._backbone: Backbone | None = None
         self._picture_count = 0
         self.advice: str | None = None
@@ -96,7 +99,7 @@ class TrainingSet:
                 if self._cloud_count >= MAX_CLOUDS:
                     raise InputError(f"a model is taught on at most {MAX_CLOUDS} clouds")
                 cloud = _Cloud.read(demonstration, self.settings)
-            angles = cloud.add(demonstration.grasp, demonstration.negative)
+            angles, carry = cloud.add(demonstration)
             if cloud is not self._cloud:
                 self._look_at(cloud)
         except (InputError, EmptyScene) as cause:
@@ -107,6 +110,11 @@ class TrainingSet:
             self._cloud_count += 1
         self._demonstration_count += 1
         self._approaches += [] if demonstration.negative else [angles]
+        if carry:
+            self._carries.append(carry)
+        elif len(demonstration.carry):
+            why = "the object was put back" if cloud.scene.table else "its cloud shows no table"
+            self._left_out = f"{demonstration.name} teaches no placing: {why}"
         return None
 
     @one_blas_thread()
@@ -128,8 +136,10 @@ class TrainingSet:
         progress(1.0)
         marks = self._all_marks()
         marks = Marks(marks.avoided, _thinned(marks.demonstrated)) if marks.avoided else Marks()
-        counts = len(self), self._cloud_count
-        return GraspModel(policy, self.hand, self.settings, *counts, approach, marks)
+        if self._left_out and not self._carries:
+            self.advice = "; ".join(filter(None, dict.fromkeys([self.advice, self._left_out])))
+        counts, skill = (len(self), self._cloud_count), Skill(tuple(self._carries[-MOST_CARRIES:]))
+        return GraspModel(policy, self.hand, self.settings, *counts, approach, marks, skill)
 
     def _corrected(self) -> GraspModel:
         if (start := self._start) is None:
@@ -210,8 +220,9 @@ class _Cloud:
             points is first.points or np.array_equal(points, first.points, equal_nan=True)
         )
 
-    def add(self, grasp: Pose, negative: bool) -> Floats:
-        """Marks the nearest point as grasped, or as not to be. Returns the approach's angles."""
+    def add(self, shown: Demonstration) -> tuple[Floats, Carry | None]:
+        """Marks the nearest point as grasped, or as not to be. Returns the approach and carry."""
+        grasp, negative = shown.grasp, shown.negative
         if not (
             np.isfinite(grasp.position).all() and 0 < np.linalg.norm(grasp.orientation) < np.inf
         ):
@@ -227,12 +238,14 @@ class _Cloud:
                 f"it is too far from any object's surface: {gaps[index]:.3f} m, where at most "
                 f"{_OFF_SURFACE:g} m is allowed. Check the pose's frame, units and tool offset"
             )
+        is_carried = len(shown.carry) and not negative
+        carry = learn_carry(self.scene, grasp, shown.carry) if is_carried else None
         example = self.examples[index]
         normal = example.surface.frames(places[index][None])[0, :, 2]
         self.shown.append((index, np.array(grasp.position, float), negative))
         if not negative:
             self.examples[index] = example.with_grasps(places[index], part_axis(grasp.axes, normal))
-        return approach_angles(grasp.axes, normal, table)
+        return approach_angles(grasp.axes, normal, table), carry
 
     @property
     def teaches_appearance(self) -> bool:

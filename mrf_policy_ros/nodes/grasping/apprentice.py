@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from geometry_msgs.msg import PointStamped, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
@@ -77,6 +77,7 @@ class Apprentice(BaseNode):
         self._models = self.create_publisher(UInt8MultiArray, "policy/model", latched())
         self._clouds = self._listen(PointCloud2, "points", self._live.add_cloud, depth=30)
         self._grasps = self._listen(PoseStamped, "grasp", self._live.add_grasp)
+        self._carries = self._listen(PoseArray, "carry", self._live.add_carry)
         self._avoided = self._listen(PointStamped, "avoid", self._live.add_avoided)
         self._cameras = self._listen(PoseStamped, "camera_pose", self._live.add_camera_pose)
         if options.depth_topic and options.own_camera:
@@ -122,6 +123,7 @@ class Apprentice(BaseNode):
 
     def _catch_up_with_poses(self) -> None:
         self._grasps.catch_up()
+        self._carries.catch_up()
         self._avoided.catch_up()
 
     def _take_in_everything(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
-from geometry_msgs.msg import PointStamped, PoseStamped
+from geometry_msgs.msg import PointStamped, PoseArray, PoseStamped
 from rclpy.duration import Duration
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message
+from mrf_policy_ros.nodes.grasping.clouds import cloud_message, pose_message, poses_message
 from mrf_policy_ros.nodes.grasping.grasp_parameters import PlayerParameters
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import ignore_stop_signals, on_stop_signal
@@ -46,6 +46,7 @@ class DemonstrationPlayer(BaseNode):
         self._cameras = self.create_publisher(PoseStamped, "demonstration/camera_pose", DEPTH)
         self._clouds = self.create_publisher(PointCloud2, "demonstration/points", DEPTH)
         self._grasps = self.create_publisher(PoseStamped, "demonstration/grasp", DEPTH)
+        self._carries = self.create_publisher(PoseArray, "demonstration/carry", DEPTH)
         self._avoided = self.create_publisher(PointStamped, "demonstration/avoid", DEPTH)
         self._save: Any = self.create_client(Trigger, "demonstration/save")
         self._stamp = self._cloud_count = self._unacknowledged_bytes = 0
@@ -112,6 +113,8 @@ class DemonstrationPlayer(BaseNode):
         stamped = pose_message(header, demonstration.grasp)
         if demonstration.negative:
             self._avoided.publish(PointStamped(header=header, point=stamped.pose.position))
+        elif demonstration.carry:
+            self._carries.publish(poses_message(header, demonstration.carry))
         else:
             self._grasps.publish(stamped)
 
@@ -144,7 +147,7 @@ class DemonstrationPlayer(BaseNode):
 
     def _await_acknowledgements(self) -> Iterator[None]:
         """Used sparingly: Fast DDS asks for them only every 3 s."""
-        for publisher in (self._cameras, self._clouds, self._grasps, self._avoided):
+        for publisher in (self._cameras, self._clouds, self._grasps, self._carries, self._avoided):
             while not publisher.wait_for_all_acked(Duration(seconds=STEP)):
                 yield
         self._unacknowledged_bytes = 0

@@ -14,7 +14,13 @@ from mrf_policy_ros.nodes.grasping.live_transforms import LiveTransforms
 from mrf_policy_ros.nodes.grasping.pose_pairing import KEPT_MESSAGES, LivePose, Pairing, Picture
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.settings import SceneSettings
-from mrf_policy_ros.recordings.decoding import Cloud, decode_cloud, decode_place, decode_pose
+from mrf_policy_ros.recordings.decoding import (
+    Cloud,
+    decode_carry,
+    decode_cloud,
+    decode_place,
+    decode_pose,
+)
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name, stamp_of
 from mrf_policy_ros.recordings.transforms import NoTransform, as_matrix
@@ -65,6 +71,11 @@ class LiveDemonstrations:
         pose = decode_pose(message.pose.position, message.pose.orientation)
         self._add_pose(message, pose, now, negative=False)
 
+    def add_carry(self, message: Any, now: float) -> None:
+        """A PoseArray from a closing, which is a grasp like any other, to a release."""
+        carry = decode_carry(message)
+        self._add_pose(message, carry[0], now, negative=False, carry=carry)
+
     def add_avoided(self, message: Any, now: float) -> None:
         """A PointStamped at a place that must not be grasped."""
         self._add_pose(message, decode_place(message.point), now, negative=True)
@@ -98,9 +109,11 @@ class LiveDemonstrations:
         self._cloudless.clear()
         self._folder.clear()
 
-    def _add_pose(self, message: Any, pose: Pose, now: float, negative: bool) -> None:
+    def _add_pose(
+        self, message: Any, pose: Pose, now: float, negative: bool, carry: tuple[Pose, ...] = ()
+    ) -> None:
         frame = frame_name(message.header.frame_id)
-        live = LivePose(pose, frame, stamp_of(message), now, negative=negative)
+        live = LivePose(pose, frame, stamp_of(message), now, negative=negative, carry=carry)
         self._unsettle(self._pairing.add_pose(live))
         if not live.cloud:
             self._cloudless.append(live)
@@ -113,25 +126,35 @@ class LiveDemonstrations:
             self._folder.remove(live.saved_as)
             live.saved_as = None
         cloud = picture.decode(self._scene) if isinstance(picture, CameraFrame) else picture
-        pose, source, to_fixed = self._into_cloud(live, cloud)
+        (pose, *carry), source, to_fixed = self._into_cloud(live, cloud)
         to_fixed, source = self._cameras.get(cloud.stamp, (to_fixed, source))
         found = Demonstration(
-            _name(live), cloud.points, pose, None, to_fixed, source, cloud.colors, live.negative
+            _name(live),
+            cloud.points,
+            pose,
+            None,
+            to_fixed,
+            source,
+            cloud.colors,
+            live.negative,
+            carry,
         )
         live.saved_as = self._folder.add(found)
 
-    def _into_cloud(self, live: LivePose, cloud: Cloud) -> tuple[Pose, str, Floats]:
-        frame = live.frame or cloud.frame
+    def _into_cloud(self, live: LivePose, cloud: Cloud) -> tuple[list[Pose], str, Floats]:
+        """The grasp and then its carry; a frame that stands still, and the matrix to it."""
+        frame, poses = live.frame or cloud.frame, [live.pose, *live.carry]
         if self._transforms:
             arrived = self._arrivals.get(cloud.stamp, live.arrived)
             tree = self._transforms.tree(cloud.stamp, arrived)
-            return tree.into_cloud(as_matrix(live.pose), frame, cloud)
+            found = [tree.into_cloud(as_matrix(pose), frame, cloud) for pose in poses]
+            return [pose for pose, _, _ in found], *found[0][1:]
         if frame != cloud.frame:
             raise InputError(
                 f"it is in the frame '{frame}', but its cloud is in '{cloud.frame}'; "
                 "publish it in the cloud's frame, or install tf2_msgs so that /tf is read"
             )
-        return live.pose, frame, np.eye(4)
+        return poses, frame, np.eye(4)
 
 
 def _remember(by_stamp: dict[int, Any], stamp: int, value: Any) -> None:

@@ -20,6 +20,7 @@ TOPICS = {
     "pregrasps": PoseArray,
     "hand_poses": PoseArray,
     "grasps": PoseArray,
+    "placing": PoseArray,
     "preshape": JointState,
     "pregrasp": PoseStamped,
     "hand_pose": PoseStamped,
@@ -61,7 +62,9 @@ def _ranked(header: Header, plan: GraspPlan, hand: Hand) -> dict[str, object]:
 
 def _best(header: Header, grasp: Grasp, hand: Hand) -> dict[str, object]:
     shape = hand.joint_positions(grasp.preshape)
+    placing = {"placing": poses_message(header, grasp.placing)} if grasp.deliveries else {}
     return {
+        **placing,
         "preshape": JointState(
             header=header, name=list(shape), position=array.array("d", shape.values())
         ),

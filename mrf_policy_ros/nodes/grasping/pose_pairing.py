@@ -29,6 +29,7 @@ class LivePose:
     cloud: Picture | None = None
     saved_as: str | None = None
     negative: bool = False
+    carry: tuple[Pose, ...] = ()
 
 
 class Pairing:

@@ -1,0 +1,1 @@
+"""Placing from one demonstration: what is put on what, which parts meet, and the way there."""

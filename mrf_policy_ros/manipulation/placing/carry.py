@@ -1,0 +1,209 @@
+"""What one demonstrated carry teaches: the object, its target, their parts, the last stretch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.placing import stretch
+from mrf_policy_ros.manipulation.placing.correspondence import Part
+from mrf_policy_ros.manipulation.placing.distances import DistanceField
+from mrf_policy_ros.manipulation.placing.frames import (
+    UP,
+    matrix_of,
+    moved,
+    rigid,
+    shifted,
+    yawed,
+)
+from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.scene import Scene
+from mrf_policy_ros.storage.archive import Archive
+
+ON, BESIDE, FIXED = "on", "beside", "fixed"
+"""A release is on or in a target; on the table, beside one; or where it was for the camera."""
+
+_PUT_BACK, _SAME_TURN = 0.03, np.radians(20)  # m and rad from where it was taken
+_LEVEL = np.radians(15)  # an object that is tilted less is meant to stand
+_FALL, _ON_TABLE = 0.15, 0.03  # m: the longest drop onto a target; under an object on the table
+_BENEATH_TABLE = 0.03  # m, more than calibration and slip explain
+_FARTHEST = 3.0  # m that an arm carries anything
+_NEIGHBOUR = 0.15  # m between an object on the table and a thing that it is put beside
+_MEETING, _NEAR_PART, _NEAR_BASE = 0.006, 0.025, 0.04  # m over which relevance falls by e
+_CENTRED = 0.025  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Carry:
+    """In the frame of the table that it was shown on.
+
+    Attributes:
+        held, target: The two objects where they stood. A `FIXED` release has no target.
+        grasp: (3,) where the held one was taken.
+        way: (k, 4, 4) the last stretch: poses of a frame at `held.anchor`, which had the table's
+            axes before the object was taken. The last is the release.
+        stands: It is set down upright, from above.
+        is_centred: Over the middle of a rim, a plate or a floor.
+        enclosure: From 0 to 1, how far the target surrounds it at the release, or it the target.
+    """
+
+    relation: str
+    held: Part
+    target: Part | None
+    grasp: Floats
+    way: Floats
+    stands: bool
+    is_centred: bool
+    enclosure: float
+
+    def describe(self) -> str:
+        length = np.linalg.norm(np.diff(self.way[:, :3, 3], axis=0), axis=1).sum()
+        where = {
+            ON: "on or in another object" if self.stands else "onto a part of another object",
+            BESIDE: "on the table, beside another object",
+            FIXED: "at a fixed place",
+        }[self.relation]
+        return f"puts it {where}, by a last stretch of {length:.2f} m"
+
+    def to_parts(self, prefix: str) -> tuple[dict[str, Any], dict[str, Floats]]:
+        """Its share of an archive's meta and arrays."""
+        arrays = {"grasp": self.grasp, "way": self.way}
+        for role, part in (("held", self.held), ("target", self.target)):
+            if part:
+                arrays[role] = np.column_stack([part.points, part.relevance])
+                arrays[f"{role}_anchor"] = part.anchor
+        names = "relation", "stands", "is_centred", "enclosure"
+        meta = {name: getattr(self, name) for name in names}
+        return meta, {prefix + name: array for name, array in arrays.items()}
+
+    @classmethod
+    def from_archive(cls, archive: Archive, meta: dict[str, Any], prefix: str) -> "Carry":
+        def part(role: str) -> Part:
+            rows = archive.array(prefix + role, None, 4)
+            if len(rows) < 2 or np.ptp(rows[:, :3], axis=0).max() > 2:
+                raise ValueError(f"{prefix}{role} is no object's shape")
+            return Part(rows[:, :3], rows[:, 3], archive.array(f"{prefix}{role}_anchor", 3))
+
+        relation, way = meta["relation"], archive.array(prefix + "way", None, 4, 4)
+        if relation not in (ON, BESIDE, FIXED) or len(way) < 2:
+            raise ValueError(f"a carry is '{relation}', in {len(way)} poses")
+        target, grasp = None if relation == FIXED else part("target"), prefix + "grasp"
+        traits = bool(meta["stands"]), bool(meta["is_centred"]), float(meta["enclosure"])
+        return cls(relation, part("held"), target, archive.array(grasp, 3), way, *traits)
+
+
+def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | None:
+    """From a grasp, and its frame's poses until the release.
+
+    None if the object was only put back, or no table tells which way is up.
+
+    Raises:
+        InputError: if the object cannot have been let go there.
+    """
+    numbers = np.array([[*pose.position, *pose.orientation] for pose in carry], float)
+    if not (np.isfinite(numbers).all() and numbers[:, 3:].any(axis=1).all()):
+        raise InputError("its carry holds NaN or infinity, or a quaternion that is zero")
+    if (farthest := np.linalg.norm(numbers[:, :3] - shown.position, axis=1).max()) > _FARTHEST:
+        raise InputError(
+            f"its carry goes {farthest:.3g} m from the grasp. Check its frame and units"
+        )
+    if scene.table is None:
+        return None
+    tabletop = Tabletop.of(scene)
+    grasp = tabletop.from_cloud @ matrix_of(shown)
+    poses = tabletop.from_cloud @ np.array([matrix_of(pose) for pose in carry])
+    held = tabletop.nearest(grasp[:3, 3])
+    base, points = held.shape.base, held.shape.points
+    motions = poses @ np.linalg.inv(grasp)
+    release, released = motions[-1], moved(motions[-1], points)
+    shift = moved(release, base) - base
+    if np.linalg.norm(shift[:2]) < _PUT_BACK and _angle(release[:3, :3]) < _SAME_TURN:
+        return None
+    if (depth := -released[:, 2].min()) > _BENEATH_TABLE:
+        raise InputError(
+            f"its carry ends with the object {depth:.2f} m beneath the table. Check the poses' "
+            "frame, units and tool offset"
+        )
+    others = [thing for thing in tabletop.things if thing is not held]
+    relation, target = _relation(others, released)
+    field = target.field if target else DistanceField(np.empty((0, 3)))
+    is_upright = release[2, 2] > np.cos(_LEVEL)
+    stands = bool(is_upright and stretch.is_open_above(field, released))
+    is_fitted = target is not None and relation == ON and not stands
+    if is_fitted:
+        assert target is not None
+        meeting = _meeting_point(target, released)
+        anchor = moved(np.linalg.inv(release), meeting)
+    else:
+        anchor, meeting = base, moved(release, base)
+    way = stretch.last_stretch(field, points - anchor, motions @ shifted(anchor))
+    if stands:
+        way = rigid(yawed(np.arctan2(release[1, 0], release[0, 0])), way[:, :3, 3])
+    enclosure = stretch.enclosure(field, points - anchor, way[None], stands)[0]
+
+    if is_fitted:
+        taken = Part(points, _falling(np.linalg.norm(points - anchor, axis=1), _NEAR_PART), anchor)
+    else:  # where it stands is known, so the match need only say what it is, and how it is turned
+        to_grasp = np.linalg.norm(points - grasp[:3, 3], axis=1)
+        taken = Part(points, (1 + _falling(to_grasp, _NEAR_BASE)) / 2, anchor)
+    met = None
+    if target:
+        surface = target.shape.points
+        to_meeting = _falling(np.linalg.norm(surface - meeting, axis=1), _NEAR_PART)
+        to_object = _falling(cKDTree(released).query(surface)[0], _NEAR_BASE)
+        met = Part(surface, to_meeting if is_fitted else to_object, meeting)
+    is_centred = stands and target is not None and _is_centred(target, meeting)
+    traits = stands, is_centred, float(enclosure)
+    return Carry(relation, taken, met, grasp[:3, 3], way, *traits)
+
+
+def _falling(distances: Floats, length: float) -> Floats:
+    return np.exp((distances.min() - distances) / length)
+
+
+def _angle(turn: Floats) -> float:
+    return float(Rotation.from_matrix(turn).magnitude())
+
+
+def _relation(others: list[Thing], released: Floats) -> tuple[str, Thing | None]:
+    """What the object would fall on, or stands in; or else the thing nearest to it."""
+    if not others:
+        return FIXED, None
+    here, height = np.eye(4)[None], released[:, 2].min()
+    gaps = [cKDTree(each.shape.points).query(released)[0].min() for each in others]
+    falls = [
+        each.field.travel(released, here, -UP[None], stretch.TOUCHING, _FALL)[0, 0]
+        for each in others
+    ]
+    for index in np.lexsort((gaps, falls)):
+        is_within = stretch.ways_out(others[index].field, released, here)[0] == 0
+        if is_within or falls[index] < min(_FALL, height - 2 * stretch.TOUCHING):
+            return ON, others[index]
+    if height < _ON_TABLE and min(gaps) < _NEIGHBOUR:
+        return BESIDE, others[int(np.argmin(gaps))]
+    return FIXED, None
+
+
+def _meeting_point(target: Thing, released: Floats) -> Floats:
+    """(3,) the middle of the target's points that the object is nearest to, and most around."""
+    points, tree = target.shape.points, cKDTree(released)
+    gaps = tree.query(points)[0]
+    points, gaps = points[gaps < gaps.min() + 4 * _MEETING], gaps[gaps < gaps.min() + 4 * _MEETING]
+    # From a peg within a handle, the directions to the object cancel.
+    offsets = released[None] - points[:, None]
+    lengths = np.linalg.norm(offsets, axis=2) + 1e-4
+    pulls = np.exp(-lengths / _NEAR_PART)
+    one_sided = np.linalg.norm(np.einsum("nm,nmi->ni", pulls / lengths, offsets), axis=1)
+    scores = -(gaps / _MEETING) / 2 - 10 * one_sided / pulls.sum(axis=1)
+    best = points[np.argmax(scores)]
+    return points[np.linalg.norm(points - best, axis=1) < 2 * _MEETING].mean(axis=0)
+
+
+def _is_centred(target: Thing, place: Floats) -> bool:
+    return bool(np.linalg.norm(target.middle_at(place) - place) < _CENTRED)

@@ -1,0 +1,140 @@
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+
+from mrf_policy_ros.cli.main import main
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED, learn_carry
+from mrf_policy_ros.manipulation.placing.distances import REACH, DistanceField
+from mrf_policy_ros.manipulation.placing.frames import UP, matrix_of, moved, pose_of, shifted
+from mrf_policy_ros.manipulation.placing.skill import Skill
+from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
+from mrf_policy_ros.manipulation.teaching.training_set import teach
+from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.scene import read_scene
+from mrf_policy_ros.recordings.demonstration_bag import write_demonstration_bag
+from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
+from mrf_policy_ros.recordings.settings import DemonstrationSettings
+
+pytest.importorskip("mujoco")
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+from letting_go import outcome
+from placing import judged, table
+
+UNFILTERED = PlanSettings(unfiltered=True)
+
+
+def shown(name):
+    chore, _, view = table(name, 1, distractors=0)
+    return chore, view, chore.demonstration(view)
+
+
+@pytest.fixture(scope="module")
+def hanging():
+    return teach([shown("hang")[2]])[0]
+
+
+def with_carry(model, demonstration, carry=None):
+    scene = read_scene(demonstration.points, None, UNFILTERED)
+    learned = learn_carry(scene, demonstration.grasp, carry or demonstration.carry)
+    return replace(model, skill=Skill((learned,)))
+
+
+def test_distances_agree_with_brute_force():
+    rng = np.random.default_rng(0)
+    points, sites = rng.uniform(0, 0.1, (30, 3)), rng.uniform(-0.05, 0.15, (500, 3))
+    exact = np.linalg.norm(sites[:, None] - points, axis=2).min(axis=1)
+    assert DistanceField(points).at(sites) == pytest.approx(np.minimum(exact, REACH), abs=0.002)
+    fall = DistanceField(np.zeros((1, 3))).travel(
+        0.1 * UP[None], np.eye(4)[None], -UP[None], 0.01, 1
+    )
+    assert fall[0, 0] == pytest.approx(0.09, abs=0.002)
+
+
+@pytest.mark.parametrize("name", ["hang", "stack", "cook", "pack"])
+def test_other_shapes_stay_where_they_are_let_go_and_no_target_is_declined(hanging, name):
+    model = with_carry(hanging, shown(name)[2])  # its grasp policy knows only mugs
+    assert judged(model, *table(name, 2)) == "placed"
+    plan = model.plan(table(name, 2, has_target=False)[2].image, None, UNFILTERED)
+    assert not plan.grasps
+    assert "like the one that it was put on" in plan.reason or "no clear way" in plan.reason
+
+
+def test_the_judge_can_fail():
+    chore, _, _ = shown("stack")
+    to_seat = chore.seats[0, 0] - chore.item_pose[:3, 3]
+    assert outcome(chore, [], shifted(np.array([0.2 * UP, 0.01 * UP]))) == "fell"
+    assert outcome(chore, [], shifted(to_seat * np.array([[1, 1, 2], [1, 1, 0.1]]))) == "collided"
+
+
+def test_a_carry_of_two_poses_gets_a_way_that_threads_the_peg(hanging):
+    demonstration = shown("hang")[2]
+    model = with_carry(hanging, demonstration, [demonstration.carry[0], demonstration.carry[-1]])
+    assert judged(model, *table("hang", 3)) == "placed"
+
+
+@pytest.mark.parametrize(("away", "relation"), [(0.17, BESIDE), (0.45, FIXED)])
+def test_a_release_on_the_table_keeps_to_the_nearest_thing_or_else_its_place(
+    hanging, away, relation
+):
+    chore, view, demonstration = shown("stack")
+    place = chore.target_pose[:3, 3] + (away, 0, 0.003)
+    to_cloud = np.linalg.inv(view.camera_pose)
+    slide = to_cloud @ shifted(place - chore.item_pose[:3, 3]) @ view.camera_pose
+    carry = [demonstration.grasp, pose_of(slide @ matrix_of(demonstration.grasp))]
+    model = with_carry(hanging, demonstration, carry)
+    assert model.skill.carries[0].relation == relation
+    grasp = model.plan(view.image, None, UNFILTERED).grasps[0].transformed(view.camera_pose)
+    assert grasp.target is None
+    end = moved(grasp.deliveries[0].motions[-1], chore.item_pose[:3, 3])
+    assert end == pytest.approx(place, abs=0.02)
+
+
+def test_a_carry_that_cannot_be_meant_is_refused_and_one_that_goes_nowhere_is_a_grasp():
+    _, view, demonstration = shown("stack")
+    scene, grasp = read_scene(view.image, None, UNFILTERED), demonstration.grasp
+    assert learn_carry(scene, grasp, [grasp, demonstration.carry[1], grasp]) is None
+    last = demonstration.carry[-1]
+    for position, cause in [
+        (last.position * 1000, "frame and units"),
+        (last.position * np.nan, "NaN"),
+        (last.position - 0.3 * scene.table.normal, "beneath the table"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            learn_carry(scene, grasp, [grasp, replace(last, position=position)])
+
+
+def test_a_carry_survives_a_bag_and_a_folder(tmp_path):
+    demonstration = shown("hang")[2]
+    write_demonstration_bag(tmp_path / "bag", [demonstration])
+    (read,) = usable_demonstrations(tmp_path / "bag", DemonstrationSettings(), pytest.fail)
+    folder = DemonstrationFolder(tmp_path / "folder")
+    folder.add(read)
+    folder.save()
+    (kept,) = folder.read()
+    folder.close()
+    expected = np.array(list(map(matrix_of, demonstration.carry)))
+    assert np.array(list(map(matrix_of, kept.carry))) == pytest.approx(expected)
+
+
+def test_the_saved_model_prints_each_grasps_own_placing(hanging, tmp_path, capsys):
+    chore, others, view = table("hang", 4)
+    hanging.save(tmp_path / "hang.npz")
+    assert "onto a part of another object" in GraspModel.load(tmp_path / "hang.npz").describe()
+    trimesh.PointCloud(view.points).export(tmp_path / "cloud.ply")
+    main(["grasp", str(tmp_path / "cloud.ply"), "--model", str(tmp_path / "hang.npz"), "--json"])
+    grasp = json.loads(capsys.readouterr().out)["grasps"][-1]
+    assert grasp["target"] not in (None, grasp["object"])
+
+    taken, *way = (
+        view.camera_pose @ matrix_of(Pose(each["position"], each["orientation"]))
+        for each in (grasp, *grasp["placing"])
+    )
+    assert outcome(chore, others, np.array(way) @ np.linalg.inv(taken)) == "placed"
