@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.robots.meshes import triangles
+from mrf_policy_ros.robots.meshes import solid_shapes, triangles
 
 _MESH, _MODEL = "#b9bec7", "#e8590c"
 
@@ -17,7 +17,7 @@ def plot_hand(arm: Arm) -> Figure:
     links = [
         each for each in arm.robot.links if arm.chain.movable[-1] in arm.robot.chain(each.name)
     ]
-    meshes = [(it.name, *triangles(shape)) for it in links for shape in it.collisions or it.visuals]
+    meshes = [(it.name, *triangles(shape)) for it in links for shape in solid_shapes(it)]
     views = {"open": (0, 1), "shut": (hand.sweep_end, 1), "from the side": (0, 0)}
     panels = figure.subplots(1, 3)
     for axes, (title, (joint, across)) in zip(panels, views.items(), strict=True):

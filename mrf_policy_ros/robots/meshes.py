@@ -7,7 +7,15 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.robots.robot import Shape
+from mrf_policy_ros.robots.robot import Link, Shape
+
+_MARKER = 0.025  # m
+
+
+def solid_shapes(link: Link) -> tuple[Shape, ...]:
+    """Its collision shapes, or else its visual ones, unless those only mark a frame."""
+    is_marker = all(each.kind != "mesh" and each.size.max() < _MARKER for each in link.visuals)
+    return link.collisions or (() if is_marker else link.visuals)
 
 
 def triangles(shape: Shape) -> tuple[Floats, Ints]:

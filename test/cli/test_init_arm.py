@@ -69,6 +69,23 @@ def test_a_xacro_keeps_its_arguments_and_a_turned_hand_its_measures(tmp_path, mo
     assert "exists already" in capsys.readouterr().err
 
 
+def test_two_hinged_fingers_with_no_limits_and_a_marker_between_them(tmp_path):
+    other = """<link name="thumb"><collision><origin xyz="0 0 0.046"/>
+      <geometry><box size="0.018 0.008 0.088"/></geometry></collision></link>
+      <joint name="thumb" type="continuous"><parent link="palm"/><child link="thumb"/>
+      <origin xyz="0 -0.011 0.02"/><axis xyz="1 0 0"/><mimic joint="jaw"/></joint>
+      <link name="tcp"><visual><geometry><box size="0.01 0.01 0.01"/></geometry></visual></link>
+      <joint name="tcp" type="fixed"><parent link="palm"/><child link="tcp"/>
+      <origin xyz="0 0 0.09"/></joint></robot>"""
+    text = "".join(line for line in HOBBY.splitlines(True) if "0 -0.019 0.068" not in line)
+    text = text.replace('lower="-0.28" upper="1.2"', 'lower="-6.28" upper="6.28"')
+    (tmp_path / "two.urdf").write_text(text.replace("</robot>", other))
+    assert init(tmp_path, tmp_path / "two.urdf") == 0
+    hand = read_arm(str(tmp_path / "arm.yaml")).hand
+    assert not hand.fixed_finger and hand.palm_height < 0.06
+    assert hand.joints_closed[0] == pytest.approx(-0.09, abs=0.03) and hand.joints_open[0] > 0.35
+
+
 def test_an_arm_with_no_gripper_is_told_so(tmp_path, capsys):
     assert init(tmp_path, f"{BULLET}/kuka_iiwa/model.urdf") == 2
     assert "it has no gripper" in capsys.readouterr().err and not list(tmp_path.iterdir())

@@ -11,7 +11,7 @@ from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.contacts import Part, covered, pack, touching
-from mrf_policy_ros.robots.meshes import triangles
+from mrf_policy_ros.robots.meshes import solid_shapes, triangles
 
 SELF_MARGIN = 0.003  # m between two links
 BASE, LINK, PALM, FINGER = range(4)  # what moves a part: nothing, the arm, all of it, the gripper
@@ -122,5 +122,5 @@ class Body:
 
 def _hulls(arm: Arm) -> Iterator[Part]:
     for link in arm.robot.links:
-        for shape in link.collisions or link.visuals:
+        for shape in solid_shapes(link):
             yield Part.hull_of(link.name, triangles(shape)[0])

@@ -16,13 +16,14 @@ from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.robots.kinematics import coupling, link_poses
-from mrf_policy_ros.robots.meshes import triangles
+from mrf_policy_ros.robots.meshes import solid_shapes, triangles
 from mrf_policy_ros.robots.robot import Joint, Robot, Shape
 
 _FEWEST_JOINTS = 4  # of an arm
 _STEPS, _POINTS = 101, 4000  # from open to shut; on each shape
 _PAD = 0.012  # m of a finger, from its tip
-_WIDEST_TURN = np.radians(45)  # of a pad from where it meets the other; beyond, it squeezes out
+# Degrees by which one moving finger is opened, or each of two. Any wider would squeeze a part out.
+_WIDEST_TURNS = {1: 45, 2: 30}
 _SQUEEZE = 0.004  # m past their meeting, to which fingers are commanded
 _LEAST_TRAVEL = 0.008  # m
 _GRASP_DEPTH = 0.018  # m of the fingers past a grasp point
@@ -44,7 +45,7 @@ def measure_hand(robot: Robot, tool_link: str = "") -> MeasuredHand:
     tool_link = tool_link or _find_palm(robot)
     sweep = _Sweep(robot, tool_link)
     one, other = sweep.pads()
-    side = np.sign(max(one[..., 1].mean(axis=1) - other[..., 1].mean(axis=1), key=abs))
+    side = sweep.side(one, other)
     gaps = (side * one[..., 1]).min(axis=1) - (side * other[..., 1]).max(axis=1)
     opened, shut = sweep.useful_range(gaps)
     opening, closed = gaps[opened], gaps[shut]
@@ -125,6 +126,7 @@ class _Sweep:
 
     def __init__(self, robot: Robot, tool_link: str) -> None:
         self._robot, self._tool_link, self.doubts = robot, tool_link, list[str]()
+        self._is_unlimited = False
         joints = _joints_beyond(robot, tool_link)
         self.motors = list(dict.fromkeys(robot.movable[coupling(robot, j)[0]] for j in joints))
         carriers = [joint for joint in robot.chain(tool_link) if joint.kind != "fixed"]
@@ -137,10 +139,10 @@ class _Sweep:
         self._points = {
             link.name: np.vstack([_samples(each) for each in shapes])
             for link in links
-            if (shapes := link.collisions or link.visuals)
+            if (shapes := solid_shapes(link))
         }
         self._moving = [name for name in self._points if set(robot.chain(name)) & set(joints)]
-        ends = np.array([[motor.lower, motor.upper] for motor in self.motors]).T
+        ends = np.array([self._range(motor) for motor in self.motors]).T
         if not (self._moving and np.isfinite(ends).all()):
             raise _no_gripper(self.motors)
         if len(self.motors) > 1:
@@ -188,10 +190,25 @@ class _Sweep:
             raise _no_gripper(self.motors)
         turns = self._poses[self._tips[0]][:, :3, :3]
         cosines = (np.einsum("kij,ij->k", turns[order], turns[order[-1]]) - 1) / 2
-        upright = order[cosines > np.cos(_WIDEST_TURN)]
+        widest = _WIDEST_TURNS[len(self._tips)]
+        upright = order[cosines > np.cos(np.radians(widest))]
         if len(upright) < len(order):
-            self.doubts.append("A finger turns, and is opened by 45 degrees at most")
+            self.doubts.append(f"A finger turns, and is opened by {widest} degrees at most")
         return int(upright[gaps[upright].argmax()]), int(order[-1])
+
+    def side(self, one: Floats, other: Floats) -> float:
+        """The sign in y of the first of `pads`. Hinges tell it even where the fingers can cross."""
+        roots = [self._poses[name][_STEPS // 2, 1, 3] for name in self._tips]
+        if self._is_unlimited and np.ptp(roots) > _SQUEEZE:
+            return float(np.sign(roots[0] - roots[1]))
+        return float(np.sign(max(one[..., 1].mean(axis=1) - other[..., 1].mean(axis=1), key=abs)))
+
+    def _range(self, motor: Joint) -> tuple[float, float]:
+        if motor.kind == "slider" or motor.upper - motor.lower < 1.5 * np.pi:
+            return motor.lower, motor.upper
+        self._is_unlimited = True
+        self.doubts.append(f"{motor.name} has no true limits, so it is taken to close near 0")
+        return -np.pi / 3, np.pi / 3
 
     def _closing_together(self, ends: Floats) -> Floats:
         """(2, motors), each the way round that draws the fingers together."""

@@ -139,7 +139,9 @@ class MotionSearch:
                     either_side = np.array([shifted, shifted])
                     either_side[:, :3, 3] += np.outer([_BESIDE, -_BESIDE], pose[:3, 1])
                     line = np.concatenate([either_side, line])
-                if near.admits_hand(line) and all(each.admits_hand(shifted[None]) for each in closing):
+                if near.admits_hand(line) and all(
+                    each.admits_hand(shifted[None]) for each in closing
+                ):
                     yield turn, shift, shifted
                     break
 

@@ -12,6 +12,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.robots.kinematics import coupling
+from mrf_policy_ros.robots.meshes import solid_shapes
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.robots.writer import urdf_text
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
@@ -143,7 +144,7 @@ class ArmDrives:
 def _urdf(robot: Robot, is_shown: bool) -> str:
     """Every link collides, and only a window needs the visual meshes, which are slow to load."""
     links = (
-        replace(link, visuals=link.visuals * is_shown, collisions=link.collisions or link.visuals)
+        replace(link, visuals=link.visuals * is_shown, collisions=solid_shapes(link))
         for link in robot.links
     )
     return urdf_text(replace(robot, links=tuple(links)))

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.robots.meshes import triangles
+from mrf_policy_ros.robots.meshes import solid_shapes, triangles
 from mrf_policy_ros.robots.robot import Shape
 from mrf_policy_ros.sim.tabletop.arm_drives import ArmDrives
 from mrf_policy_ros.sim.tabletop.arm_layout import Layout
@@ -108,7 +108,7 @@ class ArmTable(Tabletop):
     @cached_property
     def _collision_solids(self) -> list[tuple[str, Solid]]:
         links = self.arm.robot.links
-        return [(link.name, _solid(s)) for link in links for s in link.collisions or link.visuals]
+        return [(link.name, _solid(s)) for link in links for s in solid_shapes(link)]
 
     @cached_property
     def _visual_solids(self) -> list[tuple[str, Solid]]:
