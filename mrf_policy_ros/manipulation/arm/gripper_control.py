@@ -45,9 +45,7 @@ class GripperControl:
         gripper, driver = self._gripper, self._driver
         before = driver.fingers
         yield from self.close()
-        if gripper.gap(driver.fingers, before) < _LET_GO:
-            if gripper.closure(driver.fingers).min() < _LEAST_EMPTY:
-                raise Fault("the gripper does not close: it may hold something. Open it")
+        if gripper.gap(driver.fingers, before) < _LET_GO:  # it was shut, perhaps on something thin
             yield from self.open_to(gripper.opened)
             yield from self.close()
         self._empty, self._holding = gripper.closure(driver.fingers), None
@@ -64,10 +62,11 @@ class GripperControl:
         raise self._fault("open")
 
     def close(self) -> Iterator[None]:
-        gripper = self._gripper
+        gripper, before = self._gripper, self._driver.fingers
         yield from self._grip(gripper.shut)
-        if gripper.gap(self._driver.fingers, gripper.opened) < _MOVING:
-            raise self._fault("close")
+        has_moved = gripper.gap(self._driver.fingers, before) > _MOVING / 2
+        if not has_moved and gripper.closure(before).min() < _LEAST_EMPTY:
+            raise self._fault("close", ". If it holds something, open it")
         self._holding = self._driver.fingers
 
     def halt(self) -> None:
@@ -103,6 +102,6 @@ class GripperControl:
         if goal and goal.failure and not goal.has_stalled:
             raise Fault(goal.failure)
 
-    def _fault(self, verb: str) -> Fault:
+    def _fault(self, verb: str, advice: str = "") -> Fault:
         failure = self._goal and self._goal.failure
-        return Fault(f"the gripper did not {verb}" + (f": {failure}" if failure else ""))
+        return Fault(f"the gripper did not {verb}" + (f": {failure}" if failure else advice))

@@ -15,6 +15,7 @@ from mrf_policy_ros.nodes.base import BaseNode
 TRAJECTORY, GRIPPER, PARALLEL = "FollowJointTrajectory", "GripperCommand", "ParallelGripperCommand"
 
 _ANSWER = 5.0  # s in which a server must accept or reject a goal
+_TOLERANCES = -4, -5  # PATH_ and GOAL_TOLERANCE_VIOLATED, which an object causes in a gripper
 
 
 def action_type(kind: str) -> Any:
@@ -105,8 +106,9 @@ class ActionGoal:
         self.is_over = True
         if status == GoalStatus.STATUS_SUCCEEDED and not code:
             return
-        # Franka's hand aborts a grasp of anything wider than its goal, and sets no flag.
-        self.has_stalled = status == GoalStatus.STATUS_ABORTED
+        # Franka's hand aborts a GripperCommand that meets an object, and sets no flag.
+        is_stall = getattr(result, "stalled", False) or self._action.kind == GRIPPER
+        self.has_stalled = status == GoalStatus.STATUS_ABORTED and (is_stall or code in _TOLERANCES)
         verb = "cancelled" if status == GoalStatus.STATUS_CANCELED else "aborted"
         details = f" with error code {code}" * bool(code) + f": {words}" * bool(words)
         details += ": it has stalled" * getattr(result, "stalled", False)

@@ -139,6 +139,24 @@ def test_a_gripper_that_does_not_open_is_a_fault(panda, seen):
     assert not driver.trajectories
 
 
+def test_a_gripper_that_stays_at_its_preshape_has_lifted_nothing(panda, seen):
+    driver, picker, steps = rig(panda, seen)
+    pick = picker.pick()
+    driver.run(pick, until=lambda: "approaching" in steps)
+    driver.fingers, driver.grip = panda.arm.gripper.positions(0.01), lambda _: None
+    with pytest.raises(Fault, match="did not close"):
+        driver.run(pick)
+
+
+def test_an_object_that_is_held_at_the_start_is_not_dropped(panda, seen):
+    driver, picker, _ = rig(panda, seen)
+    driver.fingers, sent = panda.arm.gripper.positions(0.02), []
+    driver.grip = sent.append
+    with pytest.raises(Fault, match="If it holds something"):
+        driver.run(picker.pick())
+    assert np.ptp([panda.arm.gripper.shut, *sent]) == 0
+
+
 @pytest.mark.parametrize("has_gone", [True, False])
 def test_the_camera_judges_a_curling_hand_that_shut_all_the_way(has_gone):
     planner = planner_of("iiwa_barrett_wrist")
