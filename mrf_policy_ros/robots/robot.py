@@ -11,6 +11,8 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import unknown_name
 
+_UNSAVED = ("zero_limits", "command")  # which matter only while a URDF is read
+
 
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -61,6 +63,7 @@ class Joint:
     friction: float = 0.0
     mimic: Mimic | None = None
     zero_limits: tuple[str, ...] = ()  # of "position" and "speed": 0 in the URDF, so taken as none
+    command: str = ""  # effort, velocity or position, if ros2_control or a transmission says
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +124,7 @@ def _named(what: str, name: str, parts: tuple[Any, ...]) -> Any:
 
 
 def _plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    kept = (item for item in items if item[0] != "zero_limits")
+    kept = (item for item in items if item[0] not in _UNSAVED)
     return {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in kept}
 
 

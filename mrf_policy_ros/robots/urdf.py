@@ -47,7 +47,7 @@ def _robot(tree: Element, folder: Path) -> Robot:
             if count > 1:
                 raise InputError(f"{count} {tag}s are named '{name}'")
     links = {link.name: link for link in (read_link(e, tree, folder) for e in tree.findall("link"))}
-    joints = [read_joint(element) for element in tree.findall("joint")]
+    joints = [read_joint(element, tree) for element in tree.findall("joint")]
     root = _root(joints, links)
     ordered = tuple(_descend(root, joints))
     if stranded := [joint.name for joint in joints if joint not in ordered]:

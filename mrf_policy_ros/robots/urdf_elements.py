@@ -70,7 +70,7 @@ def _words(path: str) -> str:
     return path.replace("@", " ").replace("/", " ").strip()
 
 
-def read_joint(element: Element) -> Joint:
+def read_joint(element: Element, robot: Element) -> Joint:
     read = _Reader(element)
     name, type_ = read.text("@name"), read.text("@type")
     if type_ in ("floating", "planar"):
@@ -92,6 +92,7 @@ def read_joint(element: Element) -> Joint:
         damping=read.number("dynamics@damping", "0"),
         friction=read.number("dynamics@friction", "0"),
         mimic=_mimic(read),
+        command=_command(name, robot),
     )
 
 
@@ -105,6 +106,18 @@ def _mimic(read: _Reader) -> Mimic | None:
         return None
     ratio, offset = read.number("mimic@multiplier", "1"), read.number("mimic@offset", "0")
     return Mimic(read.text("mimic@joint"), ratio, offset)
+
+
+def _command(joint: str, robot: Element) -> str:
+    """Of the interfaces that it offers, the one that gives the most control."""
+    entries = [*robot.findall("ros2_control/joint"), *robot.findall("transmission/joint")]
+    offered = " ".join(
+        each.get("name") or each.text or ""
+        for entry in entries
+        if entry.get("name") == joint
+        for each in (*entry.findall("command_interface"), *entry.findall("hardwareInterface"))
+    )
+    return next((kind for kind in ("effort", "velocity", "position") if kind in offered.lower()), "")
 
 
 def _limits(read: _Reader, type_: str) -> dict[str, Any]:
