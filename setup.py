@@ -31,6 +31,8 @@ ROS_WHEELS = [
     "ros-trajectory-msgs",
     "ros-visualization-msgs",
 ]
+# For COLLADA meshes and xacro files. We reach into xacro, to find packages with no workspace.
+DESCRIPTIONS = ["pycollada>=0.8", "xacro>=2.0.8,<3"]
 
 setup(
     name=PACKAGE,
@@ -47,36 +49,36 @@ setup(
         (f"share/{PACKAGE}/config", glob("config/*.yaml")),
     ],
     install_requires=[
-        'backports.zstd; python_version < "3.14"',
-        "cma",
+        'backports.zstd>=1.0; python_version < "3.14"',
+        "cma>=3.3",
         "joblib>=1.5",
-        "lz4",
-        "matplotlib",
+        "lz4>=3.1.3",
+        "matplotlib>=3.5.1",
         "mcap>=1.1",
         "numba>=0.57,!=0.58.0",  # which accepts Humble's numpy 1.21, but fails to import on it
         "numpy>=1.21",
         "pillow>=9.1",
-        "pybullet",
-        "pypcd4",
-        "pyyaml",
+        "pybullet>=3.2.5",
+        "pypcd4>=1.2",
+        "pyyaml>=5.4.1",
         "rosbags>=0.11.9",
         "scipy>=1.8",
-        "threadpoolctl",
-        "tqdm",
-        "trimesh",
+        "threadpoolctl>=3.1",
+        "tqdm>=4.57",
+        "trimesh>=4.4",
         # Version 5 accepts Humble's numpy 1.21, but fails to import on it.
         'trimesh<5; python_version < "3.11"',
     ],
     extras_require={
         "ros-wheels": ROS_WHEELS,
-        "cluster": ["dask[distributed]"],
+        "cluster": ["dask[distributed]>=2024.1"],
         "gym": ["gymnasium>=1.0"],
-        "mechanism": ["pycollada", "xacro"],
-        "arm": ["ompl", "pycollada", "toppra", "xacro"],
-        "view": ["viser"],
-        "vision": ["huggingface_hub", "torch", "transformers"],
-        "test": ["pytest", "pytest-xdist", "hypothesis", "mujoco", "playwright"],
-        "dev": ["ruff", "mypy", "import-linter", "types-PyYAML", "types-tqdm"],
+        "mechanism": DESCRIPTIONS,
+        "arm": ["ompl>=2.0", "toppra>=0.6.3", *DESCRIPTIONS],
+        "view": ["viser>=1.1.1,<1.2"],  # we reach into its server, to guard it
+        "vision": ["huggingface_hub>=0.23", "torch>=2.2", "transformers>=4.40"],
+        "test": ["pytest>=7", "pytest-xdist>=3", "hypothesis>=6.80", "mujoco>=3.2", "playwright>=1.45"],
+        "dev": ["ruff>=0.12", "mypy>=1.15", "import-linter>=2.5", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [
