@@ -15,6 +15,7 @@ NODES = [
     "hand_sim",
     "arm_executor",
     "arm_sim",
+    "calibrator",
     "recorder",
     "control_viewer",
     "grasp_viewer",
@@ -58,7 +59,7 @@ setup(
         "numba>=0.57,!=0.58.0",  # which accepts Humble's numpy 1.21, but fails to import on it
         "numpy>=1.21",
         "pillow>=9.1",
-        "pybullet>=3.2.5",
+        "pybullet>=3.2.7",
         "pypcd4>=1.2",
         "pyyaml>=5.4.1",
         "rosbags>=0.11.9",
@@ -77,7 +78,13 @@ setup(
         "arm": ["ompl>=2.0", "toppra>=0.6.3", *DESCRIPTIONS],
         "view": ["viser>=1.1.1,<1.2"],  # we reach into its server, to guard it
         "vision": ["huggingface_hub>=0.23", "torch>=2.2", "transformers>=4.40"],
-        "test": ["pytest>=7", "pytest-xdist>=3", "hypothesis>=6.80", "mujoco>=3.2", "playwright>=1.45"],
+        "test": [
+            "pytest>=7",
+            "pytest-xdist>=3",
+            "hypothesis>=6.80",
+            "mujoco>=3.3",
+            "playwright>=1.45",
+        ],
         "dev": ["ruff>=0.12", "mypy>=1.15", "import-linter>=2.5", "types-PyYAML", "types-tqdm"],
     },
     entry_points={

@@ -5,12 +5,12 @@ import json
 import os
 from pathlib import Path
 
-from mrf_policy_ros.cli import init_arm
+from mrf_policy_ros.cli import init_arm, init_task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.robots.description import names_topic
 from mrf_policy_ros.robots.urdf import read_urdf
 
-_KINDS = {"arm": init_arm}
+_KINDS = {"task": init_task, "arm": init_arm}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -29,7 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def write(robot: Robot, source: str, out: Path, arguments: argparse.Namespace) -> None:
     check_robot(robot)
     guess = guess_task(robot)
-    parts = _heading(robot), ["", source], _actuators(robot, guess), _poses(robot, guess), _limits(robot)
+    parts = (
+        _heading(robot),
+        ["", source],
+        _actuators(robot, guess),
+        _poses(robot, guess),
+        _limits(robot),
+    )
     text = "\n".join(line for part in parts for line in part)
     text += "\n" + _OTHER_KEYS.format(first=_key(robot.movable[0]))
     write_atomically(out, text.encode())

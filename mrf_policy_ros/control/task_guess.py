@@ -30,9 +30,14 @@ def guess_task(robot: Robot) -> TaskGuess:
     robot = with_plausible_inertias(robot)
     joints = robot.movable
     low, high = np.array([(joint.lower, joint.upper) for joint in joints]).T
-    middle = np.array([(a + b) / 2 if math.isfinite(b - a) else 0.0 for a, b in zip(low, high, strict=True)])
+    middle = np.array(
+        [(a + b) / 2 if math.isfinite(b - a) else 0.0 for a, b in zip(low, high, strict=True)]
+    )
     zero = np.where((low < 0) & (high > 0), 0.0, middle)
-    sliders, inertias = np.array([joint.kind == "slider" for joint in joints]), _inertias(robot, zero)
+    sliders, inertias = (
+        np.array([joint.kind == "slider" for joint in joints]),
+        _inertias(robot, zero),
+    )
     weights = np.array([abs(_pull(robot, zero, k)) for k in range(len(joints))]) * ~sliders
     hangs = weights > _LEAST_PULL * inertias
     swings = hangs & (high - low > 2 * np.pi - 0.01)
@@ -58,7 +63,10 @@ def guess_task(robot: Robot) -> TaskGuess:
 def _driven(robot: Robot, swings: Bools, has_reaction_wheel: bool) -> Bools:
     """Those with a command interface; else with an effort limit, if that tells them apart."""
     joints = robot.movable
-    for clues in ([bool(each.command) for each in joints], [each.effort_limit < math.inf for each in joints]):
+    for clues in (
+        [bool(each.command) for each in joints],
+        [each.effort_limit < math.inf for each in joints],
+    ):
         if any(clues) and not (all(clues) and swings.any()):
             return np.array(clues)
     return ~swings | ((np.arange(len(joints)) == 0) & (not has_reaction_wheel))
@@ -67,7 +75,7 @@ def _driven(robot: Robot, swings: Bools, has_reaction_wheel: bool) -> Bools:
 def _turned(robot: Robot, positions: Floats, hinges: Bools, upright: bool) -> Floats:
     """With each of `hinges` hanging or standing, parents first."""
     positions = positions.copy()
-    for k in np.flatnonzero(hinges):
+    for k in np.flatnonzero(hinges).tolist():
         angle = positions[k] - np.angle(_pull(robot, positions, k)) + np.pi * upright
         positions[k] = math.remainder(angle - 1e-3, 2 * np.pi) + 1e-3  # pi, and not -pi
     return positions

@@ -117,7 +117,9 @@ def _command(joint: str, robot: Element) -> str:
         if entry.get("name") == joint
         for each in (*entry.findall("command_interface"), *entry.findall("hardwareInterface"))
     )
-    return next((kind for kind in ("effort", "velocity", "position") if kind in offered.lower()), "")
+    return next(
+        (kind for kind in ("effort", "velocity", "position") if kind in offered.lower()), ""
+    )
 
 
 def _limits(read: _Reader, type_: str) -> dict[str, Any]:

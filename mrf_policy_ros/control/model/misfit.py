@@ -48,7 +48,7 @@ def relative_errors(fitted: Identification, segments: Sequence[Segment]) -> Floa
             errors.append(ahead[1:, ::2] - positions[ends])
             baselines.append([moved, moved - np.outer(stamps[ends] - stamps[row], speeds[row])])
     if not errors:
-        return np.zeros(len(model.inertials))
+        return np.zeros(len(model.task.joints))
     floor = _NOISE * fitted.noise[0] + _STICTION * model.task.travel
     baseline = np.abs(baselines).mean(axis=0).min(axis=0) + floor
     return np.fmin(np.abs(errors) / baseline, _WORST).mean(axis=0).min(axis=0)
@@ -82,8 +82,12 @@ def halted_joints(task: Task, episode: Episode, speed: float) -> list[int]:
     shares = positions / task.travel
     for joint in np.flatnonzero(room > 0.05 * task.travel).tolist():
         last = int(np.flatnonzero(np.diff(shares[:, joint], prepend=np.inf))[-1])
-        before = max(last - 2, 0)
-        moved = abs(shares[last, joint] - shares[before, joint])
+        before, steps = max(last - 4, 0), np.abs(np.diff(shares[:, joint]))
+        # The last few steps of a coarse encoder are no speed.
+        moved = max(
+            abs(shares[last, joint] - shares[before, joint]) - 3 * steps[steps > 0].min(initial=1),
+            0,
+        )
         is_lasting = times[-1] - times[last] > 0.5 and np.ptp(shares[last:], axis=0).max() > 0.02
         if is_lasting and moved >= speed * (times[last] - times[before]) and (last or not speed):
             halted.append(joint)

@@ -32,6 +32,10 @@ class Mistake:
     factors: dict[int, float] = field(default_factory=dict)
     motors: dict[int, int] = field(default_factory=dict)
 
+    @property
+    def scaled_joints(self) -> list[int]:
+        return [joint for joint, gain in self.gains.items() if abs(gain) != 1]
+
     def undone(self, episode: Episode) -> Episode:
         gain, offset, source = self._readings(episode.states.shape[1] // 2)
         factor, motor = self._commands(episode.actions.shape[1])

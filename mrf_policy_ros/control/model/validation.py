@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.misfit import (
@@ -41,6 +41,7 @@ Fitter = Callable[[Sequence[Episode]], Identification | None]
 _SUSPECT, _GOOD, _UNEXPLAINED = 0.06, 0.2, 0.35
 _ASKEW = 0.25  # rad from where the URDF says that a hinge hangs
 _ABRUPT = 0.1  # travels a second, from which friction stops no joint at once
+_STUCK = 0.08  # of its travel
 _MOST_MISTAKES = 3
 _FINALISTS = 14  # of the mistakes, to be fitted in full
 
@@ -129,10 +130,22 @@ class _Evidence:
 
     @property
     def error(self) -> float:
-        return float(self.errors.max())
+        return float(self.errors[self.lively].max()) if self.segments else np.inf
+
+    @cached_property
+    def lively(self) -> Bools:
+        """(joints,) all but the driven ones that only stick and slip, which a model smooths."""
+        task = self.task
+        spans = np.ptp(np.concatenate([each.positions for each in self.segments]), axis=0)
+        lively = task.passive | (spans > _STUCK * task.travel)
+        return lively if lively[task.driven].any() else np.ones(len(spans), bool)
 
     def error_of(self, fitted: Identification | None) -> float:
-        return float(relative_errors(fitted, self.segments[:2]).max()) if fitted else np.inf
+        return (
+            float(relative_errors(fitted, self.segments[:2])[self.lively].max())
+            if fitted
+            else np.inf
+        )
 
     @cached_property
     def urdf(self) -> RigidBodyModel:
@@ -206,8 +219,9 @@ def _fault(evidence: _Evidence) -> Fault | None:
         return Fault("the model does not fit the motion", (Cause(text, task),))
     if evidence.error < _UNEXPLAINED:
         return None
+    worst = task.joints[(evidence.errors * evidence.lively).argmax()]
     return _halt(evidence, 0.0) or Fault(
-        f"the model does not fit the motion: it predicts {task.joints[evidence.errors.argmax()]} "
+        f"the model does not fit the motion: it predicts {worst} "
         f"with {evidence.error:.0%} of the error of assuming a constant speed, and no everyday "
         "mistake explains that. Check the URDF's axes and lengths, that the efforts are those "
         "that were sent, on the positions' clock, and that nothing touches the rig"
@@ -216,12 +230,15 @@ def _fault(evidence: _Evidence) -> Fault | None:
 
 def _likeliest_mistake(evidence: _Evidence) -> tuple[Mistake, _Evidence] | None:
     task, is_lost = evidence.task, evidence.error > _UNEXPLAINED
-    if is_lost or max(evidence.surprise, evidence.rough_surprise) > 1:
+    if evidence.errors.max() > _GOOD or max(evidence.surprise, evidence.rough_surprise) > 1:
         mistakes = everyday_mistakes(task, evidence.episodes)
-    elif evidence.error > (_GOOD if evidence.velocities else _SUSPECT):  # slow readings err more
+    elif evidence.error > _SUSPECT and not evidence.velocities:  # slow readings err more
         mistakes = subtle_mistakes(task, np.argsort(-evidence.errors)[:2].tolist())
     else:
         return None
+    # A wrong scale shows in its own joint, and the right one cannot be told from little motion.
+    blameless = ~evidence.lively | (evidence.errors < evidence.errors.max() / 3)
+    mistakes = [each for each in mistakes if not blameless[each.scaled_joints].any()]
     trials = [(mistake, evidence.without(mistake)) for mistake in mistakes]
     # The slope keeps the list's order among those that explain it alike.
     scores = np.array([trial.score for _, trial in trials]) + np.linspace(0, 0.2, len(trials))
