@@ -12,10 +12,10 @@ from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.progress import Progress
+from mrf_policy_ros.recordings.bag import is_bag
 from mrf_policy_ros.recordings.experience import read_experience
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
-_BAG_SUFFIXES = (".bag", ".db3", ".mcap", ".zstd", ".yaml")
 _TOPICS = {"--joint-states-topic": "joint_states", "--command-topic": "the task's usual one"}
 
 
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _read(path: Path, task: Task, arguments: argparse.Namespace) -> list[Episode]:
     pieces = None
-    if path.is_dir() or path.suffix in _BAG_SUFFIXES:
+    if is_bag(path):
         topics = (
             arguments.joint_states_topic or "joint_states",
             arguments.command_topic or task.command_topic,

@@ -2,13 +2,21 @@
 
 import argparse
 
+from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.loading import load_policy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a saved policy or model (.npz)")
+    parser.add_argument(
+        "file", metavar="FILE", help="a saved policy or model (.npz), or a task (.yaml)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    print(load_policy(arguments.file).describe())
+    if arguments.file.endswith((".yaml", ".yml")):
+        task = Task.load(arguments.file)
+        print(*task.describe_objective() or [task.objective.describe(task)])
+        print(f"episodes of {task.episode_duration:g} s, judged from {task.hold_from:.3g} s on")
+    else:
+        print(load_policy(arguments.file).describe())
     return 0

@@ -16,13 +16,20 @@ from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.model.segments import select_segments
 from mrf_policy_ros.control.model.validation import Logs, by_name, validated
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
-from mrf_policy_ros.control.planners.trajectory.infeasibility import obstacle, reservations
+from mrf_policy_ros.control.planners.trajectory.following import MotionFollower
+from mrf_policy_ros.control.planners.trajectory.infeasibility import (
+    motion_obstacle,
+    obstacle,
+    reservations,
+)
 from mrf_policy_ros.control.planners.trajectory.planner import Plan, TrajectoryPlanner, disturbed
 from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
+from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.planners.trajectory.tuning import tune
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 
+_NOTABLY_SLOWER = 1.1
 _WORTH_TRYING = 0.2  # of a plan's trials: an attempt teaches more about the goal than noise does
 
 
@@ -40,34 +47,59 @@ class MechanismLearner:
         """Raises Misfit if the model explains none of `logs`."""
         task = self.task
         rng = np.random.default_rng([self.seed, sum(map(len, logs.values()))])
-        seed = int(rng.integers(2**31))
         fitted, left_out = validated(task, logs, self.identify)
         if fitted is None:
-            warnings = ("nothing has moved yet, so it goes on exploring",) if logs else ()
-            return MechanismPolicy(task=task, seed=seed, warnings=warnings)
-        planned = fitted.by_effort
-        cost = MotionCost.of(Scales(planned.model))
-        known = isinstance(previous, MechanismPolicy) and _same_plant(previous.task, task)
-        warm_start = getattr(previous, "trajectory", None) if known else None
-        if warm_start and any(actuator.unknowns for actuator in task.actuators.values()):
-            warm_start = warm_start.rescaled(planned.model.task)
-        plants = disturbed(planned.model, rng)
+            idle = ["nothing has moved yet, so it goes on exploring"] * bool(logs)
+            seed = int(rng.integers(2**31))
+            return MechanismPolicy(task=task, seed=seed, warnings=(*left_out, *idle))
+        return self.plan(fitted, left_out, rng, previous)
+
+    def plan(
+        self,
+        fitted: Identification,
+        warnings: Sequence[str],
+        rng: np.random.Generator,
+        previous: object = None,
+    ) -> MechanismPolicy:
+        task, seed, planned = self.task, int(rng.integers(2**31)), fitted.by_effort
+        cost, plants = MotionCost.of(Scales(planned.model)), disturbed(planned.model, rng)
         tuning = tune(cost.scales, planned.noise, plants[0])
-        fitted = fitted.observed_with(tuning.noise)
-        plan = TrajectoryPlanner(tuning.weights, plants, rng).plan(planned.model, cost, warm_start)
-        if plan is None or plan.success < _WORTH_TRYING:
-            cause = obstacle(cost, plan, tuning.rocking, partial(_plan_for, fitted.by_effort, rng))
-            warning = f"no plan reaches the goal, so it goes on exploring: {cause}"
-            return MechanismPolicy(
-                task=task, fitted=fitted, seed=seed, warnings=(*left_out, warning)
+        policy = MechanismPolicy(task=task, fitted=fitted.observed_with(tuning.noise), seed=seed)
+
+        def exploring(reason: str, cause: str) -> MechanismPolicy:
+            return replace(
+                policy, warnings=(*warnings, f"{reason}, so it goes on exploring: {cause}")
             )
-        return MechanismPolicy(
-            task=task,
-            fitted=fitted,
-            trajectory=plan.trajectory,
-            seed=seed,
-            warnings=(*left_out, *reservations(cost.scales, plan, tuning.rocking)),
-        )
+
+        ending = None
+        if motion := task.objective.motion:
+            ending, strain = MotionFollower(cost, tuning.weights, motion).plan()
+            if ending is None:
+                return exploring(f"no plan follows the {motion.kind} that was shown", strain)
+            if ending.pace > _NOTABLY_SLOWER:
+                slowed = f"the {motion.kind} takes {ending.pace:.1f} times as long as was shown"
+                warnings = [*warnings, f"{slowed}: {strain}"]
+        planner = TrajectoryPlanner(tuning.weights, plants, rng, ending)
+        plan = planner.plan(planned.model, cost, self._warm_start(previous, planned.model.task))
+        if plan is None or plan.success < _WORTH_TRYING:
+            if motion:
+                return exploring(
+                    f"no plan gets onto the {motion.kind} and stays there",
+                    motion_obstacle(cost, plan, tuning.rocking),
+                )
+            plan_for = partial(_plan_for, planned, rng)
+            return exploring(
+                "no plan reaches the goal", obstacle(cost, plan, tuning.rocking, plan_for)
+            )
+        doubts = reservations(cost.scales, plan, tuning.rocking)
+        return replace(policy, trajectory=plan.trajectory, warnings=(*warnings, *doubts))
+
+    def _warm_start(self, previous: object, effort_task: Task) -> Trajectory | None:
+        if not (isinstance(previous, MechanismPolicy) and _same_plant(previous.task, self.task)):
+            return None
+        if previous.trajectory and any(each.unknowns for each in self.task.actuators.values()):
+            return previous.trajectory.rescaled(effort_task)
+        return previous.trajectory
 
     def identify(self, episodes: Sequence[Episode]) -> Identification | None:
         segments = select_segments(self.task, episodes)

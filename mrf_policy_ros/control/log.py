@@ -33,6 +33,12 @@ class Log:
 
     def episode(self, task: Task) -> Episode:
         """In the task's coordinates. Refuses what cannot be a log of this task."""
+        episode = self.motion(task)
+        check_informative(task, [episode])
+        return episode
+
+    def motion(self, task: Task) -> Episode:
+        """Likewise, whether or not it can teach the dynamics."""
         stamps = _vector_of_times(self.times)
         readings = _rows("positions", self.positions, stamps, task.joints, spare=0)
         sent = _rows("efforts", self.efforts, stamps, list(task.actuators), spare=1)
@@ -53,9 +59,7 @@ class Log:
         positions = _continuous(task, task.wiring.positions(readings), times)
         efforts = task.task_commands(commands[: len(times) - 1])
         states = np.stack([positions, np.gradient(positions, times, axis=0)], axis=2)
-        episode = Episode(times - times[0], states.reshape(len(times), -1), efforts, task=task)
-        check_informative(task, [episode])
-        return episode
+        return Episode(times - times[0], states.reshape(len(times), -1), efforts, task=task)
 
 
 def check_informative(task: Task, episodes: Sequence[Episode]) -> None:

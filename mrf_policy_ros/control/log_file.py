@@ -20,12 +20,12 @@ _MOST_NOTES = 50  # lines
 Spellings = Mapping[str, Sequence[str]]  # for each column that we need, patterns, the best first
 
 
-def read_log(path: Path, task: Task) -> Log:
+def read_log(path: Path, task: Task, with_commands: bool = True) -> Log:
     """A cell that holds no number is NaN. The caller puts the file's name before any error."""
     try:
         # A power cut leaves zeros at a file's end.
         text = path.read_text(encoding="utf-8-sig").rstrip("\0")
-        table = np.array(_table(text, _spellings(task)))
+        table = np.array(_table(text, _spellings(task, with_commands)))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -33,16 +33,18 @@ def read_log(path: Path, task: Task) -> Log:
     except csv.Error as error:
         raise InputError(f"is not a CSV file: {error}") from error
     times, positions, commands = np.hsplit(table, [1, 1 + len(task.joints)])
+    if not with_commands:
+        commands = np.zeros((len(table), len(task.actuators)))
     return Log(times[:, 0], positions, commands, name=str(path))
 
 
-def _spellings(task: Task) -> Spellings:
+def _spellings(task: Task, with_commands: bool) -> Spellings:
     spellings = {"time": ["time", "__time"]}
     for joint in task.joints:
         name = re.escape(joint)
         topics = [rf"(.*/)?joint_states/{name}/position", rf".*/{name}/position"]
         spellings[f"{joint}_position"] = [f"{name}_position", *topics]
-    for index, joint in enumerate(task.actuators):
+    for index, joint in enumerate(task.actuators if with_commands else ()):
         name, entry = re.escape(joint), rf"/data(\[{index}\]|[./]{index})"
         topics = [f".*controller/commands{entry}", f".*/commands?{entry}", f".*{entry}"]
         # Beside a speed or a position, a column of efforts holds what the driver measured.

@@ -1,9 +1,10 @@
 """What every policy for a plant with joints has in common, and the controllers that run them."""
 
 import abc
+import contextlib
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from mrf_policy_ros.control.model.conversion import CommandConverter
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
+from mrf_policy_ros.control.objectives.objective import Objective
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.robots.robot import Robot
@@ -46,6 +48,9 @@ class Feedback(abc.ABC):
     def efforts(self, estimator: StateEstimator) -> Floats:
         """(actuators,) to hold for the next control period. Sets `state`."""
 
+    def move_goal(self, objective: Objective) -> None:  # noqa: B027 (an explorer has no goal)
+        """Makes for another resting goal, or raises InputError and goes on as before."""
+
 
 class Controller:
     """For one episode: feedback, and the commands that its efforts come to."""
@@ -68,6 +73,12 @@ class Controller:
         self._estimator.add(float(time), joints, readings.tolist(), rates)
         efforts, period = self.feedback.efforts(self._estimator), self.task.control_period
         return self.task.rig_commands(self.converter.commands(self._estimator, efforts, period))
+
+    def move_goal(self, positions: Mapping[str, float]) -> None:
+        """Moves a resting goal in the named joints. One that it cannot hold is a ValueError."""
+        moved = self.task.moved_to(positions)
+        self.feedback.move_goal(moved.objective)
+        self.task = moved
 
     def stop(self) -> Floats:
         """In place of `step`: the safe commands. Send them each period, until they settle."""
@@ -129,9 +140,19 @@ class ControlPolicy(Saved):
     def controller(
         self, rng: np.random.Generator | None = None, task: Task | None = None
     ) -> Controller:
-        """A new one for each episode. `task` may give other limits and wiring than the policy's."""
+        """A new one for each episode. `task` may give other limits, wiring and goal."""
         converter = self.local_model(task or self.task).converter()
-        return Controller(self._feedback(converter.effort_task, rng), converter)
+        feedback, ours, asked = (
+            self._feedback(converter.effort_task, rng),
+            self.task.objective,
+            converter.task.objective,
+        )
+        if not (
+            ours.motion or asked.motion or np.array_equal(ours.goal, asked.goal, equal_nan=True)
+        ):
+            with contextlib.suppress(InputError):  # then the next plan is made for it
+                feedback.move_goal(asked)
+        return Controller(feedback, converter)
 
     def homing(self, task: Task) -> Controller:
         """Settles the plant to the task's start, from anywhere."""

@@ -42,10 +42,13 @@ def describe_plan(trajectory: Trajectory | None) -> str:
     if trajectory is None:
         return "plan: none; it explores within the limits"
     peaks = np.abs(trajectory.efforts).max(axis=0) / trajectory.task.effort_limits
-    return (
-        f"plan: at the goal after {trajectory.arrival:.2f} s, "
-        f"with at most {peaks.max():.0%} of what a motor can give"
-    )
+    course = f"at the goal after {trajectory.arrival:.2f} s"
+    if trajectory.repeats:
+        entry = trajectory.entry * trajectory.dt
+        course = (
+            f"on the cycle after {entry:.2f} s, then round in {trajectory.duration - entry:.2f} s"
+        )
+    return f"plan: {course}, with at most {peaks.max():.0%} of what a motor can give"
 
 
 def _quantities(model: RigidBodyModel, joint: int) -> dict[str, float]:

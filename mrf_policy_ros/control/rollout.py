@@ -87,7 +87,7 @@ class Rollout(Motion):
 
     def episode(self) -> Episode:
         times, states, commands = map(np.array, zip(*self._rows, strict=True))
-        task = self.task
+        task = self.controller.task  # whose goal may have been moved
         return Episode(times, states, commands[:-1], self.crashed, task, wiring=wiring_of(task))
 
     def _is_due(self, estimator: StateEstimator) -> bool:

@@ -6,7 +6,7 @@ An action lists each actuator's command. Units are m and N for a slider, rad and
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,10 @@ from mrf_policy_ros.control.actuators import actuator_from
 from mrf_policy_ros.control.actuators.actuator import Actuator
 from mrf_policy_ros.control.actuators.gate import CommandGate
 from mrf_policy_ros.control.joint_space import JointSpace
-from mrf_policy_ros.control.objectives.objective import Objective, Rest
+from mrf_policy_ros.control.objectives.objective import Objective
+from mrf_policy_ros.control.objectives.saved import objective_entries, saved_objective
 from mrf_policy_ros.control.wiring import Wiring
+from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.robots.robot import Robot
 
 _ARRAYS = ("start", "limits", "speed_limits")
@@ -46,6 +48,9 @@ class Task(JointSpace):
     weights: Mapping[str, float] = field(default_factory=dict)  # of the cost's terms
     ignored_collisions: tuple[tuple[str, str], ...] = ()  # pairs of links; not saved
 
+    # The logs of its demonstrations that have commands, by name. They are not saved.
+    demonstrated: Mapping[str, Any] = field(default_factory=dict)
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Task":
         """Reads and checks a task file and its URDF."""
@@ -56,6 +61,34 @@ class Task(JointSpace):
     @property
     def steps(self) -> int:
         return round(self.episode_duration / self.control_period)
+
+    def describe_objective(self) -> list[str]:
+        """A line on what it took its demonstrations to show, if it had any."""
+        names = ", ".join(each.name for each in self.objective.shown)
+        return [f"shown by {names}: {self.objective.describe(self)}"] if names else []
+
+    def moved_to(self, positions: Mapping[str, float]) -> "Task":
+        """With a resting goal that is changed in the named joints."""
+        if self.objective.motion:
+            raise InputError(
+                f"the task is a {self.objective.kind}; only a resting goal can be moved"
+            )
+        if not positions:
+            raise InputError("the goal gives no joint a position")
+        goal = self.goal.copy()
+        for name, position in positions.items():
+            if name not in self.joints:
+                raise unknown_name("joint", name, self.joints)
+            joint = self.joints.index(name)
+            goal[joint], (low, high) = position, self.limits[joint]
+            if not (np.isfinite(goal[joint]) and low <= goal[joint] <= high):
+                raise InputError(f"{name} is {position:g}, outside its limits [{low:g}, {high:g}]")
+        return replace(self, objective=replace(self.objective, goal=goal))
+
+    def lasting(self, seconds: float) -> "Task":
+        """With episodes of another length, of which the same share is judged."""
+        hold_from = self.hold_from / self.episode_duration * seconds
+        return replace(self, episode_duration=seconds, hold_from=hold_from)
 
     @cached_property
     def driven(self) -> Ints:
@@ -146,7 +179,7 @@ class Task(JointSpace):
             "joints": list(self.joints),
             "actuators": {name: actuator.entry for name, actuator in self.actuators.items()},
             **arrays,
-            **self.objective.as_dict(),
+            **objective_entries(self.objective),
             "control_period": self.control_period,
             "episode_duration": self.episode_duration,
             "hold_from": self.hold_from,
@@ -163,7 +196,7 @@ class Task(JointSpace):
             "actuators": {
                 name: actuator_from(name, each) for name, each in saved["actuators"].items()
             },
-            "objective": Rest.from_dict(saved),
+            "objective": saved_objective(saved),
             "sliders": np.array(saved["sliders"], bool),
             "wiring": Wiring.from_dict(saved["wiring"]),
             "robot": Robot.from_dict(saved["robot"]),

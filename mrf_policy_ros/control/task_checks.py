@@ -34,7 +34,8 @@ def check_task(task: Task, robot: Robot) -> None:
         raise InputError("the goal gives no joint a position")
     _check_positions(task, "start", task.start)
     _check_positions(task, "goal", task.goal)
-    _check_holdable(task, robot)
+    if not (task.objective.motion and task.objective.motion.repeats):
+        _check_holdable(task, robot)
 
 
 def _check_positions(task: Task, key: str, positions: Floats) -> None:

@@ -21,6 +21,7 @@ from mrf_policy_ros.storage.yaml_file import read_yaml
 
 COST_TERMS = ("time", "effort", "work", "speed", "smoothness")
 
+_DURATION = 5.0  # s, unless a shown motion needs more
 _HELD_SHARE = 0.3  # of an episode, at its end
 
 
@@ -31,12 +32,16 @@ class TaskKeys(Settings):
     actuators: dict[str, float | ActuatorKeys] = required(
         "each driven joint's largest effort, or its kind of command", above=0
     )
-    goal: dict[str, float | None] = required("the positions to hold")
+    goal: dict[str, float | None] = setting({}, "the positions to hold")
+    demonstrations: tuple[str, ...] = setting(
+        (), "logs or bags that show the task, in place of goal"
+    )
+    objective: str = setting("auto", "what they show", choices=("auto", "pose", "path", "cycle"))
     start: dict[str, float | None] = setting({}, "where each joint rests")
     limits: dict[str, tuple[float | None, float | None] | None] = setting({}, "lowest and highest")
     speed_limits: dict[str, float | None] = setting({}, "in place of the URDF's", above=0)
     control_period: float = setting(0.01, "in s", low=0.001, high=0.1)
-    episode_duration: float = setting(5.0, "in s", low=0.5, high=600)
+    episode_duration: float | None = setting(None, "in s", low=0.5, high=600)
     weights: dict[str, float] = setting({}, "of the cost's terms", low=0)
     wiring: dict[str, Any] = setting({}, "how the rig's readings and commands differ")
     ignore_collisions: tuple[tuple[str, str], ...] = setting((), "links that cannot really meet")
@@ -63,12 +68,13 @@ class _WiringKeys(Settings):
     use_velocities: bool = setting(True, "false ignores those that the rig reports")
 
 
-def read_task(path: Path) -> Task:
+def read_task(path: Path, demonstrations: Sequence[Path] = ()) -> Task:
+    """`demonstrations` take the place of the file's goal, or of its own."""
     try:
         keys = TaskKeys.from_mapping(read_yaml(path), "key")
         robot = read_urdf(keys.urdf, path.parent, keys.xacro_args)
         check_robot(robot)
-        task = _task(keys, robot)
+        task = _with_objective(_task(keys, robot), keys, path.parent, demonstrations)
         check_task(task, robot)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -91,6 +97,7 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
     actuators = {
         name: actuator_from(f"actuators: {name}", each) for name, each in keys.actuators.items()
     }
+    duration = keys.episode_duration or _DURATION
     return Task(
         joints=joints,
         actuators=actuators,
@@ -100,13 +107,29 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
         limits=np.array([_limits(keys, joint) for joint in robot.movable]),
         speed_limits=np.array([speeds[name] or math.inf for name in joints]),
         control_period=keys.control_period,
-        episode_duration=keys.episode_duration,
-        hold_from=(1 - _HELD_SHARE) * keys.episode_duration,
+        episode_duration=duration,
+        hold_from=(1 - _HELD_SHARE) * duration,
         wiring=_wiring(keys.wiring, joints, list(keys.actuators)),
         weights=keys.weights,
         ignored_collisions=keys.ignore_collisions,
         robot=robot,
     )
+
+
+def _with_objective(task: Task, keys: TaskKeys, folder: Path, given: Sequence[Path]) -> Task:
+    if keys.goal and keys.demonstrations:
+        raise InputError("give 'goal' or 'demonstrations', not both")
+    if not (keys.goal or keys.demonstrations or given):
+        raise InputError("'goal' is missing; give it, or 'demonstrations'")
+    if not (given or keys.demonstrations):
+        if keys.objective not in ("auto", "pose"):
+            raise InputError(f"objective: a {keys.objective} needs 'demonstrations'")
+        return task
+    from mrf_policy_ros.control.demonstrations import shown_task  # a goal needs none of its imports
+
+    paths = given or [folder / Path(name).expanduser() for name in keys.demonstrations]
+    kind = None if keys.objective == "auto" else keys.objective
+    return shown_task(task, paths, kind, is_timed=keys.episode_duration is not None)
 
 
 def _check_joints(entries: dict[str, Any], key: str, robot: Robot) -> None:

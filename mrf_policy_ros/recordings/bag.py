@@ -28,6 +28,11 @@ class Message(NamedTuple):
     content: Any
 
 
+def is_bag(path: Path) -> bool:
+    """By its name alone."""
+    return path.is_dir() or path.suffix in (".bag", ".db3", ".mcap", ".zstd", ".yaml")
+
+
 class Bag:
     """A ROS 2 bag's folder, one of its storage files, or a ROS 1 bag. Use it in a `with`.
 

@@ -82,10 +82,10 @@ def ball_round(points: Floats) -> tuple[Floats, float]:
     return centre, float(np.linalg.norm(points - centre, axis=1).max())
 
 
-def add_path(scene: viser.SceneApi, name: str, points: Floats) -> Any:
-    """A line through `points`, (n, 3), in a ghost's colour."""
+def add_path(scene: viser.SceneApi, name: str, points: Floats, color: Any = _GHOST) -> Any:
+    """A line through `points`, (n, 3)."""
     segments = np.stack([points[:-1], points[1:]], axis=1)
-    return scene.add_line_segments(name, segments, _GHOST, thickness=2, thickness_units="screen")
+    return scene.add_line_segments(name, segments, color, thickness=2, thickness_units="screen")
 
 
 def _solids(robot: Robot) -> dict[str, list[tuple[Solid, Any]]]:

@@ -110,7 +110,7 @@ def test_the_config_file_is_a_copy_of_the_defaults():
     blocks = [block["ros__parameters"] for block in yaml.safe_load(CONFIG.read_text()).values()]
     written = {name: value for block in blocks for name, value in block.items()}
     of_one_run = {"sim", "max_force", "autostart", "episodes", "speed", "gui", "record", "topics"}
-    of_one_run |= {"track_half_length", "reset", "arm_at_start"}
+    of_one_run |= {"track_half_length", "reset", "arm_at_start", "demonstration"}
     of_one_run |= {"view", "view_port", "view_host"}
     of_one_run |= {"namespace", "params_file", "use_sim_time", "learner", "dynamics"}
     of_one_run |= {*LearnerParameters.names()}

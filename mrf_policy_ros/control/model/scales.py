@@ -102,7 +102,7 @@ class Scales:
 
     @cached_property
     def start(self) -> Equilibrium:
-        return self._equilibrium(self.task.start, self.task.tolerance)
+        return self.equilibrium(self.task.start, self.task.tolerance)
 
     @cached_property
     def goal(self) -> Equilibrium:
@@ -112,7 +112,7 @@ class Scales:
             [1, -1], np.minimum(task.tolerance, task.travel / 2) / 2
         )
         wanted = np.clip(np.where(free, task.start, task.goal), low, high)
-        return self._equilibrium(wanted, np.where(free, 10 * task.travel, task.tolerance))
+        return self.equilibrium(wanted, np.where(free, 10 * task.travel, task.tolerance))
 
     @cached_property
     def needs_no_swing(self) -> bool:
@@ -150,7 +150,8 @@ class Scales:
         masses = np.linalg.inv(self.model.mobility(sample_poses(self.task)[:2]))
         return np.einsum("kii->ki", masses).max(axis=0)
 
-    def _equilibrium(self, wanted: Floats, leeway: Floats) -> Equilibrium:
+    def equilibrium(self, wanted: Floats, leeway: Floats) -> Equilibrium:
+        """The nearest to a pose, by distances in units of `leeway` (joints,)."""
         task, model = self.task, self.model
         available = np.zeros(len(wanted))
         available[task.driven] = 0.9 * task.effort_limits

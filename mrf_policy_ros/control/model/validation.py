@@ -65,11 +65,24 @@ def by_name(episodes: Sequence[Episode]) -> Logs:
 def validated(
     task: Task, logs: Logs, fit: Fitter, velocities: bool = False
 ) -> tuple[Identification | None, list[str]]:
-    """The fit to `logs`, and a line for each that is left out.
+    """The fit to `logs` and to the task's demonstrations, and a line for each that is left out.
 
     Raises Misfit if no log is explained. The fit is None if too little has moved.
     `velocities` says whether `fit` reads those of the episodes.
     """
+    if not task.demonstrated:
+        return _validated(task, logs, fit, velocities)
+    try:
+        return _validated(task, {**task.demonstrated, **logs}, fit, velocities)
+    except Misfit:
+        fitted, lines = _validated(task, logs, fit, velocities)
+        helped = "the demonstrations' commands do not explain their motion, as if a hand had helped"
+        return fitted, [f"{helped}, so they teach only the task", *lines]
+
+
+def _validated(
+    task: Task, logs: Logs, fit: Fitter, velocities: bool
+) -> tuple[Identification | None, list[str]]:
     parts = {name: _Evidence(task, pieces, fit, velocities) for name, pieces in logs.items()}
     parts = {name: part for name, part in parts.items() if part.segments}
     if not parts:

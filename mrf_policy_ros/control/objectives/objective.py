@@ -1,7 +1,6 @@
 """What every objective supplies, and the simplest: to come to rest at a pose."""
 
 import abc
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +8,20 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.joint_space import JointSpace
+
+_SHOWN_ROWS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstration:
+    name: str
+    times: Floats  # (rows,) s from 0
+    positions: Floats  # (rows, joints) in the task's coordinates, with no jumps of a turn
+
+    def thinned(self) -> "Demonstration":
+        """Enough to draw it."""
+        rows = slice(None, None, 1 + len(self.times) // _SHOWN_ROWS)
+        return Demonstration(self.name, self.times[rows].round(3), self.positions[rows].round(4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +31,15 @@ class Objective(abc.ABC):
     kind: ClassVar[str]
 
     goal: Floats  # (joints,) the pose that it ends in or keeps about; NaN where any will do
+    shown: tuple[Demonstration, ...] = ()  # from which it was inferred, if it was
+
+    @property
+    def motion(self) -> Any:
+        """The `ShownMotion` that a plan must follow. None leaves the way to the goal free."""
+        return None
+
+    @abc.abstractmethod
+    def describe(self, space: JointSpace) -> str: ...
 
     @abc.abstractmethod
     def rewards(self, space: JointSpace, times: Floats, positions: Floats) -> Floats:
@@ -27,13 +49,9 @@ class Objective(abc.ABC):
     def is_met(self, space: JointSpace, times: Floats, positions: Floats) -> Bools:
         """(n,). An episode succeeds if this holds from the task's `hold_from` on."""
 
-    def as_dict(self) -> dict[str, Any]:
-        """The entries of a saved task."""
-        return {"goal": self.goal.tolist()}
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "Objective":
-        return cls(np.array(saved["goal"], float))
+    def _pose(self, space: JointSpace) -> str:
+        given = zip(space.joints, self.goal.round(3) + 0.0, strict=True)
+        return ", ".join(f"{name} {at:g}" for name, at in given if not np.isnan(at))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +64,6 @@ class Rest(Objective):
 
     def is_met(self, space: JointSpace, times: Floats, positions: Floats) -> Bools:
         return space.near(positions, self.goal)
+
+    def describe(self, space: JointSpace) -> str:
+        return f"a pose to hold, {self._pose(space)}"

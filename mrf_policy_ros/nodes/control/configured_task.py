@@ -11,10 +11,17 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_entries import changed_entries
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.control.parameters import CartPoleLearning, MechanismChoice, RunParameters
+from mrf_policy_ros.nodes.control.parameters import (
+    CartPoleLearning,
+    MechanismChoice,
+    RunParameters,
+    Shown,
+    cartpole_task,
+)
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner, RegressionLearner
 from mrf_policy_ros.tasks.cartpole.search import SearchLearner
 from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints, PlannerSettings, SearchSettings
+from mrf_policy_ros.tasks.cartpole.shown import TrajectoryLearner, is_swing_up
 
 
 class ConfiguredTask:
@@ -26,12 +33,12 @@ class ConfiguredTask:
         if self._has_file:
             self.name, self.task = "mechanism", node.declare(MechanismChoice).load()
         else:
-            self.name, self.task = "cartpole", node.declare(CartPole).task(node.declare(Joints))
+            declared = node.declare(CartPole), node.declare(Joints), node.declare(Shown)
+            self.name, self.task = "cartpole", cartpole_task(*declared, node.given)
 
     def explorer(self) -> ControlPolicy:
-        learner = (
-            MechanismLearner(self.task, self._seed) if self._has_file else PhysicsLearner(self.task)
-        )
+        task = replace(self.task, demonstrated={})
+        learner = MechanismLearner(task, self._seed) if self._has_file else PhysicsLearner(task)
         return learner.update([], None)
 
     def learner(self) -> Any:
@@ -43,6 +50,10 @@ class ConfiguredTask:
             self._node.declare(PlannerSettings),
             self._node.declare(SearchSettings),
         )
+        if not is_swing_up(self.task):
+            if choice != CartPoleLearning():
+                raise InputError("learner:=search and dynamics:=learned only swing the pole up")
+            return TrajectoryLearner(self.task, self._seed)
         if choice.learner == "search":
             return SearchLearner(self.task, search, self._seed)
         kind = RegressionLearner if choice.dynamics == "learned" else PhysicsLearner
@@ -69,7 +80,10 @@ class ConfiguredTask:
 
     def checked(self, policy: Any, source: object) -> ControlPolicy:
         """`policy` as this plant will run it, or an InputError that names its `source`."""
-        if not (policy.kind.startswith(self.name) and self.owns(policy.task)):
+        kinds = (
+            (self.name,) if self._has_file or is_swing_up(self.task) else ("cartpole", "mechanism")
+        )
+        if not (policy.kind.startswith(kinds) and self.owns(policy.task)):
             raise InputError(f"{source} holds a {policy.kind}, not a policy for this {self.name}")
         if not (policy.is_learned or policy.fitted):  # it knows nothing, so this task is the one
             return replace(policy, task=self.task)

@@ -1,12 +1,15 @@
 """The parameters of the control nodes. Importing this needs neither ROS nor numba."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task_file import read_task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
+from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
 WATCHDOG_TOPIC, HEARTBEAT_TOPIC = "watchdog/commands", "watchdog/heartbeat"
@@ -109,17 +112,34 @@ class CartPoleLearning(Settings):
 
 
 @dataclass(frozen=True)
-class MechanismChoice(Settings):
+class Shown(Settings):
+    demonstration: tuple[str, ...] = setting(
+        (), "bags or logs that show the task, in place of a goal"
+    )
+
+
+@dataclass(frozen=True)
+class MechanismChoice(Shown):
     task: str = setting("furuta", f"a task file, or one of {', '.join(BUILT_IN)}")
     episode_duration: float = setting(0.0, "s; 0 keeps the task's own", low=0, high=3600)
 
     def load(self) -> Task:
-        task = Task.load(task_path(self.task))
-        if not self.episode_duration:
-            return task
-        duration = max(self.episode_duration, task.control_period)
-        hold_from = task.hold_from / task.episode_duration * duration
-        return replace(task, episode_duration=duration, hold_from=hold_from)
+        task = read_task(
+            task_path(self.task), [Path(name).expanduser() for name in self.demonstration]
+        )
+        return (
+            task.lasting(max(self.episode_duration, task.control_period))
+            if self.episode_duration
+            else task
+        )
+
+
+def cartpole_task(rig: CartPole, joints: Joints, shown: Shown, given: Mapping[str, Any]) -> Task:
+    if not shown.demonstration:
+        return rig.task(joints)
+    from mrf_policy_ros.tasks.cartpole.shown import shown_cartpole
+
+    return shown_cartpole(rig.task(joints), shown.demonstration, "episode_duration" in given)
 
 
 @dataclass(frozen=True)

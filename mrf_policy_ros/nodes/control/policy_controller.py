@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
 
@@ -17,6 +18,7 @@ from mrf_policy_ros.control.rig.clearance import check_clearance
 from mrf_policy_ros.control.rig.fault import Fault
 from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Motion, Rollout
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.command_link import CommandLink
 from mrf_policy_ros.nodes.control.configured_task import ConfiguredTask
@@ -74,6 +76,7 @@ class PolicyController(BaseNode):
         )
         self._action = self.create_publisher(Float64, "policy/action", 100)
         self._value = self.create_publisher(Float64, "policy/value", 100)
+        self.create_subscription(JointState, "policy/goal", self._on_goal, 10)
         self.create_service(SetBool, "enable", self._on_enable)
         self.every(0.02, self._supervise)
         if not settings.lockstep:
@@ -109,6 +112,22 @@ class PolicyController(BaseNode):
         response.message = conflict.message() if conflict else "armed" if self._armed else "stopped"
         self._patience.renew()
         return response
+
+    def _on_goal(self, message: JointState) -> None:
+        running = self._motion.motion if isinstance(self._motion, Supervised) else None
+        try:
+            if len(message.name) != len(message.position):
+                raise InputError("it needs a position for each name")
+            positions = dict(zip(message.name, message.position, strict=True))
+            if isinstance(running, Rollout):
+                running.controller.move_goal(positions)
+            elif self._learner.policy:  # only to ask whether it could be held
+                self._policy.controller(task=self._task).move_goal(positions)
+            self._task = self._task.moved_to(positions)
+        except InputError as error:
+            self.warn(f"refused a message on policy/goal: {error}")
+        else:
+            self.announce(f"The goal is now {self._task.objective.describe(self._task)}")
 
     def _on_state(self) -> None:
         motion, estimator, self._motors.is_answered = self._motion, self._plant.estimator, True

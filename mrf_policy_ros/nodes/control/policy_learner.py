@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, UInt8MultiArray
@@ -71,12 +72,16 @@ class PolicyLearner(BaseNode):
             raise InputError(f"{self._out} holds a run of another policy; choose another out")
         if saved:
             self.announce(f"Resuming {self._out} after episode {len(folder.outcomes)}")
+        for line in setup.task.describe_objective():
+            self.announce(f"The task, as {line}")
         policy = saved or given or setup.explorer()
         if "control_period" in self.given:
             setup.require_period(policy)
         if settings.learn:
             with abandonable(), Progress(f"preparing the learner, and {COMPILING}", self.announce):
                 learner.warm_up()
+                if setup.task.demonstrated and not (saved or given):
+                    policy = learner.update([], None)
         training = Training(
             learner if settings.learn else None,
             policy,
@@ -133,6 +138,7 @@ class PolicyLearner(BaseNode):
             while self._unsaved:
                 if training.is_new(episode := self._unsaved[0]):
                     training.add(episode)
+                    self._follow_goal(episode)
                     self._reward.publish(Float64(data=episode.outcome().reward_per_step))
                 del self._unsaved[0]
             if training.is_behind:
@@ -150,6 +156,18 @@ class PolicyLearner(BaseNode):
         except OSError as error:
             problem = f"cannot write to {self._out}: {error.strerror}"
             self.warn(problem if last else f"{problem}. Trying again every second")
+
+    def _follow_goal(self, episode: Episode) -> None:
+        """Plans from now on for where `policy/goal` has moved the controller's."""
+        learner: Any = self._training.learner
+        if (
+            learner
+            and episode.task
+            and not (episode.task.objective.motion or learner.task.objective.motion)
+        ):
+            self._training.learner = replace(
+                learner, task=replace(learner.task, objective=episode.task.objective)
+            )
 
     def _draw(self) -> None:
         training, episode = self._training, self._training.last_episode

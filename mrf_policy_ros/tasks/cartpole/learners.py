@@ -1,5 +1,6 @@
 """`learner:=planner`: fit a model of the cart-pole, then plan on a grid that suits it."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -115,12 +116,15 @@ class RegressionLearner(PhysicsLearner):
 
     def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
         task = self.task
+        episodes = [*itertools.chain(*task.demonstrated.values()), *episodes]
         if sum(map(len, episodes)) <= _FEWEST_STEPS:
             return CartPolePolicy(task=task)
         steps = Transitions.of(episodes)
         steps = steps.where(~steps.terminal).unwrapped(task)
         # Until the pole has been up, there is little to lose and much to learn from the unknown.
-        success = min(max(episode.outcome().reward_per_step for episode in episodes) / 0.5, 1)
+        success = min(
+            max(replace(each, task=task).outcome().reward_per_step for each in episodes) / 0.5, 1
+        )
         model, limit = fit_continuous(steps, task), task.effort_limits.item()
         x = task.limits[0, 1] * np.linspace(-0.6, 0.6, 8)
         left, right = (_hanging_rates(model, x, side / 2, 0, side * limit)[1] for side in (-1, 1))
@@ -137,7 +141,8 @@ class RegressionLearner(PhysicsLearner):
 
 def warm_up(learner: Any) -> None:
     """Compiles or loads a learner's kernels, by learning from the URDF's own motion."""
-    task = learner.task
+    task = replace(learner.task, demonstrated={})
+    learner = replace(learner, task=task)
     times = task.control_period * np.arange(2 * _FEWEST_STEPS)
     forces = 0.1 * task.effort_limits * np.cos(np.arange(len(times)))[:, None]
     states = RigidBodyModel.from_urdf(task).simulate(states_at(task.start), times, times, forces)

@@ -14,11 +14,13 @@ from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
 from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY
+from mrf_policy_ros.control.objectives.objective import Objective
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
 from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.control.policy import Feedback, finite_vector
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole.cost import Shaping, SwingUpCost
@@ -27,6 +29,12 @@ from mrf_policy_ros.tasks.cartpole.settings import CartPole, PlannerSettings
 
 COORDINATES = ("x", "v", "theta", "omega")
 _REPORTED_CELLS = 20
+_END_ZONE = 0.9  # of the half length, beyond which the force always points inwards
+_FURTHEST_PLACE = 0.7  # of the half length
+_INTEGRAL, _CREEPING = (
+    0.15,
+    0.15,
+)  # 1/s, and the m/s below which it acts; tuned on the paper's plant
 _STRONGEST = 2.0  # times the guess; a motor that proves stronger still explores no harder
 
 
@@ -61,12 +69,12 @@ class CartPolePolicy(MechanismPolicy):
         state = finite_vector("observation", observation, COORDINATES)
         return self.feedback(state, finite_vector("previous_action", previous, ["force"])[None])
 
-    def feedback(self, state: Floats, sent: Floats) -> Floats:
-        """Like `act`, given the last few forces (k, 1), newest first."""
+    def feedback(self, state: Floats, sent: Floats, aim: float = math.nan) -> Floats:
+        """Like `act`, given the last few forces (k, 1), newest first, and where to balance."""
         limit = self.rig.max_force
-        return np.array([min(max(self._force(state, sent), -limit), limit)])
+        return np.array([min(max(self._force(state, sent, aim), -limit), limit)])
 
-    def _force(self, state: Floats, sent: Floats) -> float:
+    def _force(self, state: Floats, sent: Floats, aim: float) -> float:
         x, v = state[:2]
         return float(-self.rig.max_force * (x / self.rig.track_half_length / 2 + v / 6))
 
@@ -95,7 +103,13 @@ class CartPolePolicy(MechanismPolicy):
 
     def _described(self, title: str, *details: str) -> str:
         limits = ", ".join(f"{name} {value:g}" for name, value in self.rig.as_dict().items())
-        lines = [title, f"episodes: {self.progress.episodes}", f"task: {limits}", *details]
+        lines = [
+            title,
+            f"episodes: {self.progress.episodes}",
+            f"task: {limits}",
+            *self.task.describe_objective(),
+            *details,
+        ]
         delay = f"delay {1000 * self.model.delay:.0f} ms" if self.model else ""
         if isinstance(self.model, LearnedDynamics):
             lines += [f"model: learned without equations, {delay}"]
@@ -155,8 +169,8 @@ class PlannerPolicy(CartPolePolicy):
     def _lookahead(self) -> LookaheadPolicy:
         return LookaheadPolicy(self.model, self.cost, self.plan, candidate_forces(self.rig))
 
-    def _force(self, state: Floats, sent: Floats) -> float:
-        leaning = state - [0, 0, self.cost.lean(state), 0]
+    def _force(self, state: Floats, sent: Floats, aim: float) -> float:
+        leaning = state - [0, 0, self.cost.lean(state, aim), 0]
         scores, survival = self._lookahead.scores(self._after_delay(leaning, sent))
         if not survival.any():
             return -self.rig.max_force * np.sign(state[1])
@@ -204,22 +218,45 @@ class StateFeedback(Feedback):
         if not policy.is_learned:
             gentler = min(_STRONGEST / drives.strength.item(), 1) if drives else 1
             self._spread = gentler * policy.rig.max_force / 2
+        self._place = self._aim = policy.task.goal[0]
         self._observer = (
             Observer(fitted.model, fitted.noise) if fitted and policy.is_fitted else None
         )
+
+    def move_goal(self, objective: Objective) -> None:
+        place, angle = objective.goal
+        if not isinstance(self._policy, PlannerPolicy):
+            return
+        furthest = _FURTHEST_PLACE * self._policy.rig.track_half_length
+        if math.cos(angle) < 0.99 or abs(place) > furthest:
+            raise InputError(
+                f"this planner holds the pole upright, within {furthest:g} m of mid-track"
+            )
+        self._place = self._aim = place
 
     def efforts(self, estimator: StateEstimator) -> Floats:
         observer, self.state = self._observer, estimator.state()
         if observer and np.isnan(estimator.velocities).any():
             observer.update(estimator)
             self.state[1::2] = observer.state[1::2]
-        efforts = self._policy.feedback(self.state, self._sent) + self._spread * self._rng.normal()
+        x, v, theta, _ = self.state
+        # The plan's values pull towards mid-track, which integral action makes up for.
+        if math.cos(theta) > 0.98 and abs(v) < _CREEPING:
+            bound = self._policy.rig.track_half_length
+            aim = self._aim + _INTEGRAL * self.task.control_period * (self._place - x)
+            self._aim = float(np.clip(aim, self._place - bound, self._place + bound))
+        efforts = (
+            self._policy.feedback(self.state, self._sent, self._aim)
+            + self._spread * self._rng.normal()
+        )
         for delay in self._delays:
             sent_at = delay - self._model.delay - self._ages[::-1]
             ahead = self._model.simulate(
                 self.state, np.array([0, delay]), sent_at, self._sent[::-1]
             )
             efforts = self._limiter(ahead[-1], efforts)
+        if abs(x) > _END_ZONE * self.task.travel[0] / 2:
+            efforts = np.sign(x) * np.minimum(np.sign(x) * efforts, -self.task.effort_limits / 20)
         self._sent = np.vstack([efforts, self._sent[:-1]])
         if observer:
             observer.sent(efforts)

@@ -31,7 +31,7 @@ class SearchPolicy(CartPolePolicy):
     settings: SearchSettings
     search: SearchState
 
-    def _force(self, state: Floats, sent: Floats) -> float:
+    def _force(self, state: Floats, sent: Floats, aim: float) -> float:
         state = self._after_delay(state, sent)
         return basis.basis_forces(self.rig, self.search.weights[None], state[None]).item()
 
@@ -76,7 +76,11 @@ class SearchLearner:
 
     def update(self, episodes: Sequence[Episode], previous: Any = None) -> CartPolePolicy:
         fitted, _ = validated_physics(self.task, episodes)
-        return self.search(fitted, episodes, previous) if fitted else CartPolePolicy(task=self.task)
+        return (
+            self.search(fitted, episodes, previous)
+            if fitted and episodes
+            else CartPolePolicy(task=self.task)
+        )
 
     def warm_up(self) -> None:
         warm_up(self)

@@ -12,6 +12,7 @@ from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.viewer.server import PageServer
 from mrf_policy_ros.viewer.solids import RobotDrawing, add_path
 
+_SHOWN = (224, 138, 30)
 _LONGEST_PLAN = 200  # control periods that are simulated for a ghost
 
 
@@ -21,6 +22,10 @@ class PlantDrawing:
         self._plan: Any = None
         self._draw(task.robot)
         self._frame()
+        for number, shown in enumerate(task.objective.shown):
+            add_path(
+                server.scene, f"/shown/{number}", self._solid.tip_path(shown.positions), _SHOWN
+            )
 
     def move(self, positions: Floats, time: float | None) -> None:
         """`time` is in s from an episode's start. Between episodes it is None, with no ghost."""
@@ -65,7 +70,10 @@ def _planned_motion(policy: Any) -> Any:
     """Positions as a function of time: its trajectory, or else what it does in its own model."""
     task = policy.task
     if trajectory := getattr(policy, "trajectory", None):
-        states, dt = trajectory.states, trajectory.dt
+        states, dt = (
+            trajectory.unrolled(task.episode_duration * trajectory.repeats)[0],
+            trajectory.dt,
+        )
     else:
         states, dt = np.zeros((1, 2 * len(task.joints))), task.control_period
         states[0, ::2] = task.start

@@ -9,8 +9,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.scales import PLANNED_EFFORT, Equilibrium, Scales
-from mrf_policy_ros.control.planners.trajectory.ilqr import IterativeLQR
-from mrf_policy_ros.control.planners.trajectory.ilqr_kernels import COST, TERMS
+from mrf_policy_ros.control.planners.trajectory.ilqr_kernels import COST
 from mrf_policy_ros.control.task import states_at
 
 # What a weight of 1 in the task file stands for. These and the rest were tuned on the built-ins.
@@ -25,23 +24,12 @@ _LONGEST_STEP = 0.035  # s
 class MotionCost:
     scales: Scales
     weights: Mapping[str, float]
+    target: Floats | None = None  # the state to reach, if it is not the goal at rest
 
     @classmethod
     def of(cls, scales: Scales) -> "MotionCost":
         given = scales.task.weights
         return cls(scales, {term: w * given.get(term, 1.0) for term, w in DEFAULT_WEIGHTS.items()})
-
-    def residuals(self, state: Floats, action: Floats) -> Mapping[str, Floats]:
-        """Rows are a control period apart. A second costs the sum of their squares, weighted."""
-        ones = MotionCost(self.scales, dict.fromkeys(self.weights, 1.0))
-        record = ones.reaching(self.scales.task.control_period)
-        record["max_effort"] = np.inf
-        solver = IterativeLQR(self.scales.model.bodies, record, state[[0, 0]], action[[0, 0]])
-        rows = []
-        for row, previous in enumerate([action[0], *action[:-1]]):
-            solver.path.efforts[1] = action[row]
-            rows.append(np.sqrt(solver.roll_out(state[row], previous).terms[0]))
-        return {term: np.array(rows)[:, TERMS.index(term)] for term in self.weights}
 
     def reaching(self, dt: float) -> Any:
         """The COST record of a motion to the goal."""
@@ -55,6 +43,7 @@ class MotionCost:
                 PLANNED_EFFORT * scales.task.effort_limits,
                 (np.abs(scales.goal.efforts) + scales.task.effort_limits) / 2,
             ),
+            target=scales.goal.state if self.target is None else self.target,
             time=weights["time"],
             nearness=scales.state_weights * states_at(np.full(len(scales.speeds), 4.0), 0.25),
             state=weights["speed"] * states_at(0 * scales.speeds, scales.speeds**-2),

@@ -32,7 +32,7 @@ class Path:
 
 
 class IterativeLQR:
-    """Improves `path` from its first state. `costs` holds one COST record, which may be changed."""
+    """Improves `path` from its first state. `costs` holds COST records, which may be changed."""
 
     def __init__(self, bodies: Bodies, costs: Any, states: Floats, efforts: Floats) -> None:
         self.bodies, self.costs = bodies, costs

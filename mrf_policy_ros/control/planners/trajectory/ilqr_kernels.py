@@ -2,6 +2,7 @@
 
 A path is `states` (steps + 1, 2n) and `efforts` (steps + 1, m), whose row 0 came before the first
 state. A step's variables are its state, the previous efforts, and its own: 2n + 2m in all.
+`costs` has a record for each state, or one for all.
 """
 
 import math
@@ -39,6 +40,8 @@ COST = np.dtype(
         ("work", *_ACTION),
         ("idle_power", *_ACTION),  # rounds the corner of the absolute power
         ("smoothness", *_ACTION),
+        ("follows", np.int64),  # whether `stiffness` counts
+        ("stiffness", float, (MAX_JOINTS, MAX_JOINTS)),  # on the positions together
         ("final", float, (2 * MAX_JOINTS, 2 * MAX_JOINTS)),  # of the last state, once
     ],
     align=True,
@@ -66,6 +69,11 @@ def _state_cost(cost: Any, state: Floats, slopes: Floats, terms: Floats) -> None
         terms[_SPEED if k % 2 else _POSITION] += cost.state[k] * error**2
         terms[_LIMITS] += barrier * excess**2
         slopes[0, k], slopes[1, k] = weight * error + barrier * excess, weight + barrier
+    for i in range(cost.follows * len(state) // 2):
+        for j in range(len(state) // 2):
+            pull = cost.stiffness[i, j] * _error(cost, state, 2 * j)
+            slopes[0, 2 * i] += pull
+            terms[_POSITION] += pull * _error(cost, state, 2 * i)
 
 
 @subroutine
@@ -108,8 +116,9 @@ def forward(
     `gains` (steps, m, variables + 1) end in a change of effort, of which `stride` is taken.
     `slopes` is (steps + 1, 2, variables), and `terms` (steps, TERMS) is for a second of each step.
     """
-    cost, size, actuators, total = costs[0], states.shape[1], efforts.shape[1], 0.0
+    size, actuators, total = states.shape[1], efforts.shape[1], 0.0
     for step in range(len(gains)):
+        cost = costs[min(step, len(costs) - 1)]
         state, action = states[step + 1], efforts[step + 1]
         for k in range(size):
             state[k] = states[step, k]
@@ -134,7 +143,7 @@ def forward(
             total += cost.dt * terms[step, k]
         for _ in range(cost.substeps):
             advance(bodies, state, action, cost.dt / cost.substeps, work)
-    last = len(gains)
+    cost, last = costs[len(costs) - 1], len(gains)
     for i in range(size):
         slopes[last, 0, i] = 0.0
         for k in range(size):
@@ -170,6 +179,9 @@ def _expand(
                     q[i, j] += jacobian[k, column] * product[k, j]
         q[i, i] += cost.dt * slopes[1, i]
         q[i, variables] += cost.dt * slopes[0, i]
+    for i in range(cost.follows * size // 2):
+        for j in range(size // 2):
+            q[2 * i, 2 * j] += cost.dt * cost.stiffness[i, j]
     for a in range(actuators):
         q[size + a, carried + a] -= cost.smoothness[a] / cost.dt
         q[carried + a, size + a] -= cost.smoothness[a] / cost.dt
@@ -191,13 +203,14 @@ def backward(
     Actuators are eliminated one at a time, so that one at its limit simply has no feedback.
     `space` is (2, variables, variables + 1).
     """
-    cost, size, carried, q = costs[0], jacobians.shape[1], values.shape[1], space[0]
+    cost, size, carried, q = costs[len(costs) - 1], jacobians.shape[1], values.shape[1], space[0]
     variables, last = len(q), len(gains)
     for i in range(size):
         for j in range(size):
             values[last, i, j] = cost.final[i, j]
         values[last, i, carried] = slopes[last, 0, i]
     for step in range(last - 1, -1, -1):
+        cost = costs[min(step, len(costs) - 1)]
         _expand(cost, jacobians[step], slopes[step], values[step + 1], q, space[1])
         for a in range(carried - size - 1, -1, -1):
             own, gain, effort = carried + a, gains[step, a], efforts[step + 1, a]

@@ -19,6 +19,7 @@ _PRESSED = 0.15  # the share of a motion spent against a limit, from which that 
 _LIFT = 5.0  # times a limit, to see whether it is in the way
 _NEAR = 0.7  # of the way to a limit, from which a plan pays for it
 _MOST_TRIALS = 3
+_FRAGILE = "every motion that was found fails if the model is slightly wrong"
 
 Planning = Callable[[Task], Plan | None]  # a plan that is worth trying, under the task's limits
 
@@ -39,9 +40,14 @@ def obstacle(cost: MotionCost, best: Plan | None, rocking: float, plan_for: Plan
         causes += _weak_motors(scales.task, plan_for)
     if not causes and best is not None:
         causes = [*_saturated_motors(cost, best), *_friction(scales, rocking)]
-    return (
-        "; or ".join(causes) or "every motion that was found fails if the model is slightly wrong"
-    )
+    return "; or ".join(causes) or _FRAGILE
+
+
+def motion_obstacle(cost: MotionCost, best: Plan | None, rocking: float) -> str:
+    """What keeps the best plan that was found off a shown motion that is itself possible."""
+    causes = [*_saturated_motors(cost, best)] if best else []
+    causes += _friction(cost.scales, rocking)
+    return "; or ".join(causes) or _FRAGILE
 
 
 def reservations(scales: Scales, plan: Plan, rocking: float) -> Iterator[str]:
@@ -127,17 +133,17 @@ def _weak_motors(task: Task, plan_for: Planning) -> Iterator[str]:
     if plan := plan_for(replace(task, actuators=stronger)):
         shares = np.abs(plan.trajectory.efforts).max(axis=0) / task.effort_limits
         if (shares > _NEAR).any():
-            yield " and ".join(_weakness(task, joint) for joint in task.driven[shares > _NEAR])
+            yield " and ".join(weakness(task, joint) for joint in task.driven[shares > _NEAR])
 
 
 def _saturated_motors(cost: MotionCost, plan: Plan) -> Iterator[str]:
     task, trajectory = cost.scales.task, plan.trajectory
     greatest = cost.reaching(trajectory.dt)[0]["max_effort"][: len(task.driven)]
     shares = (np.abs(trajectory.efforts) > 0.98 * greatest).mean(axis=0)
-    return (_weakness(task, joint) for joint in task.driven[shares > _PRESSED])
+    return (weakness(task, joint) for joint in task.driven[shares > _PRESSED])
 
 
-def _weakness(task: Task, joint: int) -> str:
+def weakness(task: Task, joint: int) -> str:
     name = task.joints[joint]
     return f"{task.actuators[name].limit_in_words(name, task.sliders[joint])} is too low"
 

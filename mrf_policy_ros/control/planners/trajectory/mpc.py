@@ -55,6 +55,13 @@ class MPCProblem:
         )
         return cls(model, target, eased.bodies_for(dt), costs, stride, knots)
 
+    def retargeted(self, target: Equilibrium) -> "MPCProblem":
+        """With the same weights, which is quick enough for a control step."""
+        costs = self.costs.copy()
+        costs["target"][0, : len(target.state)] = target.state
+        costs["target_effort"][0, : len(target.efforts)] = target.efforts
+        return replace(self, target=target, costs=costs)
+
 
 class MPC:
     """The real-time iteration: one iteration of iLQR for each knot, spread over its control steps.

@@ -10,10 +10,10 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
-from mrf_policy_ros.control.planners.trajectory.ilqr import IterativeLQR
+from mrf_policy_ros.control.planners.trajectory.ilqr import IterativeLQR, Path
 from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
-from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
+from mrf_policy_ros.control.planners.trajectory.trajectory import Ending, Trajectory
 
 # Horizons, in periods of the slowest swing. A later row is tried only if the earlier ones fail.
 _HORIZONS = ((1.3, 1.8, 2.4), (1.8, 2.4, 3.3), (4.5, 6.5, 9.0))
@@ -47,18 +47,24 @@ class TrajectoryPlanner:
     tracking: Regulation
     plants: list[RigidBodyModel]  # on which a plan is tried out
     rng: np.random.Generator
+    ending: Ending | None = None  # with one, it plans the way to that, and not to the goal
 
     def plan(
         self, dynamics: RigidBodyModel, cost: MotionCost, previous: Trajectory | None = None
     ) -> Plan | None:
         """The best that was found, which may never succeed. None if every try diverged."""
         scales = cost.scales
+        if ending := self.ending:
+            cost = replace(cost, target=ending.states[0])
+            if np.array_equal(ending.states[0], scales.start.state):
+                return self._tried(
+                    scales, Path.through(ending.states[:1], ending.efforts[:1]), ending.dt, 0.0
+                )
         plans = []
-        if previous is not None:
-            knots = len(previous.states) - 1
-            guide = IterativeLQR(
-                dynamics.bodies, None, previous.states, np.roll(previous.efforts, 1, 0)
-            )
+        if previous is not None and (knots := previous.entry % len(previous.states)):
+            rows = slice(knots + 1)
+            efforts = np.roll(previous.efforts[rows], 1, 0)
+            guide = IterativeLQR(dynamics.bodies, None, previous.states[rows], efforts)
             guide.gains[..., : previous.states.shape[1]] = previous.gains[:knots]
             plans.append(self._finished(cost, guide, previous.dt))
         for horizons, enough in zip(_horizons(scales), _GOOD_ENOUGH, strict=False):
@@ -95,20 +101,23 @@ class TrajectoryPlanner:
     def _finished(self, cost: MotionCost, rough: IterativeLQR, rough_dt: float) -> Plan | None:
         """Refines a motion at the tracker's period, and tries it out."""
         scales, knots = cost.scales, rough_dt * np.arange(len(rough.path.states))
-        dt = scales.knot_period(knots[-1])
+        dt = self.ending.dt if self.ending else scales.knot_period(knots[-1])
         times = dt * np.arange(round(knots[-1] / dt) + 1)
         states = _resampled(rough.path.states, knots, times)
         efforts = _resampled(rough.path.efforts, knots - rough_dt / 2, times - dt / 2)
         states[0], efforts[0] = scales.start.state, scales.start.efforts
         solver = IterativeLQR(scales.model.bodies_for(dt), cost.reaching(dt), states, efforts)
         solver.gains[..., : states.shape[1]] = Trajectory.along(
-            scales, self.tracking, solver.path, dt
-        ).gains[:-1]
+            scales, self.tracking, solver.path, dt, self.ending
+        ).gains[: len(states) - 1]
         _solve(solver, scales, _FINAL_WEIGHT, _FINAL_ITERATIONS)
         if solver.path.cost == math.inf:
             return None
-        trajectory = Trajectory.along(scales, self.tracking, solver.path, dt)
-        return Plan(trajectory, solver.path.cost, _success(scales, trajectory, self.plants))
+        return self._tried(scales, solver.path, dt, solver.path.cost)
+
+    def _tried(self, scales: Scales, path: Path, dt: float, cost: float) -> Plan:
+        trajectory = Trajectory.along(scales, self.tracking, path, dt, self.ending)
+        return Plan(trajectory, cost, _success(scales, trajectory, self.plants))
 
 
 def disturbed(model: RigidBodyModel, rng: np.random.Generator) -> list[RigidBodyModel]:

@@ -94,7 +94,11 @@ class MechanismPolicy(ControlPolicy):
         return parameters
 
     def describe(self) -> str:
-        lines = [*describe_model(self.task, self.fitted), describe_plan(self.trajectory)]
+        lines = [
+            *describe_model(self.task, self.fitted),
+            *self.task.describe_objective(),
+            describe_plan(self.trajectory),
+        ]
         return "\n".join([*lines, *self.warnings])
 
     def to_archive(self) -> Archive:
@@ -145,6 +149,6 @@ class MechanismPolicy(ControlPolicy):
     def _recovery(self) -> MPCProblem:
         """Straight to the goal, if that needs no swing; or else to the start."""
         scales = self._scales
-        if scales.needs_no_swing:
+        if scales.needs_no_swing and not self.task.objective.motion:
             return MPCProblem.towards(scales, scales.goal)
         return self._homing

@@ -14,13 +14,12 @@ from mrf_policy_ros.control.task import states_at
 
 
 class RolloutCheck:
-    """It holds the goal for `hold` s after the last knot, with a `share` of each effort limit."""
+    """It goes on for `hold` s after the last knot, with a `share` of each effort limit."""
 
     def __init__(self, scales: Scales, trajectory: Trajectory, hold: float, share: float) -> None:
-        task, dt, (knots, size) = scales.task, trajectory.dt, trajectory.states.shape
-        rows = np.minimum(np.arange(knots + max(round(hold / dt), 1)), knots - 1)
+        task, dt, size = scales.task, trajectory.dt, trajectory.states.shape[1]
+        self._states, rows = trajectory.unrolled(hold)
         self._trajectory, self._work = trajectory, working_space()
-        self._states = trajectory.states[rows]
         self._efforts = trajectory.efforts[np.roll(rows, 1)]
         self._path = Path.through(self._states, self._efforts)
         self._gains = np.zeros((len(rows) - 1, len(task.driven), self._path.slopes.shape[2] + 1))
@@ -47,6 +46,6 @@ class RolloutCheck:
             *(bodies, self._costs, planned, self._efforts[knot:], self._gains[knot:], 0.0),
             *(states, path.efforts[knot:], path.slopes, path.terms, self._work),
         )
-        errors = path.states[len(self._trajectory.states) :, ::2] - planned[-1, ::2]
+        errors = (path.states - self._states)[len(self._trajectory.states) :, ::2]
         held = (np.abs(errors) < self._leeway).all()
         return bool(held and ((states > self._lowest) & (states < self._highest)).all())

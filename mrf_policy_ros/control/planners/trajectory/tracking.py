@@ -1,13 +1,18 @@
 """The controller of a learned mechanism: it follows the plan, and if that is lost, recovers."""
 
 import math
+from dataclasses import replace
+
+import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.integration import compensate
 from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.objectives.objective import Objective
 from mrf_policy_ros.control.planners.trajectory.cost import COMPENSATION
+from mrf_policy_ros.control.planners.trajectory.goal_shift import GoalShift
 from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
 from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
@@ -20,8 +25,10 @@ from mrf_policy_ros.control.task import Task
 # trajectory outright, below which it does if a rollout check succeeds, and above which it gives up.
 _NEAR, _PROMISING, _LOST = 0.1, 6.0, 30.0
 _PATIENCE = 2.0  # s of settling in which the first of those doubles, lest friction hold it off
-_CAUTION = 0.25  # on the second, after each attempt that that check got wrong
+_CAUTION = 0.25  # on the second, after each attempt that the check got wrong
 _LOOK_EVERY = 0.035  # s, for a knot at which to join
+_RESUME_WITHIN = 1.0  # s of a path before the place where it was lost
+_RESUME_FOR = 6.0  # s in which to rejoin a shown motion there, before it starts over
 _CHECKED_EFFORT = 0.85  # of the limit
 
 
@@ -47,6 +54,15 @@ class Tracker(Feedback):
         self._holding_trim = Trim(scales, scales.goal)
         self._check = RolloutCheck(scales, trajectory, scales.period / 2, _CHECKED_EFFORT)
         self._bodies = scales.model.bodies_for(trajectory.dt)
+        self._scales, self._knots, self._resumes = scales, slice(0, None), False
+        self._shift: GoalShift | None = None
+        self._offset: Floats = np.zeros(
+            len(task.joints)
+        )  # of the goal that is held, from the plan's
+
+    def move_goal(self, objective: Objective) -> None:
+        self._shift = GoalShift.to(self._scales, objective, self._offset)
+        self._holding_trim = Trim(self._scales, self._shift.target)
 
     @property
     def is_tracking(self) -> bool:
@@ -64,27 +80,60 @@ class Tracker(Feedback):
     def _efforts(self, time: float, state: Floats) -> Floats:
         if math.isnan(self._began):
             self._began = time
+        if self._mpc and self._resumes and time > self._lost_at + _RESUME_FOR:
+            self._settle(time, self._settling, slice(0, self._knots.stop))
         if self._mpc and self._may_join(time, state):
             self._mpc = None
             self._holding_trim.reset()
             self._promising *= _CAUTION  # until this attempt has succeeded
         if not self._mpc:
-            efforts = self._tracking(time - self._began, state)
+            efforts = self._tracking(time, state)
             if efforts is not None:
                 return efforts
-            self._mpc, self._lost_at = MPC(self._settling), time
-            self._settling_trim.reset()
+            self._recover(time)
+        assert self._mpc
         efforts = self._mpc.efforts(time, state) + self._settling_trim.efforts(state)
         return self._limiter(state, efforts)
 
-    def _tracking(self, elapsed: float, state: Floats) -> Floats | None:
+    def _recover(self, time: float) -> None:
+        """A shown motion is taken up where it was lost, if the motors can simply go there."""
+        scales, trajectory = self._scales, self._trajectory
+        knot = trajectory.reference(time - self._began)[2]
+        self._offset = 0 * self._offset
+        self._shift = self._shift and replace(self._shift, origin=self._offset, began=np.inf)
+        # A path may come back on itself, and must not be cut short there.
+        end = knot + 1 if trajectory.entry >= 0 and not trajectory.repeats else None
+        if not (0 <= trajectory.entry < knot and scales.needs_no_swing):
+            self._settle(time, self._settling, slice(0, end))
+            return
+        target = scales.equilibrium(trajectory.states[knot, ::2], self.task.tolerance)
+        begin = max(knot - round(_RESUME_WITHIN / trajectory.dt), 0) if end else 0
+        self._settle(time, self._settling.retargeted(target), slice(begin, end))
+
+    def _settle(self, time: float, problem: MPCProblem, knots: slice) -> None:
+        """Until one of `knots` can be joined."""
+        self._mpc, self._lost_at, self._knots = MPC(problem), time, knots
+        self._settling_trim, self._resumes = (
+            Trim(self._scales, problem.target),
+            problem is not self._settling,
+        )
+
+    def _tracking(self, time: float, state: Floats) -> Floats | None:
         """None if the trajectory is out of reach."""
+        elapsed = time - self._began
         planned, feedforward, knot = self._trajectory.reference(elapsed)
+        has_arrived = elapsed > self._trajectory.arrival
+        if self._shift and has_arrived:
+            if self._shift.began == np.inf:
+                self._shift = replace(self._shift, began=time)
+            moved, loads = self._shift.at(time)
+            planned, feedforward, self._offset = planned + moved, feedforward + loads, moved[::2]
+            has_arrived = time > self._shift.began + self._shift.duration
         deviation = self._trajectory.deviation(state, planned)
         if not deviation @ self._trajectory.values[knot] @ deviation < _LOST:
             return None
         efforts = feedforward + self._trajectory.gains[knot] @ deviation
-        if elapsed > self._trajectory.arrival:
+        if has_arrived and not self._trajectory.repeats:
             efforts += self._holding_trim.efforts(state)
         if elapsed > self._trajectory.duration + self._period:
             self._promising = _PROMISING
@@ -94,7 +143,7 @@ class Tracker(Feedback):
     def _may_join(self, time: float, state: Floats) -> bool:
         if time < self._looked_at + _LOOK_EVERY:
             return False
-        knot, cost = self._trajectory.nearest(state)
+        knot, cost = self._trajectory.nearest(state, self._knots)
         self._began, self._looked_at = time - knot * self._trajectory.dt, time
         if cost < _NEAR * 2 ** min((time - self._lost_at) / _PATIENCE, 6):
             return True
