@@ -25,7 +25,7 @@ from mrf_policy_ros.control.objectives.statics import Statics
 from mrf_policy_ros.control.task import Task
 
 # These were tuned on scripted demonstrations. Distances are in tolerances.
-DIRECT = 0.17  # of the distance covered, by which a lift may stray from a straight line
+DIRECT = 0.19  # of the distance covered, by which a lift may stray from a straight line
 _TREMOR = 3.0  # Hz, above which a hand means nothing
 _LEAST_MOTION = 0.6
 _HELD, _HELD_BEFORE_A_DROP = 0.7, 1.5  # s
@@ -79,7 +79,7 @@ class Interpretation:
     def rounds(self) -> list[tuple[float, Floats]]:
         """The period in s, and the poses (KNOTS, joints), of each steady round of a cycle."""
         repeating, period = self._labelling.runs(REPEATING), self._labelling.period
-        if sum(map(_length, repeating)) < 1.5 * period or not repeating:
+        if sum(map(_length, repeating)) < 1.4 * period or not repeating:
             return []
         marks, raw = (
             self._marks(repeating[0].start, repeating[-1].stop),
@@ -91,10 +91,8 @@ class Interpretation:
             for begin, end in pairwise(marks)
         ]
         ranges = np.array([np.ptp(self._scaled(poses), axis=0) for _, poses in rounds])
-        if len(rounds) < 2:
-            return []
         sizes = np.linalg.norm(ranges, axis=1)
-        steady = sizes > _STEADY * np.sort(sizes)[-2]
+        steady = sizes > _STEADY * np.sort(sizes)[-1 - (len(sizes) > 3)]
         usual = np.median(ranges[steady], axis=0)
         whole = np.ptp(self._scaled(raw), axis=0).max()
         if usual[self.task.driven].max() < _NOTABLE_RANGE and usual.max() < _NOTABLE_SHARE * whole:
@@ -132,7 +130,8 @@ class Interpretation:
 
     @cached_property
     def _labelling(self) -> Labelling:
-        watched = ~self.task.passive | self.is_balanced
+        passive, ranges = self.task.passive, np.ptp(self._scaled(self._smoothed), axis=0)
+        watched = ~passive | self.is_balanced | (ranges > 2 * ranges[~passive].max())
         return label(self._scaled(self._smoothed[self._meant]), watched, self._wraps, self.field)
 
     @cached_property
@@ -192,7 +191,7 @@ class Interpretation:
                 if best in (0, len(tried) - 1) or tried[best] in (0, len(scaled) - 1):
                     break
                 marks.append(row := tried[best])
-        return sorted(marks)
+        return sorted(marks) if len(marks) > 1 else [middle, middle + period]
 
 
 def _length(rows: slice) -> int:

@@ -17,7 +17,7 @@ _STILL_WITHIN = 0.12, 0.4  # the least and the most; between them, a share of th
 _STILL_SHARE = 0.2
 _SHORTEST_PERIOD = 0.35  # s; anything quicker is tremor
 _LEAST_SWING = 0.3  # of a cycle, as a deviation
-_MISMATCH = 0.4  # of that deviation, by which one round may differ from the next
+_MISMATCH = 0.45  # of that deviation, by which one round may differ from the next
 _JITTER = 2  # neighbouring lags, each 4% apart, that a human's next round may take
 _SWITCH = 0.2  # s of clear evidence that a change of label costs
 
