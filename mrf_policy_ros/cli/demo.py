@@ -1,4 +1,4 @@
-"""`mrf-policy demo cartpole|mechanism|grasp|pick name:=value ...`."""
+"""`mrf-policy demo cartpole|mechanism|grasp|pick|calibrate name:=value ...`."""
 
 import argparse
 import importlib
@@ -10,7 +10,7 @@ from mrf_policy_ros.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", choices=["cartpole", "mechanism", "grasp", "pick"])
+    parser.add_argument("task", choices=["cartpole", "mechanism", "grasp", "pick", "calibrate"])
     parser.add_argument(
         "assignments", nargs="*", metavar="name:=value", help="the launch file's arguments"
     )

@@ -215,9 +215,7 @@ class _Planner:
         self._progress.doing, start = f"planning for {name}", time.perf_counter()
         plan, motion = self._plan(cloud)
         seconds = round(time.perf_counter() - start, 4)
-        if plan.advice and plan.advice not in self._advised:
-            self._advised.add(plan.advice)
-            _warn(plan.advice)
+        self._advise(plan.advice)
         return plan, seconds, motion
 
     def _plan(self, cloud: Cloud) -> tuple[GraspPlan, Any]:
@@ -228,8 +226,21 @@ class _Planner:
             observation = self._arm.look(self._model, *seen, frame=cloud.frame)
         except NoTable as error:
             return GraspPlan(reason=str(error)), None
+        self._check_table(self._arm, observation, cloud)
         chosen = self._arm.choose(observation, self._settings.max_grasps)
         return chosen.plan, chosen.motion and self._arm.as_dict(chosen.motion)
+
+    def _check_table(self, planner: "ArmPlanner", observation: Any, cloud: Cloud) -> None:
+        """A recording does not say where the arm stood, so its body is not looked for."""
+        from mrf_policy_ros.manipulation.calibration.check import CalibrationCheck
+
+        check = CalibrationCheck(planner.arm, planner.settings.calibration_tolerance, False)
+        self._advise(check(observation, cloud.points * self._settings.scale))
+
+    def _advise(self, advice: str | None) -> None:
+        if advice and advice not in self._advised:
+            self._advised.add(advice)
+            _warn(advice)
 
 
 def _plot(answers: list[Answer], model: GraspModel, path: Path) -> None:

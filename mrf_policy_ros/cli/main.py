@@ -17,6 +17,7 @@ COMMANDS = {
     "fit": "learn a mechanism's policy from CSV logs or bags",
     "teach": "learn a grasp model from recorded demonstrations",
     "grasp": "rank grasps for point clouds or depth images, in files or bags",
+    "calibrate": "find an arm's camera and joint offsets from bags, with no marker",
     "learn": "learn a Gymnasium task",
     "experiment": "run one of the paper's comparisons",
     "view": "teach grasps by clicking, or replay a run, in a browser",

@@ -20,6 +20,7 @@ _MODULES = {
     "hand_sim": "grasping.hand_sim",
     "arm_executor": "grasping.arm_executor",
     "arm_sim": "grasping.arm_sim",
+    "calibrator": "grasping.calibrator",
     "recorder": "recorder",
     "control_viewer": "viewers.control_viewer",
     "grasp_viewer": "viewers.grasp_viewer",
@@ -50,6 +51,7 @@ grasp_planner = partial(execute, "grasp_planner")
 hand_sim = partial(execute, "hand_sim")
 arm_executor = partial(execute, "arm_executor")
 arm_sim = partial(execute, "arm_sim")
+calibrator = partial(execute, "calibrator")
 recorder = partial(execute, "recorder")
 control_viewer = partial(execute, "control_viewer")
 grasp_viewer = partial(execute, "grasp_viewer")

@@ -44,7 +44,12 @@ class BagCamera:
     """
 
     def __init__(
-        self, bag: Bag, chosen: CameraTopics, warn: Callable[[str], None], *preferred: CameraTopics
+        self,
+        bag: Bag,
+        chosen: CameraTopics,
+        warn: Callable[[str], None],
+        *preferred: CameraTopics,
+        finds_color: bool = True,
     ) -> None:
         self._bag, self._warn = bag, warn
         self._chosen = chosen = _completed(chosen, preferred, bag)
@@ -58,7 +63,7 @@ class BagCamera:
             clouds = list(bag.topics(CLOUD)) if chosen.cloud_topic else clouds
             self.topic = self._choose("point cloud", clouds, "cloud_topic", CLOUD)
         self._calibrations = self._read_calibrations()
-        self._color_topic = self._matching_color_topic()
+        self._color_topic = self._matching_color_topic() if finds_color else ""
 
     def __len__(self) -> int:
         return self._bag.topics()[self.topic]

@@ -43,7 +43,11 @@ def test_an_outside_arm_is_driven_by_the_rules(ros, tmp_path):
     assert "disarmed" in ros.call(Trigger, "pick").message
     player.frame = "map"
     assert "unknown frame of the cloud: 'map'" in pick().message
+    sound, player.frame = player.points, "camera"
+    player.points = sound + 0.01 * CAMERA[2, :3]
+    assert "has been knocked: the table is 10 mm higher" in pick().message
     assert not player.trajectories
+    player.points = sound
 
     player.frame, player.cloud_age, asked_at = "camera", 20.0, player.time
     ros.call(SetBool, "enable", data=True)

@@ -13,7 +13,7 @@ from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.tasks.arms import read_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arm_player import ArmPlayer
-from support.arms import arm_file, cloud_of, hammer
+from support.arms import CAMERA, arm_file, cloud_of, hammer, mount
 from support.browser import address_of, banner_says, has_node, open_tab, press, see, wait_for_node
 from support.cartpole import StillPlant
 from support.grasp_bags import picture
@@ -74,7 +74,7 @@ def test_a_grasp_run_shows_its_answers_and_lends_its_cloud_to_teaching(ros, brow
 
 
 def test_a_pick_shows_the_arm_and_its_path_and_stop_halts_it(ros, browser, tmp_path):
-    path = arm_file(tmp_path)
+    path = arm_file(tmp_path, camera={**mount("panda_link0", CAMERA), "frame": "camera"})
     player = ArmPlayer(ros, read_arm(path), cloud_of(hammer())[::2, ::2], rate=1.0)
     patient = {"state_timeout": 30.0, "max_lag": 5.0, "cloud_timeout": 100.0}
     ros.start("arm_executor", arm=path, model="packaged", out=tmp_path / "out", **patient)

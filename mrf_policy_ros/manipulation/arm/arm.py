@@ -42,7 +42,8 @@ class Arm:
     Attributes:
         tool_offset: The hand's base, with the grasp frame's axes, in `tool_link`.
         place: (3,) where the middle of a picked object is let go.
-        table_height: Roughly where the table lies, in m over the arm's base.
+        table_height: Where the table lies, in m over the arm's base.
+        table_normal: (3,) of unit length.
         boxes: To keep out of, for what the camera cannot see.
         joint_offsets: By name, a joint's true position less its reading.
         grip_effort: For a gripper that takes one; 0 is its own default.
@@ -61,6 +62,7 @@ class Arm:
     joint_offsets: Mapping[str, float] = field(default_factory=dict)
     grip_effort: float = 0.0
     other_positions: Mapping[str, float] = field(default_factory=dict)
+    table_normal: Floats = field(default_factory=lambda: np.array([0.0, 0.0, 1.0]))
 
     def __post_init__(self) -> None:
         if len(self.home) != len(self.joints):

@@ -48,7 +48,10 @@ class _ArmKeys(Settings):
     gripper_joints: tuple[str, ...] = required("in the order of the gripper's command")
     place: tuple[float, ...] = setting((), "where objects are let go")
     speed_limit: float = setting(0.0, "lowers the URDF's limits; 0 leaves them", low=0)
-    table_height: float = setting(0.0, "roughly where the table is, over the arm's base")
+    table_height: float = setting(0.0, "where the table is, over the arm's base")
+    table_normal: tuple[float, float, float] = setting(
+        (0.0, 0.0, 1.0), "of a table that is not level"
+    )
     camera: _CameraKeys | None = setting(None, "where the camera is")
     obstacles: tuple[_BoxKeys, ...] = setting((), "boxes to keep out of")
     joint_offsets: dict[str, float] = setting({}, "true position less reading", low=-7, high=7)
@@ -82,6 +85,8 @@ def _arm(keys: _ArmKeys, folder: Path) -> Arm:
         robot = _slowed(robot, keys.tool_link, keys.speed_limit)
     if len(keys.place) not in (0, 3):
         raise InputError(f"place has {len(keys.place)} numbers, but must be x, y, z")
+    if keys.table_normal[2] <= 3 * math.hypot(*keys.table_normal[:2]):
+        raise InputError(f"table_normal is {keys.table_normal}, but must be close to 0, 0, 1")
     hand = read_hand("" if keys.hand in ("", _BARRETT) else str(locate(keys.hand, folder)))
     return Arm(
         robot,
@@ -97,6 +102,7 @@ def _arm(keys: _ArmKeys, folder: Path) -> Arm:
         ),
         keys.joint_offsets,
         keys.grip_effort,
+        table_normal=np.array(keys.table_normal) / math.hypot(*keys.table_normal),
     )
 
 

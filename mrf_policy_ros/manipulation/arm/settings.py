@@ -35,6 +35,14 @@ class MotionSettings(Settings):
             lift_height=self.lift_height or max(0.15 * scale, 0.02),
         )
 
+    calibration_tolerance: float = setting(
+        0.006,
+        "a table or an arm that is seen this far off, in m, or a tenth as many degrees as "
+        "millimetres, stops the arm",
+        low=0.001,
+        high=1,
+    )
+
 
 @dataclass(frozen=True)
 class MonitorSettings(Settings):

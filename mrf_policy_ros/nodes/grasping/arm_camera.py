@@ -10,7 +10,7 @@ from mrf_policy_ros.manipulation.arm.driver import Fault, wait
 from mrf_policy_ros.manipulation.arm.follower import ARRIVED
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_link import ArmLink
-from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters
+from mrf_policy_ros.nodes.grasping.arm_parameters import LinkParameters
 from mrf_policy_ros.nodes.grasping.camera_input import CameraInput
 from mrf_policy_ros.nodes.topics import CLOCK_SLACK
 from mrf_policy_ros.recordings.images import CameraFrame
@@ -21,7 +21,7 @@ _SAME_CLOCK = 30.0  # s: no camera delivers so late, so such a stamp is another 
 class ArmCamera:
     """A cloud that is late and a clock that is slow look alike, and waiting is right for both."""
 
-    def __init__(self, node: BaseNode, link: ArmLink, options: ExecutorParameters) -> None:
+    def __init__(self, node: BaseNode, link: ArmLink, options: LinkParameters) -> None:
         self._node, self._link, self._timeout = node, link, options.cloud_timeout
         self._frames: list[CameraFrame] = []
         self._input = CameraInput(node, options, self._hold, options.reliability, not options.sim)

@@ -15,7 +15,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters
+from mrf_policy_ros.nodes.grasping.arm_parameters import LinkParameters
 from mrf_policy_ros.nodes.grasping.controller_actions import (
     GRIPPER,
     PARALLEL,
@@ -39,7 +39,7 @@ class Controllers:
     In simulation no action is looked for: it would be a real arm's.
     """
 
-    def __init__(self, node: BaseNode, arm: Arm, options: ExecutorParameters) -> None:
+    def __init__(self, node: BaseNode, arm: Arm, options: LinkParameters) -> None:
         self._node, self._arm, self._options = node, arm, options
         takes_trajectories = options.gripper_topic.endswith("joint_trajectory")
         grip = JointTrajectory if takes_trajectories else Float64MultiArray

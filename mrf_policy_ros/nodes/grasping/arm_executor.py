@@ -22,6 +22,7 @@ from mrf_policy_ros.manipulation.arm.replay import PickReplay
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.attempt_log import AttemptLog
 from mrf_policy_ros.manipulation.attempts import GraspResult
+from mrf_policy_ros.manipulation.calibration.check import CalibrationCheck
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_camera import ArmCamera
@@ -54,6 +55,7 @@ class ArmExecutor(BaseNode):
             arm = simulated_arm(options.arm) if options.sim else read_arm(options.arm, is_real=True)
             self._planner = ArmPlanner(arm, motion)
             self._planner.warm_up()
+            self._check = CalibrationCheck(self._planner.arm, motion.calibration_tolerance)
         self._log = AttemptLog(Path(options.out or new_run_path("pick")).expanduser())
         self._replay: PickReplay | None = None
         self._armed, self._is_picking = options.autostart, False
@@ -229,7 +231,9 @@ class ArmExecutor(BaseNode):
             fingers=readings.fingers,
             others=readings.others,
         )
-        self._seen = frame.message.header, cloud.points * self._settings.scale, seen
+        points = cloud.points * self._settings.scale
+        self.advise(self._check(seen, points, readings.by_name))
+        self._seen = frame.message.header, points, seen
         return seen
 
     def _show(self, chosen: ArmPlan) -> None:

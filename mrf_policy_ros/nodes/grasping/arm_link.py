@@ -12,7 +12,7 @@ from mrf_policy_ros.manipulation.arm.readings import JointReadings
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_controllers import Controllers
-from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters
+from mrf_policy_ros.nodes.grasping.arm_parameters import LinkParameters
 from mrf_policy_ros.nodes.rivals import Rivals, beside_simulator
 from mrf_policy_ros.nodes.topics import (
     CLOCK_SLACK,
@@ -26,7 +26,7 @@ _GRIPPER_TIMEOUT = 2.0  # s; a gripper's driver often reports slowly
 class ArmLink:
     """A `Driver`. Joints are merged by name, so that arm and gripper may report separately."""
 
-    def __init__(self, node: BaseNode, arm: Arm, options: ExecutorParameters) -> None:
+    def __init__(self, node: BaseNode, arm: Arm, options: LinkParameters) -> None:
         self._node, self._arm, self._options = node, arm, options
         self.time = self.stamp = 0.0  # s; `stamp` is that of the newest state
         self.readings, self.controllers = JointReadings(arm), Controllers(node, arm, options)

@@ -24,19 +24,35 @@ class ArmChoice(Settings):
 
 
 @dataclass(frozen=True)
-class ExecutorParameters(ArmChoice, CameraParameters):
+class LinkParameters(ArmChoice, CameraParameters):
+    """Of any node that watches an arm and its camera, and may move it."""
+
     sim: bool = setting(True, "false: your arm and your camera provide the topics")
-    model: str = setting("", f"a saved model, or '{PACKAGED_MODEL}', which serves with no bag")
     autostart: bool = setting(True, "false: nothing moves until `enable`; as sim by default")
-    repeat: bool = setting(
-        True, "pick unasked while enabled; by default with autostart, in sim or with episodes"
-    )
     trajectory_action: str = setting("", "the arm's action, where the graph has several")
     gripper_action: str = setting("", "the gripper's action, where the graph has several")
-    episodes: int = setting(0, "exit after this many attempts; 0 runs until stopped", low=0)
     state_timeout: float = setting(0.5, "silence that stops the arm, in s", low=0.01, high=600)
     cloud_timeout: float = setting(10.0, "the longest wait for a cloud, in s", low=0.1, high=600)
     out: str = setting("", "the folder for results; empty is a new one under runs/")
+
+
+@dataclass(frozen=True)
+class ExecutorParameters(LinkParameters):
+    model: str = setting("", f"a saved model, or '{PACKAGED_MODEL}', which serves with no bag")
+    repeat: bool = setting(
+        True, "pick unasked while enabled; by default with autostart, in sim or with episodes"
+    )
+    episodes: int = setting(0, "exit after this many attempts; 0 runs until stopped", low=0)
+
+
+@dataclass(frozen=True)
+class CalibratorParameters(LinkParameters):
+    postures: int = setting(10, "it ends with a good fit of at least so many", low=5, high=24)
+
+
+def calibrator_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A real arm moves more slowly than for a pick, since its camera is known less well."""
+    return {"speed_scale": 0.1} | executor_defaults(given)
 
 
 def executor_defaults(given: Mapping[str, Any]) -> dict[str, Any]:

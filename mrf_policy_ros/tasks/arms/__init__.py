@@ -7,6 +7,7 @@ from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.arm_file import read_arm_file
 from mrf_policy_ros.manipulation.arm.home import camera_stand
+from mrf_policy_ros.manipulation.arm.obstacles import UP
 
 DATA = Path(__file__).parent / "data"
 BUILT_IN = tuple(sorted(path.stem for path in DATA.glob("*.yaml")))
@@ -20,8 +21,8 @@ def read_arm(name: str, is_real: bool = False) -> Arm:
 
 
 def simulated_arm(name: str) -> Arm:
-    """With a camera on a stand, if it has none."""
-    arm = read_arm(name)
+    """At a level table, and with a camera on a stand if it has none."""
+    arm = replace(read_arm(name), table_normal=UP)
     return arm if arm.has_camera else replace(arm, camera=camera_stand(arm))
 
 
