@@ -30,6 +30,7 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 
 _NOTABLY_SLOWER = 1.1
+_NO_MOTION = "nothing has moved yet, so it goes on exploring"
 _WORTH_TRYING = 0.2  # of a plan's trials: an attempt teaches more about the goal than noise does
 
 
@@ -49,9 +50,9 @@ class MechanismLearner:
         rng = np.random.default_rng([self.seed, sum(map(len, logs.values()))])
         fitted, left_out = validated(task, logs, self.identify)
         if fitted is None:
-            idle = ["nothing has moved yet, so it goes on exploring"] * bool(logs)
+            warnings = tuple(left_out or [_NO_MOTION] * bool(logs))
             seed = int(rng.integers(2**31))
-            return MechanismPolicy(task=task, seed=seed, warnings=(*left_out, *idle))
+            return MechanismPolicy(task=task, seed=seed, warnings=warnings)
         return self.plan(fitted, left_out, rng, previous)
 
     def plan(
@@ -139,7 +140,7 @@ def fit_logs(
     if seed < 0:
         raise InputError(f"seed is {seed}, but must not be negative")
     policy = MechanismLearner(task, seed).learn(logs, previous)
-    if logs and policy.fitted is None:
+    if _NO_MOTION in policy.warnings:
         raise InputError("the logs hold no unbroken motion clear of the limits, of 12 rows or more")
     return policy
 

@@ -62,6 +62,8 @@ def _quantities(model: RigidBodyModel, joint: int) -> dict[str, float]:
         f"damping, {effort} per {speed}": model.damping[joint],
         f"dry friction, {effort}": model.friction[joint],
     }
+    if stiffness := model.springs[joint, 0]:
+        quantities[f"spring, {effort} per {speed[:-2]}"] = stiffness
     for driven, (kind, drive, load) in zip(task.driven, model.driven_joints(task), strict=True):
         if driven == joint:
             quantities |= kind.quantities(drive, load, bool(task.sliders[joint]))

@@ -6,19 +6,13 @@ from scipy.optimize import least_squares
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.robots.kinematics import gravity_efforts
+from mrf_policy_ros.robots.kinematics import holding_efforts
 from mrf_policy_ros.robots.robot import Robot
 
 MAX_JOINTS = 6
 
 
 def check_robot(robot: Robot) -> None:
-    for joint in robot.joints:
-        if joint.mimic:
-            raise InputError(
-                f"the joint {joint.name} mimics {joint.mimic.joint}, which couples them like a "
-                "closed loop; only a tree of independent joints is supported"
-            )
     names = [joint.name for joint in robot.movable]
     if not names:
         raise InputError("the URDF has no movable joint")
@@ -64,10 +58,10 @@ def _check_holdable(task: Task, robot: Robot) -> None:
     high = np.where(free, task.limits[:, 1], task.goal + task.tolerance)
     stated = np.where(free, task.start, task.goal)
     around = stated + np.random.default_rng(0).uniform(-0.5, 0.5, (32, len(free))) * task.travel
-    scale = np.abs(gravity_efforts(robot, around)).max(axis=0) + 1e-9
+    scale = np.abs(holding_efforts(robot, around)).max(axis=0) + 1e-9
 
     def shortfall(positions: Floats) -> Floats:
-        return np.maximum(np.abs(gravity_efforts(robot, positions)) - available, 0) / scale
+        return np.maximum(np.abs(holding_efforts(robot, positions)) - available, 0) / scale
 
     # A search from a pose of the greatest load has no slope to follow, so a few more begin nearby.
     for begin in (stated, *np.clip(around[:4], low, high)):
@@ -80,5 +74,5 @@ def _check_holdable(task: Task, robot: Robot) -> None:
     )
     raise InputError(
         f"the motors cannot hold the goal: by the URDF's masses, {task.joints[worst]} needs "
-        f"{abs(gravity_efforts(robot, stated)[worst]):.3g} {unit} there, and {motor}"
+        f"{abs(holding_efforts(robot, stated)[worst]):.3g} {unit} there, and {motor}"
     )

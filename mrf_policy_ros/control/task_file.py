@@ -14,6 +14,7 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_checks import check_robot, check_task
 from mrf_policy_ros.control.wiring import Wiring
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.robots.kinematics import with_followers_limits
 from mrf_policy_ros.robots.robot import Joint, Robot
 from mrf_policy_ros.robots.urdf import read_urdf, warn_of_zero_limits
 from mrf_policy_ros.settings import Settings, check_names, converted, required, setting
@@ -72,7 +73,7 @@ def read_task(path: Path, demonstrations: Sequence[Path] = ()) -> Task:
     """`demonstrations` take the place of the file's goal, or of its own."""
     try:
         keys = TaskKeys.from_mapping(read_yaml(path), "key")
-        robot = read_urdf(keys.urdf, path.parent, keys.xacro_args)
+        robot = with_followers_limits(read_urdf(keys.urdf, path.parent, keys.xacro_args))
         check_robot(robot)
         task = _with_objective(_task(keys, robot), keys, path.parent, demonstrations)
         check_task(task, robot)
@@ -134,6 +135,8 @@ def _with_objective(task: Task, keys: TaskKeys, folder: Path, given: Sequence[Pa
 
 def _check_joints(entries: dict[str, Any], key: str, robot: Robot) -> None:
     for joint in robot.joints:
+        if joint.name in entries and joint.mimic:
+            raise InputError(f"{key}: {joint.name} only mimics {joint.mimic.joint}; name that one")
         if joint.name in entries and joint.kind == "fixed":
             raise InputError(
                 f"{key}: {joint.name} cannot move: the URDF fixes it, or locks it by equal limits"

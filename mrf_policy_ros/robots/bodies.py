@@ -24,7 +24,7 @@ class RigidBody:
 
     joint: Joint
     parent: int  # -1 for the base
-    mount: Floats  # (4, 4) its frame in the parent's, at position 0
+    mount: Floats  # (4, 4) its frame in the parent's, when every movable joint is at 0
     inertial: Inertial  # in its frame
     guessed: bool  # the URDF gives it no mass
     doubted: bool  # its inertia is implausible there, and is a guess here
@@ -32,9 +32,10 @@ class RigidBody:
 
 @lru_cache(maxsize=8)
 def rigid_bodies(robot: Robot) -> tuple[RigidBody, ...]:
-    """One for each of `robot.movable`. The robot must have no mimic joints."""
+    """One for each of `robot.movable`, and then one for each of `robot.followers`."""
+    joints = (*robot.movable, *robot.followers)
     poses = link_poses(robot, np.zeros(len(robot.movable)))
-    frames = {joint.child: poses[joint.child] @ _z_along(joint.axis) for joint in robot.movable}
+    frames = {joint.child: poses[joint.child] @ _z_along(joint.axis) for joint in joints}
     links, massless = with_plausible_inertias(robot).links, massless_bodies(robot)
     doubted = {carrier(robot, link) for link in implausible_links(robot)}
 
@@ -50,7 +51,7 @@ def rigid_bodies(robot: Robot) -> tuple[RigidBody, ...]:
         guesses = joint.child in massless, joint.child in doubted
         return RigidBody(joint, index, mount, combined(parts), *guesses)
 
-    return tuple(map(body, robot.movable))
+    return tuple(map(body, joints))
 
 
 def _z_along(axis: Floats) -> Floats:

@@ -4,6 +4,7 @@ Positions are (..., joints), in the order of `robot.movable`.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def jacobian(
 
 
 def gravity_efforts(robot: Robot, positions: Floats) -> Floats:
-    """(..., joints): what each joint must exert to hold the robot still."""
+    """(..., joints): what each joint must exert to bear the links' weight."""
     poses = link_poses(robot, positions)
     efforts = np.zeros(np.shape(positions))
     for link in robot.links:
@@ -59,6 +60,39 @@ def gravity_efforts(robot: Robot, positions: Floats) -> Floats:
             rise = jacobian(robot, poses, link.name, link.inertial.centre)[..., 2, :]
             efforts += link.inertial.mass * GRAVITY * rise
     return efforts
+
+
+def holding_efforts(robot: Robot, positions: Floats) -> Floats:
+    """(..., joints): what each joint must exert to hold the robot still, springs included."""
+    stiffness, preload = springs(robot).T
+    return gravity_efforts(robot, positions) + stiffness * positions + preload
+
+
+def springs(robot: Robot) -> Floats:
+    """(joints, 2): a joint at position q bears its springs with `springs @ [q, 1]`."""
+    terms = np.zeros((len(robot.movable), 2))
+    for joint in (*robot.movable, *robot.followers):
+        index, ratio, offset = coupling(robot, joint)
+        terms[index] += joint.stiffness * ratio * np.array([ratio, offset - joint.spring_rest])
+    return terms
+
+
+def with_followers_limits(robot: Robot) -> Robot:
+    """The same robot, in which each joint also keeps the limits of those that mimic it."""
+    leaders = list(robot.movable)
+    for joint in robot.followers:
+        index, ratio, offset = coupling(robot, joint)
+        if ratio and joint.lower < joint.upper:
+            leader = leaders[index]
+            low, high = sorted([(joint.lower - offset) / ratio, (joint.upper - offset) / ratio])
+            leaders[index] = replace(
+                leader,
+                lower=max(leader.lower, low),
+                upper=min(leader.upper, high),
+                speed_limit=min(leader.speed_limit, joint.speed_limit / abs(ratio)),
+            )
+    named = {joint.name: joint for joint in leaders}
+    return replace(robot, joints=tuple(named.get(joint.name, joint) for joint in robot.joints))
 
 
 def coupling(robot: Robot, joint: Joint) -> tuple[int, float, float]:

@@ -62,6 +62,8 @@ class Joint:
     damping: float = 0.0
     friction: float = 0.0
     mimic: Mimic | None = None
+    stiffness: float = 0.0  # of a spring
+    spring_rest: float = 0.0  # the position at which it is slack
     zero_limits: tuple[str, ...] = ()  # of "position" and "speed": 0 in the URDF, so taken as none
     command: str = ""  # effort, velocity or position, if ros2_control or a transmission says
 
@@ -82,6 +84,11 @@ class Robot:
     def movable(self) -> tuple[Joint, ...]:
         """The joints that a vector of positions lists: those neither fixed nor mimicking."""
         return tuple(joint for joint in self.joints if joint.kind != "fixed" and not joint.mimic)
+
+    @cached_property
+    def followers(self) -> tuple[Joint, ...]:
+        """The joints that mimic another."""
+        return tuple(joint for joint in self.joints if joint.mimic)
 
     def link(self, name: str) -> Link:
         return _named("link", name, self.links)

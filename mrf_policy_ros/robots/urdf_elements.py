@@ -34,7 +34,8 @@ class _Reader:
     def text(self, path: str, default: str | None = None) -> str:
         tag, _, attribute = path.partition("@")
         found = self.element.find(tag or ".")
-        text = default if found is None else found.get(attribute) or default
+        text = default if found is None else (found.get(attribute) if attribute else found.text)
+        text = text or default
         if text is None:
             raise InputError(f"not a valid URDF: {self.owner} has no {_words(path)}")
         return text
@@ -87,8 +88,13 @@ def read_joint(element: Element, robot: Element) -> Joint:
     if not axis.any():
         raise InputError(f"the axis of the joint {name} has no direction")
     return Joint(
-        *(name, _KINDS[type_], *ends, read.pose(), axis / np.linalg.norm(axis)),
-        **_limits(read, type_),
+        name,
+        _KINDS[type_],
+        ends[0],
+        ends[1],
+        read.pose(),
+        axis / np.linalg.norm(axis),
+        **(_limits(read, type_) | _spring(read, robot)),
         damping=read.number("dynamics@damping", "0"),
         friction=read.number("dynamics@friction", "0"),
         mimic=_mimic(read),
@@ -106,6 +112,15 @@ def _mimic(read: _Reader) -> Mimic | None:
         return None
     ratio, offset = read.number("mimic@multiplier", "1"), read.number("mimic@offset", "0")
     return Mimic(read.text("mimic@joint"), ratio, offset)
+
+
+def _spring(read: _Reader, robot: Element) -> dict[str, Any]:
+    """URDF has no word for one. DART's attributes of <dynamics> serve, or Gazebo's elements."""
+    paths = "dynamics@spring_stiffness", "dynamics@spring_reference"
+    for extra in robot.findall("gazebo[springStiffness]"):
+        if extra.get("reference") == read.element.get("name"):
+            read, paths = _Reader(extra, read.owner), ("springStiffness", "springReference")
+    return {"stiffness": abs(read.number(paths[0], "0")), "spring_rest": read.number(paths[1], "0")}
 
 
 def _command(joint: str, robot: Element) -> str:

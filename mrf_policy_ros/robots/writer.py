@@ -82,6 +82,7 @@ def _add_joint(root: Element, joint: Joint) -> None:
     if kind != "continuous":
         limits |= {"lower": joint.lower, "upper": joint.upper}
     _add(element, "limit", **{k: np.clip(v, -_NO_LIMIT, _NO_LIMIT) for k, v in limits.items()})
-    _add(element, "dynamics", damping=joint.damping, friction=joint.friction)
+    spring = {"spring_stiffness": joint.stiffness, "spring_reference": joint.spring_rest}
+    _add(element, "dynamics", damping=joint.damping, friction=joint.friction, **spring)
     if joint.mimic:
         _add(element, "mimic", **vars(joint.mimic))

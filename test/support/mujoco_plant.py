@@ -1,5 +1,6 @@
 """Any task's mechanism in MuJoCo, unlike its URDF: a plant that no learner was written against."""
 
+import re
 from collections import deque
 from copy import copy
 
@@ -14,6 +15,26 @@ from mrf_policy_ros.robots.writer import urdf_text
 BEARING = 0.002
 MOTOR = 0.01  # a motor's, as a share of its largest effort
 SLIDER_STEP = 1e-4  # m
+
+
+def mujoco_model(robot):
+    """With its springs, and a stiff equality for each mimic joint."""
+    spec = mujoco.MjSpec.from_string(re.sub("<mimic.*?/>", "", urdf_text(robot)))
+    for each in robot.followers:
+        equality = spec.add_equality(
+            type=mujoco.mjtEq.mjEQ_JOINT,
+            name1=each.name,
+            name2=each.mimic.joint,
+            solref=[0.002, 1],
+            solimp=[0.999, 0.999, 0.001, 0.5, 2],
+        )
+        equality.data[:2] = each.mimic.offset, each.mimic.multiplier
+    model = spec.compile()
+    for each in (*robot.movable, *robot.followers):
+        index = model.joint(each.name).id
+        model.jnt_stiffness[index], model.qpos_spring[index] = each.stiffness, each.spring_rest
+        model.jnt_limited[index] &= not each.mimic
+    return model
 
 
 class MujocoPlant:
@@ -39,7 +60,7 @@ class MujocoPlant:
         self.task, self.delay, self.disturbance, self.gain = task, delay, disturbance, gain
         self.resolution = np.where(task.sliders, SLIDER_STEP, 2 * np.pi / encoder_steps)
         robot = with_guessed_inertias(task.robot)
-        self.model = model = mujoco.MjModel.from_xml_string(urdf_text(robot))
+        self.model = model = mujoco_model(robot)
         self.data = mujoco.MjData(model)
         self.order = order = np.array([model.joint(name).id for name in task.joints])
         model.opt.timestep = 0.001
@@ -76,6 +97,9 @@ class MujocoPlant:
     def reset(self):
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self.order] = self.task.start
+        for each in self.task.robot.followers:
+            leader = self.data.joint(each.mimic.joint).qpos
+            self.data.joint(each.name).qpos = each.mimic.multiplier * leader + each.mimic.offset
         self.passed_limit = False
         for joint, drive in self.drives.items():
             drive.reset(self.task.start[joint])

@@ -63,7 +63,7 @@ def _motor_effort(body: Any, command: float, position: float, speed: float) -> f
 @subroutine
 def _differentiate(bodies: Bodies, commands: Floats, work: Floats) -> None:
     """Puts the rate of change of the trial state in its row."""
-    joints, state = len(bodies) - 1, work[_TRIAL]
+    joints, state = bodies[-1].joint, work[_TRIAL]
     newton_euler(bodies, state, work[_STILL])
     invert_mass_matrix(bodies)
     for i in range(joints):
@@ -81,7 +81,7 @@ def _differentiate(bodies: Bodies, commands: Floats, work: Floats) -> None:
 @subroutine
 def advance(bodies: Bodies, state: Floats, efforts: Floats, dt: float, work: Floats) -> None:
     """Moves `state` on by one step of the classical Runge-Kutta method."""
-    size = 2 * (len(bodies) - 1)
+    size = 2 * bodies[-1].joint
     for k in range(size):
         work[_TRIAL, k], work[_SUM, k] = state[k], 0.0
     for weight, reach in ((1.0, 0.5), (2.0, 0.5), (2.0, 1.0), (1.0, 0.0)):
@@ -101,7 +101,7 @@ def linearize(
 
     Each is the exponential's series, of the rates' derivative halfway from one state to the next.
     """
-    joints = len(bodies) - 1
+    joints = bodies[-1].joint
     size, nudge = 2 * joints, 1e-6
     for step in range(len(jacobians)):
         for k in range(size):
@@ -124,7 +124,7 @@ def linearize(
 @subroutine
 def _exponentiate(bodies: Bodies, column: int, dt: float, jacobian: Floats, work: Floats) -> None:
     """Fills one column, by Horner's rule."""
-    joints = len(bodies) - 1
+    joints = bodies[-1].joint
     size = 2 * joints
     for k in range(size):
         jacobian[k, column] = k == column
@@ -178,7 +178,7 @@ def compensate(
     bodies: Bodies, state: Floats, planned: Floats, share: float, efforts: Floats
 ) -> None:
     """Adds to `efforts` a share of the resistance that their joints meet beyond the planned."""
-    for i in range(len(bodies) - 1):
+    for i in range(bodies[-1].joint):
         body = bodies[i]
         if body.actuator >= 0:
             met = resistance(body, state[2 * i], state[2 * i + 1])
@@ -193,7 +193,7 @@ def inverse_dynamics(
     """Fills `efforts` (rows, joints) with what the links alone need."""
     for row in range(len(states)):
         newton_euler(bodies, states[row], accelerations[row])
-        for i in range(len(bodies) - 1):
+        for i in range(bodies[-1].joint):
             efforts[row, i] = bodies[i].effort
 
 
@@ -203,8 +203,8 @@ def mobilities(bodies: Bodies, states: Floats, inverses: Floats, work: Floats) -
     for row in range(len(states)):
         newton_euler(bodies, states[row], work[_STILL])
         invert_mass_matrix(bodies)
-        for i in range(len(bodies) - 1):
-            for j in range(len(bodies) - 1):
+        for i in range(bodies[-1].joint):
+            for j in range(bodies[-1].joint):
                 inverses[row, i, j] = bodies[i].mobility[j]
 
 

@@ -26,7 +26,8 @@ class DriveEstimate:
         pushes = ~urdf.task.following[urdf.task.driven]
         share = np.exp(-np.log(self.strength[pushes]).mean()) if pushes.any() else 1.0
         scaled = {
-            name: share * getattr(urdf, name) for name in ("inertials", "damping", "friction")
+            name: share * getattr(urdf, name)
+            for name in ("inertials", "springs", "damping", "friction")
         }
         factors = share * np.where(pushes, self.strength, 1.0)
         drives = tuple(

@@ -1,7 +1,8 @@
 """Compiled rigid-body dynamics for any tree, after Featherstone's Rigid Body Dynamics Algorithms.
 
 A mechanism is an array of BODY records, so one compilation serves every URDF. Joint i moves body i
-about or along that body's z axis. The base stands last, where the parent index -1 finds it.
+about or along that body's z axis. The bodies of mimic joints follow those, and the base stands
+last, where the parent index -1 finds it.
 Motions, wrenches and composite inertias are in the base's axes, about its origin.
 """
 
@@ -21,6 +22,9 @@ _VECTOR, _MATRIX = (float, (3,)), (float, (3, 3))
 BODY = np.dtype(
     [
         ("parent", np.int64),
+        ("joint", np.int64),  # that moves it; the base has the number of joints here
+        ("ratio", float),  # of its motion to that joint's
+        ("nth", np.int64),  # record k names the kth body in an order that puts parents first
         ("slider", np.int64),
         ("actuator", np.int64),  # -1 for a passive joint
         ("mount_axes", *_MATRIX),  # a row for each of its axes in the parent's frame, at position 0
@@ -29,6 +33,7 @@ BODY = np.dtype(
         ("moment", *_VECTOR),  # mass times centre
         ("inertia", *_MATRIX),  # about its origin
         *((name, float) for name in ("is_servo", *Drive._fields)),
+        ("spring", float, (2,)),  # its effort for a unit of position, and at position 0
         ("rotor", float),
         ("damping", float),
         ("friction", float),
@@ -164,12 +169,23 @@ def _momentum(body: Any, motion: Floats) -> tuple[Vector, Vector]:
 
 
 @subroutine
+def _spring_effort(body: Any, position: float) -> float:
+    """An endless hinge's spring is taken to be wound by less than half a turn from the start."""
+    if body.spring[0] != 0 and body.map_wraps:
+        position -= body.map_span * np.floor((position - body.map_start) / body.map_span)
+    return body.spring[0] * position + body.spring[1]
+
+
+@subroutine
 def newton_euler(bodies: Bodies, state: Floats, accelerations: Floats) -> None:
-    """Sets each body's `effort` to what gives these accelerations, without friction or rotors."""
-    joints = len(bodies) - 1
-    for i in range(joints):
-        body = bodies[i]
-        _move(body, bodies[body.parent], state[2 * i], state[2 * i + 1], accelerations[i])
+    """Sets each joint's `effort` to what gives these accelerations, without friction or rotors."""
+    count = len(bodies) - 1
+    for n in range(count):
+        body = bodies[bodies[n].nth]
+        i, ratio = body.joint, body.ratio
+        position, speed = ratio * state[2 * i], ratio * state[2 * i + 1]
+        _move(body, bodies[body.parent], position, speed, ratio * accelerations[i])
+        body.effort = _spring_effort(body, position)
         _place_inertia(body)
         spin, flow = _get(body.velocity, _ANGULAR), _get(body.velocity, _LINEAR)
         angular, linear = _momentum(body, body.velocity)
@@ -178,12 +194,12 @@ def newton_euler(bodies: Bodies, state: Floats, accelerations: Floats) -> None:
         wrench = torque + _add_cross(force, spin, linear)
         for k in range(6):
             body.wrench[k] = wrench[k]
-    for i in range(joints - 1, -1, -1):
-        body, parent = bodies[i], bodies[bodies[i].parent]
-        effort = 0.0
+    for n in range(count - 1, -1, -1):
+        body = bodies[bodies[n].nth]
+        parent, effort = bodies[body.parent], 0.0
         for k in range(6):
             effort += body.screw[k] * body.wrench[k]
-        body.effort = effort
+        bodies[body.joint].effort += body.ratio * effort
         if body.parent >= 0:
             parent.total_mass += body.total_mass
             for k in range(6):
@@ -197,18 +213,23 @@ def newton_euler(bodies: Bodies, state: Floats, accelerations: Floats) -> None:
 @subroutine
 def invert_mass_matrix(bodies: Bodies) -> None:
     """Sets `mobility`, after `newton_euler`. It is NaN if the matrix is not positive definite."""
-    joints = len(bodies) - 1
+    joints = bodies[-1].joint
     for i in range(joints):
-        angular, linear = _momentum(bodies[i], bodies[i].screw)
-        momentum, ancestor = angular + linear, i
-        for j in range(i, -1, -1):
-            entry = 0.0
-            if j == ancestor:
-                ancestor = bodies[j].parent
-                for k in range(6):
-                    entry += bodies[j].screw[k] * momentum[k]
-            bodies[i].mobility[j] = bodies[j].mobility[i] = entry
-        bodies[i].mobility[i] += bodies[i].rotor
+        for j in range(joints):
+            bodies[i].mobility[j] = bodies[i].rotor if i == j else 0.0
+    for b in range(len(bodies) - 1):
+        body = bodies[b]
+        angular, linear = _momentum(body, body.screw)
+        momentum, above = angular + linear, b
+        while above >= 0:
+            ancestor, entry = bodies[above], 0.0
+            for k in range(6):
+                entry += ancestor.screw[k] * momentum[k]
+            entry *= body.ratio * ancestor.ratio
+            bodies[body.joint].mobility[ancestor.joint] += entry
+            if above != b:
+                bodies[ancestor.joint].mobility[body.joint] += entry
+            above = ancestor.parent
     for i in range(joints):  # Gauss-Jordan elimination, in place
         row = bodies[i].mobility
         pivot = 1 / row[i] if row[i] > 0 else math.nan

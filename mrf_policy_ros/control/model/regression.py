@@ -5,6 +5,7 @@ Derivatives come from blurred positions, and both sides of the equation are then
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -19,6 +20,7 @@ from mrf_policy_ros.control.model.unknowns import Unknowns
 from mrf_policy_ros.control.task import states_at
 
 _PASSIVE_DISTRUST = 5.0
+_POOR = 0.1  # of what accelerates a joint, left unexplained
 _FAR = 10.0  # times the efforts that the URDF calls for
 
 
@@ -39,20 +41,41 @@ def regress(urdf: RigidBodyModel, segments: Sequence[Segment]) -> Regression:
     )
     peaks, driven = np.abs(sent).max(axis=0), urdf.task.driven
     first = _regress(Unknowns.around(urdf, peaks), motions)
+    sprung = [] if segments[0].has_velocities else _unstated_springs(first, peaks, motions)
+    around = partial(Unknowns.around, urdf, peaks, sprung=sprung)
+    if sprung:
+        first = _regress(around(), motions)
     if all(actuator.unknowns for actuator in urdf.task.actuators.values()):
         return first  # whose gains have taken up the scale
     ratios = first.unknowns.model(first.vector).least_inertia / urdf.least_inertia
     scale = np.exp(np.log(ratios[driven]).mean())
     if scale < 1 / 3 or scale > 3:
-        first = _regress(Unknowns.around(urdf, peaks, scale), motions)
+        first = _regress(around(scale), motions)
     # Masses in grams, or efforts in mA, are too far off for the first regression to find.
     needed = np.concatenate([inertial_efforts(urdf, each) for each in segments])[:, driven]
     pushes = ~urdf.task.following[driven]
     rough = np.sqrt((sent[:, pushes] ** 2).mean() / ((needed[:, pushes] ** 2).mean() + 1e-30))
     if 0 < rough < 1 / _FAR or _FAR < rough < _FAR**8:
-        second = _regress(Unknowns.around(urdf, peaks, rough), motions)
+        second = _regress(around(rough), motions)
         return min(first, second, key=lambda each: np.log(each.unexplained).sum())
     return first
+
+
+def _unstated_springs(
+    plain: Regression, peaks: Floats, motions: Sequence[SampledMotion]
+) -> list[int]:
+    """The joints for which a spring halves what is left unexplained. A map takes a weaker one."""
+    urdf = plain.unknowns.guess
+    suspects = (plain.unexplained > _POOR) & (urdf.springs[:, 0] == 0) & ~urdf.task.following
+    if not suspects.any():
+        return []
+    trial = _regress(
+        Unknowns.around(urdf, peaks, sprung=np.flatnonzero(suspects).tolist()), motions
+    )
+    restores = trial.unknowns.model(trial.vector).springs[:, 0] > 0
+    return np.flatnonzero(
+        suspects & restores & (trial.unexplained < plain.unexplained / 2)
+    ).tolist()
 
 
 def inertial_efforts(model: RigidBodyModel, segment: Segment) -> Floats:

@@ -14,7 +14,7 @@ from mrf_policy_ros.control.model.prediction import Prediction
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.robots.bodies import rigid_bodies
 from mrf_policy_ros.robots.inertia import point_inertia
-from mrf_policy_ros.robots.kinematics import GRAVITY
+from mrf_policy_ros.robots.kinematics import GRAVITY, coupling, springs
 from mrf_policy_ros.robots.robot import Inertial
 from mrf_policy_ros.storage.archive import Archive
 
@@ -23,7 +23,6 @@ MAX_DELAY = 0.15  # s
 _ROWS, _COLUMNS = np.triu_indices(3)
 _SYMMETRIC = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
 _SHAPES = {
-    "inertials": (10,),
     "rotor": (),
     "damping": (),
     "friction": (),
@@ -40,10 +39,11 @@ def inertial_parameters(inertial: Inertial) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class RigidBodyModel:
-    """Every array has a row for each joint, and the body that it moves."""
+    """Every array has a row for each joint. `inertials` goes on with one for each mimic joint."""
 
     task: Task
-    inertials: Floats  # (joints, 10) see `inertial_parameters`; z is the joint's axis
+    inertials: Floats  # (bodies, 10) see `inertial_parameters`; z is the joint's axis
+    springs: Floats  # (joints, 2) the effort that a joint at q needs for them is springs @ [q, 1]
     rotor: Floats  # the inertia of a motor, as its joint feels it
     damping: Floats
     friction: Floats  # dry
@@ -56,10 +56,15 @@ class RigidBodyModel:
     def from_urdf(cls, task: Task) -> "RigidBodyModel":
         tree = rigid_bodies(task.robot)
         inertials = np.array([inertial_parameters(body.inertial) for body in tree])
-        damping, friction = np.abs([(body.joint.damping, body.joint.friction) for body in tree]).T
-        loads, rough = np.zeros((2, len(tree), MAP_CELLS))
-        plain = (Drive(),) * len(task.driven)
-        model = cls(task, inertials, np.zeros(len(tree)), damping, friction, loads, rough, plain)
+        (rotor, damping, friction), joints = np.zeros((3, len(task.joints))), len(task.joints)
+        for joint in (body.joint for body in tree):
+            leader, ratio, _ = coupling(task.robot, joint)
+            damping[leader] += ratio**2 * abs(joint.damping)
+            friction[leader] += abs(ratio * joint.friction)
+        maps, plain = np.zeros((2, joints, MAP_CELLS)), (Drive(),) * len(task.driven)
+        model = cls(
+            task, inertials, springs(task.robot), rotor, damping, friction, maps[0], maps[1], plain
+        )
         guesses = tuple(kind.first_guess(load) for kind, _, load in model.driven_joints(task))
         return replace(model, drives=guesses)
 
@@ -72,7 +77,9 @@ class RigidBodyModel:
         """With dry friction as sharp as steps of this length can follow."""
         bodies = self._records.copy()
         greatest = self.friction + self.friction_map.max(axis=1)
-        bodies["slip_speed"][:-1] = np.maximum(greatest * step / self.least_inertia, 1e-3)
+        bodies["slip_speed"][: len(greatest)] = np.maximum(
+            greatest * step / self.least_inertia, 1e-3
+        )
         return bodies
 
     @property
@@ -108,9 +115,9 @@ class RigidBodyModel:
 
     @cached_property
     def _records(self) -> Bodies:
-        records = skeleton(self.task, self.inertials)
-        for name in _SHAPES.keys() - {"inertials"}:
-            records[name][:-1] = getattr(self, name)
+        records = skeleton(self.task, self.inertials, self.springs)
+        for name in _SHAPES:
+            records[name][: len(self.rotor)] = getattr(self, name)
         records["is_servo"][self.task.driven] = self.task.servos
         for name, values in zip(Drive._fields, zip(*self.drives, strict=True), strict=True):
             records[name][self.task.driven] = values
@@ -138,8 +145,11 @@ class RigidBodyModel:
 
     def resistance(self, speeds: Floats) -> Floats:
         """(..., joints) the efforts lost to damping and to even dry friction."""
-        slip = speeds / np.hypot(speeds, self.bodies["slip_speed"][:-1])
-        return self.damping * speeds + self.friction * slip
+        return self.damping * speeds + self.friction * self.slip(speeds)
+
+    def slip(self, speeds: Floats) -> Floats:
+        """(..., joints) their signs, smoothed as dry friction is."""
+        return speeds / np.hypot(speeds, self.bodies["slip_speed"][: len(self.friction)])
 
     def mobility(self, positions: Floats) -> Floats:
         """(rows, joints, joints): the inverse mass matrix at each row of positions."""
@@ -149,7 +159,7 @@ class RigidBodyModel:
         return inverses
 
     def gravity(self, positions: Floats) -> Floats:
-        """(rows, joints): the efforts that bear the links' weight at each row of positions."""
+        """(rows, joints): the efforts that bear the links and springs at each row of positions."""
         efforts, still = np.empty(positions.shape), np.zeros(positions.shape)
         integration.inverse_dynamics(self._records, states_at(positions), still, efforts)
         return efforts
@@ -182,6 +192,9 @@ class RigidBodyModel:
 
     def to_arrays(self) -> dict[str, Floats]:
         arrays = {name: getattr(self, name) for name in _SHAPES} | {"delay": np.array([self.delay])}
+        arrays["inertials"] = self.inertials
+        if self.springs.any():
+            arrays["springs"] = self.springs
         if set(self.drives) != {Drive()}:
             arrays["drives"] = np.nan_to_num(np.array(self.drives), posinf=0.0)
         return arrays
@@ -191,6 +204,10 @@ class RigidBodyModel:
         arrays = {
             name: archive.array(name, len(task.joints), *shape) for name, shape in _SHAPES.items()
         }
+        arrays["inertials"] = archive.array("inertials", len(rigid_bodies(task.robot)), 10)
+        arrays["springs"] = np.zeros((len(task.joints), 2))
+        if "springs" in archive.arrays:
+            arrays["springs"] = archive.array("springs", len(task.joints), 2)
         drives = (Drive(),) * len(task.driven)
         if "drives" in archive.arrays:
             rows = archive.array("drives", len(drives), len(Drive._fields)).tolist()
@@ -223,19 +240,25 @@ def map_range(task: Task) -> Floats:
     return map_start(task)[:, None] + np.outer(task.travel, [0, 1])
 
 
-def skeleton(task: Task, inertials: Floats) -> Bodies:
-    """The kernels' records, with the task's geometry and the given (joints, 10)."""
+def skeleton(task: Task, inertials: Floats, springs: Floats) -> Bodies:
+    """The kernels' records, with the task's geometry and the given (bodies, 10) and (joints, 2)."""
     tree = rigid_bodies(task.robot)
     records = np.zeros(len(tree) + 1, BODY)
     records["axes"][-1], records["acceleration"][-1, 5] = np.eye(3), GRAVITY
-    bodies = records[:-1]
-    bodies["parent"], bodies["slider"] = [body.parent for body in tree], task.sliders
-    bodies["actuator"] = -1
-    bodies["actuator"][task.driven] = range(len(task.driven))
+    records["joint"][-1] = len(task.joints)
+    bodies, joints = records[:-1], records[: len(task.joints)]
+    bodies["parent"] = [body.parent for body in tree]
+    bodies["slider"] = [body.joint.kind == "slider" for body in tree]
+    bodies["joint"], bodies["ratio"], _ = zip(
+        *(coupling(task.robot, body.joint) for body in tree), strict=True
+    )
+    bodies["nth"] = np.argsort([task.robot.joints.index(body.joint) for body in tree])
+    joints["actuator"], joints["spring"] = -1, springs
+    joints["actuator"][task.driven] = range(len(task.driven))
     bodies["mount_axes"] = [body.mount[:3, :3].T for body in tree]
     bodies["mount_origin"] = [body.mount[:3, 3] for body in tree]
-    bodies["map_start"], bodies["map_span"] = map_start(task), task.travel
-    bodies["map_wraps"] = ~task.sliders & np.isinf(task.limits).any(axis=1)
+    joints["map_start"], joints["map_span"] = map_start(task), task.travel
+    joints["map_wraps"] = ~task.sliders & np.isinf(task.limits).any(axis=1)
     bodies["mass"], bodies["moment"] = inertials[:, 0], inertials[:, 1:4]
     bodies["inertia"] = inertials[:, 4 + _SYMMETRIC]
     return records

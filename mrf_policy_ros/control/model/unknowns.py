@@ -1,10 +1,11 @@
 """What a fit may change, and what is believed of it beforehand.
 
 The unknowns are one vector, in units of their prior's spread and zero at the URDF: directions in
-the inertial parameters, then each joint's rotor, damping and friction, the delay, the drives'
-numbers, and any maps.
+the inertial parameters and the springs, then each joint's rotor, damping and friction, the delay,
+the drives' numbers, and any maps.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -25,27 +26,35 @@ from mrf_policy_ros.control.model.rigid_body import (
     skeleton,
     states_at,
 )
+from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.robots.bodies import RigidBody, rigid_bodies
 
 _PER_JOINT = ("rotor", "damping", "friction")
 _DELAY_SPREAD = 0.05  # s
+_SPRING_RATE = 20.0  # rad/s at which an unstated spring may swing its joint; 100 Hz can follow it
 
 
 @dataclass(frozen=True, eq=False)
 class Unknowns:
     guess: RigidBodyModel
-    directions: Floats  # (count, joints, 10)
-    probes: tuple[Bodies, ...]  # for each direction, bodies with those inertial parameters
+    directions: Floats  # (count, bodies, 12): of the inertial parameters, then of a joint's spring
+    probes: tuple[Bodies, ...]  # for each direction, bodies with those parameters
     spreads: Floats  # (3 * joints + 1,) of _PER_JOINT and the delay
     most_friction: Floats  # (joints,)
     drives: tuple[DriveUnknown, ...] = ()
     maps: tuple[JointMap, ...] = ()
 
     @classmethod
-    def around(cls, urdf: RigidBodyModel, peaks: Floats, scale: float = 1.0) -> "Unknowns":
-        """`peaks` (actuators,) are the greatest efforts sent. `scale` multiplies every mass."""
+    def around(
+        cls, urdf: RigidBodyModel, peaks: Floats, scale: float = 1.0, sprung: Sequence[int] = ()
+    ) -> "Unknowns":
+        """`peaks` (actuators,) are the greatest efforts sent. `scale` multiplies every mass.
+
+        The `sprung` joints may have a spring of which the URDF says nothing.
+        """
         task, guess = urdf.task, replace(urdf, inertials=scale * urdf.inertials)
-        directions = scale * _identifiable(urdf)
+        inertial = np.pad(scale * _identifiable(urdf), [(0, 0), (0, 0), (0, 2)])
+        directions = np.array([*inertial, *_spring_directions(guess, sprung)])
         inertia = guess.least_inertia
         # A motor may be geared, and stiff; a bearing is neither.
         spreads = np.array([0.05 * inertia, 2 * inertia, 0.1 * guess.typical_efforts])
@@ -53,7 +62,7 @@ class Unknowns:
         spreads += [guess.rotor, guess.damping, guess.friction]
         # Only the ratios of these to its drive's gains show, and those are left free.
         spreads[:2, task.following] *= 1e-3
-        probes = tuple(skeleton(task, direction) for direction in directions)
+        probes = tuple(skeleton(task, *_parts(task, each)) for each in directions)
         # Any friction explains a joint that never moved, so it gets about the least that does.
         most_friction = guess.weights + guess.friction
         most_friction[task.driven] += peaks
@@ -95,10 +104,12 @@ class Unknowns:
         fields["load_map"], fields["friction_map"] = np.zeros((2, *self.guess.load_map.shape))
         for each, row in zip(self.maps, cells, strict=True):
             fields[each.name][each.joint] = each.scale * row
-        inertials = self.guess.inertials + np.tensordot(along, self.directions, 1)
+        inertials, springs = _parts(self.guess.task, np.tensordot(along, self.directions, 1))
+        fields["inertials"] = self.guess.inertials + inertials
+        fields["springs"] = self.guess.springs + springs
         delay = min(float(values[-1]), MAX_DELAY)
         drives = changed_drives(self.guess.drives, self.drives, numbers)
-        return replace(self.guess, inertials=inertials, drives=drives, delay=delay, **fields)
+        return replace(self.guess, drives=drives, delay=delay, **fields)
 
     def prior(self, vector: Floats) -> tuple[float, Floats]:
         """Its energy at `vector`, and the precision of a zero-mean Gaussian with the same slope."""
@@ -122,7 +133,7 @@ class Unknowns:
         """
         rows, joints = accelerations.shape
         speeds = states[:, 1::2]
-        slip = speeds / np.hypot(speeds, model.bodies["slip_speed"][:-1])
+        slip = model.slip(speeds)
         others = np.zeros((rows, joints, len(self.spreads)))
         for kind, values in enumerate((accelerations, speeds, slip)):
             others[:, range(joints), kind * joints + np.arange(joints)] = values
@@ -168,6 +179,21 @@ def _efforts(probes: tuple[Bodies, ...], states: Floats, accelerations: Floats) 
     return efforts.transpose(1, 2, 0)
 
 
+def _parts(task: Task, direction: Floats) -> tuple[Floats, Floats]:
+    return direction[:, :10], direction[: len(task.joints), 10:]
+
+
+def _spring_directions(guess: RigidBodyModel, sprung: Sequence[int]) -> Iterator[Floats]:
+    """For each joint that has a spring, its stiffness about the start and its effort there."""
+    task, spreads = guess.task, guess.springs[:, 0] / 2
+    spreads[list(sprung)] = (_SPRING_RATE**2 * guess.least_inertia)[list(sprung)]
+    for joint in np.flatnonzero(spreads):
+        for terms in ([1.0, -task.start[joint]], [0.0, task.tolerance[joint]]):
+            direction = np.zeros((len(guess.inertials), 12))
+            direction[joint, 10:] = spreads[joint] * np.array(terms)
+            yield direction
+
+
 def _identifiable(urdf: RigidBodyModel) -> Floats:
     """The prior's directions that change the motion at all: the base parameters."""
     task = urdf.task
@@ -175,7 +201,7 @@ def _identifiable(urdf: RigidBodyModel) -> Floats:
     directions = factor.reshape(len(factor), -1, 10)
     poses = sample_poses(task, 60)
     speeds, accelerations = 3 * np.random.default_rng(0).normal(size=(2, *poses.shape))
-    probes = tuple(skeleton(task, direction) for direction in directions)
+    probes = tuple(skeleton(task, direction, 0 * urdf.springs) for direction in directions)
     efforts = _efforts(probes, states_at(poses, speeds), accelerations)
     efforts = (efforts / urdf.typical_efforts[:, None]).reshape(-1, len(probes))
     _, sizes, axes = np.linalg.svd(efforts, full_matrices=False)

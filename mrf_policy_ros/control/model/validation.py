@@ -94,7 +94,7 @@ def _validated(
     suspects = {name for name, error in errors.items() if error > _SUSPECT}
     if max(errors.values(), default=0) < _UNEXPLAINED:
         if not (shared := _fault(whole)):
-            return whole.fitted, []
+            return _unless_faint(whole, [])
         suspects = set(errors)
     else:
         shared = None
@@ -110,7 +110,7 @@ def _validated(
         faults |= _dissenters(kept)
         whole = _joined({name: part for name, part in kept.items() if name not in faults})
     lines = [f"{name} is left out: {Misfit(task, fault)}" for name, fault in faults.items()]
-    return whole.fitted, lines
+    return _unless_faint(whole, lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,22 +143,23 @@ class _Evidence:
 
     @property
     def error(self) -> float:
-        return float(self.errors[self.lively].max()) if self.segments else np.inf
+        return self.worst(self.errors) if self.segments else np.inf
 
     @cached_property
     def lively(self) -> Bools:
         """(joints,) all but the driven ones that only stick and slip, which a model smooths."""
-        task = self.task
         spans = np.ptp(np.concatenate([each.positions for each in self.segments]), axis=0)
-        lively = task.passive | (spans > _STUCK * task.travel)
-        return lively if lively[task.driven].any() else np.ones(len(spans), bool)
+        return self.task.passive | (spans > _STUCK * self.task.travel)
+
+    @property
+    def is_faint(self) -> bool:
+        return not self.lively[self.task.driven].any()
+
+    def worst(self, errors: Floats) -> float:
+        return float(errors[self.lively | self.is_faint].max())
 
     def error_of(self, fitted: Identification | None) -> float:
-        return (
-            float(relative_errors(fitted, self.segments[:2])[self.lively].max())
-            if fitted
-            else np.inf
-        )
+        return self.worst(relative_errors(fitted, self.segments[:2])) if fitted else np.inf
 
     @cached_property
     def urdf(self) -> RigidBodyModel:
@@ -206,6 +207,13 @@ class _Evidence:
         return is_plainer or (self.surprise > 1 and other.surprise < self.surprise / 2)
 
 
+def _unless_faint(whole: _Evidence, lines: list[str]) -> tuple[Identification | None, list[str]]:
+    """Faint motion that no model explains shows no mistake, but is nothing to plan by either."""
+    if whole.is_faint and whole.error > _UNEXPLAINED:
+        return None, [*lines, "too little has moved to fit a model, so it goes on exploring"]
+    return whole.fitted, lines
+
+
 def _joined(parts: Mapping[str, _Evidence]) -> _Evidence:
     first, *others = parts.values()
     episodes = [episode for part in parts.values() for episode in part.episodes]
@@ -230,7 +238,7 @@ def _fault(evidence: _Evidence) -> Fault | None:
             task = mistake.mended(task)
         text = ", and ".join(mistake.text for mistake in mistakes)
         return Fault("the model does not fit the motion", (Cause(text, task),))
-    if evidence.error < _UNEXPLAINED:
+    if evidence.error < _UNEXPLAINED or evidence.is_faint:
         return None
     worst = task.joints[(evidence.errors * evidence.lively).argmax()]
     return _halt(evidence, 0.0) or Fault(
@@ -250,7 +258,7 @@ def _likeliest_mistake(evidence: _Evidence) -> tuple[Mistake, _Evidence] | None:
     else:
         return None
     # A wrong scale shows in its own joint, and the right one cannot be told from little motion.
-    blameless = ~evidence.lively | (evidence.errors < evidence.errors.max() / 3)
+    blameless = ~evidence.lively | evidence.is_faint | (evidence.errors < evidence.errors.max() / 3)
     mistakes = [each for each in mistakes if not blameless[each.scaled_joints].any()]
     trials = [(mistake, evidence.without(mistake)) for mistake in mistakes]
     # The slope keeps the list's order among those that explain it alike.

@@ -6,7 +6,7 @@ from scipy.optimize import least_squares
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.robots.inertia import with_guessed_inertias
-from mrf_policy_ros.robots.kinematics import gravity_efforts
+from mrf_policy_ros.robots.kinematics import holding_efforts
 
 _LEANING = 0.5  # of gravity's greatest pull: 30 degrees
 _FURTHEST = 2.5  # tolerances, by which a pose is moved to a balance
@@ -18,7 +18,7 @@ class Statics:
         poses = task.start + task.travel * np.random.default_rng(0).uniform(
             -0.5, 0.5, (64, len(task.joints))
         )
-        self._weights = np.abs(gravity_efforts(self._robot, poses)).max(axis=0) + 1e-12
+        self._weights = np.abs(holding_efforts(self._robot, poses)).max(axis=0) + 1e-12
 
     @property
     def wheels(self) -> Bools:
@@ -32,10 +32,10 @@ class Statics:
         """(rows,) whether a joint with no motor, or a lone one, stands near its top."""
         task = self._task
         joints = np.flatnonzero(task.passive | (len(task.joints) == 1))
-        loads = gravity_efforts(self._robot, poses)[:, joints] / self._weights[joints]
+        loads = holding_efforts(self._robot, poses)[:, joints] / self._weights[joints]
         falling = np.zeros(len(poses), bool)
         for column, joint in enumerate(joints):
-            nudged = gravity_efforts(self._robot, poses + 1e-3 * np.eye(len(task.joints))[joint])
+            nudged = holding_efforts(self._robot, poses + 1e-3 * np.eye(len(task.joints))[joint])
             falling |= nudged[:, joint] / self._weights[joint] < loads[:, column] - 1e-5
         return falling & (np.abs(loads) < _LEANING).all(axis=1)
 
@@ -44,7 +44,7 @@ class Statics:
         task = self._task
 
         def residuals(moved: Floats) -> Floats:
-            loads = (gravity_efforts(self._robot, moved) / self._weights)[task.passive]
+            loads = (holding_efforts(self._robot, moved) / self._weights)[task.passive]
             # An error of the hand's is likelier in a joint that nothing holds.
             return np.append(1000 * loads, (moved - pose) / task.tolerance * (2 - task.passive))
 

@@ -11,7 +11,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.robots.inertia import with_plausible_inertias
-from mrf_policy_ros.robots.kinematics import gravity_efforts, link_poses
+from mrf_policy_ros.robots.kinematics import coupling, gravity_efforts, link_poses, springs
 from mrf_policy_ros.robots.robot import Inertial, Joint, Link, Robot
 from mrf_policy_ros.robots.writer import urdf_text
 from mrf_policy_ros.sim.plants.motors import motor_for
@@ -58,6 +58,7 @@ class PlantWorld:
             for index in range(client.getNumJoints(self._body))
         ]
         self._joints = [names.index(name) for name in task.joints]
+        self._couple_followers(names)
         loads = RigidBodyModel.from_urdf(replace(task, robot=self.robot)).driven_joints(task)
         self.motors = [
             motor_for(actuator, load, self.robot.movable[joint].effort_limit, flaws)
@@ -85,6 +86,9 @@ class PlantWorld:
     def place(self, state: Floats) -> None:
         for joint, (position, velocity) in zip(self._joints, state.reshape(-1, 2), strict=True):
             self._client.resetJointState(self._body, joint, position, velocity)
+        for joint, leader, ratio, offset in self._followers:
+            position, velocity = ratio * state[2 * leader : 2 * leader + 2]
+            self._client.resetJointState(self._body, joint, position + offset, velocity)
 
     def command(self, commands: Floats) -> None:
         """Holds them from the plant's delay on."""
@@ -100,6 +104,7 @@ class PlantWorld:
         read, step = client.getJointState, client.stepSimulation
         by_torque, by_velocity = client.TORQUE_CONTROL, client.VELOCITY_CONTROL
         driven = list(zip(self.task.driven.tolist(), self.motors, strict=True))
+        sprung = [(k, *terms) for k, terms in enumerate(springs(self.robot).tolist()) if terms[0]]
         for _ in range(round(seconds / TIME_STEP)):
             while self._pending and self._pending[0][0] <= self.ticks:
                 for motor, command in zip(
@@ -111,7 +116,10 @@ class PlantWorld:
                 efforts[joint] = motor.give(position, speed, TIME_STEP)
             if friction_at:
                 brake(body, joints[0], by_velocity, force=friction_at(read(body, joints[0])[0]))
-            drive(body, joints, by_torque, forces=efforts)
+            forces = efforts.copy()
+            for joint, stiffness, preload in sprung:
+                forces[joint] -= stiffness * read(body, joints[joint])[0] + preload
+            drive(body, joints, by_torque, forces=forces)
             step()
             self.ticks += 1
 
@@ -153,6 +161,22 @@ class PlantWorld:
         client.changeDynamics(body, -1, linearDamping=0, angularDamping=0)
         return int(body)
 
+    def _couple_followers(self, names: list[str]) -> None:
+        """pybullet ignores <mimic>, but has gears. A follower's friction is its own motor's."""
+        client, body, robot = self._client, self._body, self.robot
+        self._followers = [
+            (names.index(each.name), *coupling(robot, each)) for each in robot.followers
+        ]
+        for (index, leader, ratio, offset), joint in zip(
+            self._followers, robot.followers, strict=True
+        ):
+            client.setJointMotorControl2(body, index, client.VELOCITY_CONTROL, force=joint.friction)
+            ends, frames = (body, index, body, self._joints[leader]), ([1, 0, 0], [0] * 3, [0] * 3)
+            gear = client.createConstraint(*ends, client.JOINT_GEAR, *frames)
+            client.changeConstraint(
+                gear, gearRatio=-ratio, relativePositionTarget=offset, erp=0.2, maxForce=1e6
+            )
+
     def _add_friction(self, flaws: Imperfections, rng: np.random.Generator) -> None:
         task, client = self.task, self._client
         poses = rng.uniform(-np.pi, np.pi, (50, len(task.joints)))
@@ -184,7 +208,7 @@ def _as_built(task: Task, error: float, rng: np.random.Generator) -> Robot:
         return replace(link, inertial=inertial, collisions=())
 
     def stopped(joint: Joint) -> Joint:
-        lower, upper = stops.get(joint.name, (joint.lower, joint.upper))
+        lower, upper = stops.get(joint.name, (-np.inf, np.inf))  # a follower has its leader's
         return replace(joint, lower=lower, upper=upper)
 
     links, joints = tuple(map(built, robot.links)), tuple(map(stopped, robot.joints))
