@@ -10,6 +10,7 @@ from mrf_policy_ros.control.learner import fit_logs
 from mrf_policy_ros.control.log import check_informative
 from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task_file import read_task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.bag import is_bag
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    task, out = Task.load(task_path(arguments.task)), checked_destination(arguments.out)
+    task, out = read_task(task_path(arguments.task)), checked_destination(arguments.out)
     paths = [Path(log).expanduser() for log in arguments.logs]
     if out.exists() and any(path.exists() and path.samefile(out) for path in paths):
         raise InputError(f"--out {out} would overwrite a log; name a file such as policy.npz")

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_checks import check_robot
+from mrf_policy_ros.control.task_file import read_task
 from mrf_policy_ros.control.task_guess import TaskGuess, guess_task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.robots.robot import Joint, Robot
@@ -41,7 +41,7 @@ def write(robot: Robot, source: str, out: Path, arguments: argparse.Namespace) -
     write_atomically(out, text.encode())
     print(f"Wrote {out}. Check each line marked GUESS, above all the actuators.")
     try:
-        Task.load(out)
+        read_task(out)
     except InputError as error:
         print(f"It does not load as it stands: {error}")
     else:

@@ -1,8 +1,9 @@
 """`mrf-policy show FILE`."""
 
 import argparse
+from pathlib import Path
 
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task_file import read_task
 from mrf_policy_ros.loading import load_policy
 
 
@@ -14,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.file.endswith((".yaml", ".yml")):
-        task = Task.load(arguments.file)
+        task = read_task(Path(arguments.file).expanduser())
         print(*task.describe_objective() or [task.objective.describe(task)])
         print(f"episodes of {task.episode_duration:g} s, judged from {task.hold_from:.3g} s on")
     else:

@@ -4,11 +4,9 @@ A state lists each joint's position and then its velocity, so `state[::2]` is th
 An action lists each actuator's command. Units are m and N for a slider, rad and N m for a hinge.
 """
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,13 +48,6 @@ class Task(JointSpace):
 
     # The logs of its demonstrations that have commands, by name. They are not saved.
     demonstrated: Mapping[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Task":
-        """Reads and checks a task file and its URDF."""
-        from mrf_policy_ros.control.task_file import read_task
-
-        return read_task(Path(path).expanduser())
 
     @property
     def steps(self) -> int:

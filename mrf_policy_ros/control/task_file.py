@@ -1,6 +1,7 @@
 """The few lines that a user writes beside their URDF. docs/mechanism.md lists the keys."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,15 @@ class _WiringKeys(Settings):
     use_velocities: bool = setting(True, "false ignores those that the rig reports")
 
 
+class FileTask(Task):
+    """A task that is read from a file. `mrf_policy_ros.control` exports it as `Task`."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Task:
+        """Reads and checks a task file and its URDF."""
+        return read_task(Path(path).expanduser())
+
+
 def read_task(path: Path, demonstrations: Sequence[Path] = ()) -> Task:
     """`demonstrations` take the place of the file's goal, or of its own."""
     try:
@@ -99,7 +109,7 @@ def _task(keys: TaskKeys, robot: Robot) -> Task:
         name: actuator_from(f"actuators: {name}", each) for name, each in keys.actuators.items()
     }
     duration = keys.episode_duration or _DURATION
-    return Task(
+    return FileTask(
         joints=joints,
         actuators=actuators,
         sliders=np.array([joint.kind == "slider" for joint in robot.movable]),

@@ -2,7 +2,7 @@ import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.tasks.mechanisms import task_path
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mrf_policy_ros.control import Task
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.supervision import Supervised
 from mrf_policy_ros.control.rollout import Homing, Rollout
-from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.sim.plants.cartpole import cartpole_world
 from mrf_policy_ros.sim.plants.settings import Plant
 from mrf_policy_ros.tasks.cartpole.learners import PhysicsLearner

@@ -14,6 +14,7 @@ from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.actuators.gate import CommandGate
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control.task_file import read_task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.control.parameters import (
@@ -37,7 +38,7 @@ class Watchdog(BaseNode):
     def __init__(self) -> None:
         super().__init__("watchdog")
         name = WatchdogParameters.pick(self.given).task
-        task = self._task = Task.load(task_path(name)) if name else None
+        task = self._task = read_task(task_path(name)) if name else None
         settings = self._settings = self.declare(WatchdogParameters, **_defaults(task))
         if len({*map(self.resolve_topic_name, (settings.input_topic, settings.output_topic))}) < 2:
             raise InputError("input_topic and output_topic must differ")

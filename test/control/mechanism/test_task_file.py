@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from mrf_policy_ros.control.task import Task
+from mrf_policy_ros.control import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 from support.mechanisms import random_tree, write_task

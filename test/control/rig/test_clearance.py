@@ -1,7 +1,7 @@
 import pytest
 
+from mrf_policy_ros.control import Task
 from mrf_policy_ros.control.rig.clearance import check_clearance
-from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 from support.mechanisms import joint, limit, urdf, write_task
