@@ -14,15 +14,23 @@ else
   INSTALL := -c constraints.txt
 endif
 
-.PHONY: setup demo test lint bench
-setup: .venv/$(FLAVOUR)-light
+.PHONY: setup demo test quick-test lint bench
+setup: .venv/compiled
 
-demo: setup
+.venv/compiled: .venv/$(FLAVOUR)-light $(shell find mrf_policy_ros -name '*.py')
+	$(BIN)/mrf-policy compile
+	touch $@
+
+# It compiles only what it needs.
+demo: .venv/$(FLAVOUR)-light
 	$(BIN)/mrf-policy demo cartpole episodes:=3
 
 JOBS ?= 2
 test: .venv/$(FLAVOUR)-test
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
+
+quick-test:
+	$(MAKE) test ARGS='-m "not slow" $(ARGS)'
 
 lint: .venv/$(FLAVOUR)-dev
 	$(BIN)/ruff check .

@@ -7,8 +7,10 @@ time.
 """
 
 import argparse
+import sys
 import time
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.attempts import GraspResult
+from mrf_policy_ros.manipulation.calibration.check import CalibrationCheck, WrongCalibration
+from mrf_policy_ros.manipulation.calibration.fit import calibrate
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
@@ -25,13 +29,27 @@ from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.arms import SERVOS, simulated_arm
 from mrf_policy_ros.tasks.grasping.packaged import default_model
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from support.calibration import Cell
+
 COLUMNS = ("shown", "lifted", "by the handle", "picks")
+
+
+def calibrated(arm, seed: int):
+    """With the camera that ten postures give, seen by one of the real sensors."""
+    cell = Cell(arm, np.random.default_rng(seed), on_wrist=arm.camera.link == arm.tool_link)
+    cell.arm = arm
+    found = calibrate(cell.unknown, [cell.posture() for _ in range(10)]).arm
+    print(f"calibrated, to {1000 * cell.hand_errors(found).mean():.1f} mm at the hand")
+    return found
 
 
 class Bench:
     def __init__(self, name: str, arguments: argparse.Namespace) -> None:
-        arm = simulated_arm(name)
+        self.truth = simulated_arm(name)
+        arm = calibrated(self.truth, arguments.seed) if arguments.calibrated else self.truth
         self.planner = ArmPlanner(arm, MotionSettings(speed_scale=1))
+        self.check = CalibrationCheck(arm, self.planner.settings.calibration_tolerance)
         self.planner.warm_up()
         self.layout, self.verbose = (
             ArmSimSettings.pick(SERVOS.get(name, {}) | vars(arguments)),
@@ -47,7 +65,7 @@ class Bench:
         self.counts, self.faults, self.seconds = defaultdict(Counter), Counter(), []
 
     def set_up(self) -> None:
-        self.world, self.is_stopped = ArmTable(self.planner.arm, self.layout), False
+        self.world, self.is_stopped = ArmTable(self.truth, self.layout), False
         self.picker = Picker(
             self.planner, self.world.drives, MonitorSettings(), self.look, self.aim
         )
@@ -58,6 +76,13 @@ class Bench:
         self.started = time.process_time()
         state = {"positions": self.picker.follower.positions, "fingers": drives.fingers}
         self.seen = self.planner.look(default_model(), image, settings=self.settings, **state)
+        arm, positions = self.truth, np.append(drives.positions, drives.fingers)
+        joints = dict(zip((*arm.joints, *arm.gripper.joints), positions, strict=True))
+        try:
+            self.check(self.seen, image, joints)
+        except WrongCalibration as alarm:
+            print(alarm)
+            self.faults["raised a false alarm"] += 1
         return self.seen
 
     def aim(self, chosen) -> None:
@@ -169,6 +194,7 @@ def parse() -> argparse.Namespace:
     add("--object", default="handled", help="as arm_sim's: a kind, a mix or a mesh")
     add("--fallback", action="store_true")
     add("--fitting", action="store_true", help="skip a table with what is too wide for the hand")
+    add("--calibrated", action="store_true", help="plan with the pose that calibration finds")
     add("--seed", type=int, default=9200)
     add("--verbose", action="store_true", help="print each attempt")
     return parser.parse_args()

@@ -39,6 +39,7 @@
     viewpoint: ""           # x, y, z of the sensor in the cloud's frame, m; empty is the origin
     workspace: ""           # x, y, z minima, then maxima, of the box where grasps may lie, m
     max_range: 1.5          # points farther from the sensor are ignored, m
+    min_area: 0.0011        # the least that is seen of an object, m^2
 
 /**/hand_sim:
   ros__parameters:

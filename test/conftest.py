@@ -22,6 +22,34 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# `make quick-test` leaves out what needs nodes, a browser or public data, or learns at length.
+SLOW_FIXTURES = {"ros_domain", "browser", "view", "public_data"}
+SLOW_TESTS = (
+    "experiments/",
+    "tasks/cartpole/",
+    "tasks/gym/test_learning.py",
+    "control/mechanism/test_learning.py",
+    "cli/test_learn.py",
+    "cli/test_experiment_command.py",
+    "cli/test_teach.py",
+    "manipulation/test_calibration.py",
+    "manipulation/test_marks.py",
+    "manipulation/test_teaching.py",
+    "manipulation/test_appearance.py",
+    "sim/test_tabletop.py",
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of `make quick-test`")
+
+
+def pytest_itemcollected(item):
+    name = item.path.relative_to(Path(__file__).parent).as_posix()
+    if SLOW_FIXTURES & set(item.fixturenames) or name.startswith(SLOW_TESTS):
+        item.add_marker("slow")
+
+
 def _own_domains():
     """This worker's share of 1 to 100, which are safe on Linux. Each run starts elsewhere in it."""
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))

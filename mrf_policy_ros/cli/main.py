@@ -21,6 +21,7 @@ COMMANDS = {
     "learn": "learn a Gymnasium task",
     "experiment": "run one of the paper's comparisons",
     "view": "teach grasps by clicking, or replay a run, in a browser",
+    "compile": "compile every kernel once, so that no first run waits",
     "show": "describe a saved policy or model",
 }
 

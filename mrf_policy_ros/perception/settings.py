@@ -1,6 +1,6 @@
 """How clouds are read, and how large they may be."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.settings import Settings, setting
@@ -29,6 +29,7 @@ class SceneSettings(Settings):
     max_range: float = setting(
         1.5, "points farther from the sensor are ignored, in m", low=0.1, high=10
     )
+    _: KW_ONLY  # the released fields of subclasses keep their positions
     min_area: float = setting(
         0.0011, "the least that is seen of an object, in m^2; a small arm takes less", low=0, high=1
     )

@@ -1,0 +1,115 @@
+"""`mrf-policy compile`: runs everything once, briefly, so that numba keeps its kernels.
+
+Each step is a documented command, so it compiles just what a user's run of it needs.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
+
+_PATIENCE = 1200  # s for a step, on the slowest of computers
+_FIELDS = """
+import numpy as np
+from mrf_policy_ros import fields
+for count, labels in (8, 2), (400, 2), (400, 3):
+    rng = np.random.default_rng(0)
+    edges = fields.knn_edges(rng.random((count, 2)), 6)
+    field = fields.PairwiseField.potts(rng.random((count, labels)), edges, 0.3)
+    fields.map_labels(field), fields.marginals(field)
+"""
+_FIT = """
+import numpy as np
+from mrf_policy_ros.control import Log, Task, fit
+from mrf_policy_ros.tasks.mechanisms import task_path
+task = Task.load(task_path("furuta"))
+explorer, times = fit(task, [], seed=0), np.arange(300) * task.control_period
+efforts = 0.01 * np.sin(np.outer(times, [9.0])) + 0.005 * np.sin(np.outer(times, [23.0]))
+log = Log(times, explorer.simulate(task.start, 0 * task.start, times, efforts), efforts)
+fit(task, [log], seed=0, previous=explorer).controller().step(0.0, task.start)
+"""
+
+
+class _Step(NamedTuple):
+    """`words` follow `python`. It is left out where a module that it `needs` is missing."""
+
+    name: str
+    words: list[str]
+    needs: tuple[str, ...] = ()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    cores = os.cpu_count() or 1
+    parser.add_argument(
+        "--jobs", type=int, default=cores, help="steps at once (default: one a core)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.jobs < 1:
+        raise InputError(f"--jobs is {arguments.jobs}, but must be at least 1")
+    steps = [step for step in _steps() if all(map(find_spec, step.needs))]
+    print(f"Compiling {', '.join(step.name for step in steps)}. This takes minutes", flush=True)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        return 0 if all(list(pool.map(_take, steps))) else 1
+
+
+def _steps() -> list[_Step]:
+    """Neighbours share few kernels, so that two cores seldom compile the same one."""
+
+    def command(name: str, line: str, *needs: str) -> _Step:
+        return _Step(name, ["-m", "mrf_policy_ros", *line.split()], needs)
+
+    def demo(name: str, line: str, *needs: str) -> _Step:
+        private = f"namespace:=compile_{os.getpid()}_{name} speed:=0"
+        return command(f"the {name} demo", f"demo {name} {line} {private}", "rclpy", *needs)
+
+    teach = command("teaching", "teach --out model.npz --appearance off")
+    return [
+        _Step("fitting", ["-c", _FIT], ("yourdfpy",)),
+        teach._replace(words=[*teach.words, str(demonstration_bags()[0])]),
+        _Step("fields", ["-c", _FIELDS]),
+        demo("grasp", "model:=packaged episodes:=1 appearance:=off"),
+        demo("cartpole", "episodes:=2"),
+        demo("pick", "episodes:=1 objects:=1 appearance:=off", "ompl"),
+        demo("mechanism", "task:=furuta episodes:=2", "yourdfpy"),
+        command("Gymnasium tasks", "learn Pendulum-v1 --episodes 2 --max-steps 60", "gymnasium"),
+    ]
+
+
+def _take(step: _Step) -> bool:
+    """In a scratch folder. A demo is simulated, in its own namespace, on this computer alone."""
+    peers = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"
+    environment = {name: value for name, value in os.environ.items() if name not in peers}
+    is_humble = os.environ.get("ROS_DISTRO") == "humble"
+    environment |= {"ROS_LOCALHOST_ONLY": "1"} if is_humble else {}
+    environment |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "OMP_NUM_THREADS": "1"}
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            subprocess.run(
+                [sys.executable, *step.words],
+                cwd=folder,
+                env=environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=_PATIENCE,
+                check=True,
+            )
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+            output = (error.output or b"").decode(errors="replace")[-2000:]
+            print(
+                f"mrf-policy: {step.name} failed, and will compile on first use:\n{output}",
+                file=sys.stderr,
+            )
+            return False
+    print(f"  {step.name}: {time.monotonic() - start:.0f} s", flush=True)
+    return True
