@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -47,10 +47,11 @@ class _Resolution:
     discount: float
 
 
-_USUAL = _Resolution((9, 11, 35, 27), (0.27, 0.55), forces=9, sweeps=20, discount=0.95)
+_USUAL = _Resolution((9, 11, 35, 27), (0.27, 0.55), forces=9, sweeps=18, discount=0.95)
 # A weak drive has to pump over several swings. That takes a longer horizon and finer steps of
 # energy, but few forces, since it mostly pushes as hard as it can.
 _PUMPING = _Resolution((11, 13, 43, 33), (0.55, 1), forces=5, sweeps=32, discount=0.98)
+_edges = cache(grid_edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ class PhysicsLearner:
         rig, resolution = CartPole.of(task), _USUAL if net_drive > _WEAK_DRIVE else _PUMPING
         cost = SwingUpCost(rig, replace(self.shaping, frequency=frequency))
         grid, shares = _grid(cost, resolution, drive), np.linspace(-1, 1, resolution.forces)
-        states, edges = grid.points(), grid_edges(grid.shape)
+        states, edges = grid.points(), _edges(grid.shape)
         planner = GridPlanner(
             grid,
             actions=rig.max_force * shares[:, None],
