@@ -204,7 +204,7 @@ def main() -> None:
     add("mjcf", type=Path, help="so101_new_calib.xml, from TheRobotStudio/SO-ARM100")
     add("--objects", type=int, default=30)
     add("--gripper-action", default="GripperCommand", help="or ParallelGripperCommand")
-    add("--seed", type=int, default=9200)
+    add("--seed", type=int, default=9300)
     arguments = parser.parse_args()
     from support import control_msgs_build
 

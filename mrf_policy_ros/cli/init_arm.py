@@ -19,7 +19,7 @@ from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.files import write_atomically
 
 _FASTEST, _SPEED_LIMIT = 4.0, 2.0  # rad/s: a URDF that allows more has a placeholder; ours then
-_PINCH = 12.0  # N
+_PINCH = 6.0  # N, which holds the 200 g that such an arm lifts. More squeezes a light thing out
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -59,7 +59,8 @@ class Obstacles:
     @classmethod
     def of_points(cls, points: Floats, table: Plane, sensor: Floats) -> "Obstacles":
         seen = Part.of_points("the scene", points)
-        return cls(table, (seen,), (_shadow_of(seen, sensor, table),), sensor=sensor)
+        hidden = Part.of_points("the space behind it", _shadows(_pieces(points), sensor, table))
+        return cls(table, (seen,), (hidden,), sensor=sensor)
 
     def with_cloud(
         self, voxels: Floats, plan: GraspPlan, to_root: Floats, body: Body, poses: Floats
@@ -79,9 +80,11 @@ class Obstacles:
         rest = np.vstack([rest, _left_out(voxels, np.vstack([rest, *objects]), table, sensor)])
         seen = [Part.of_points(f"object {index}", each) for index, each in enumerate(objects)]
         seen.append(Part.of_points("the scene", rest))
-        hidden = [
-            _shadow_of(part, sensor, table, part is not seen[-1], body, poses) for part in seen
-        ]
+        hidden = []
+        for thing, pieces in zip(seen, [*([each] for each in objects), _pieces(rest)], strict=True):
+            shadow = _shadows(pieces, sensor, table)
+            shadow = shadow[~body.covers(shadow, poses, 2 * ON_ARM)]
+            hidden.append(Part.of_points(f"the space hidden behind {thing.name}", shadow))
         return Obstacles(table, tuple(seen), tuple(hidden), self.boxes, sensor)
 
     def __add__(self, newer: "Obstacles") -> "Obstacles":
@@ -173,21 +176,12 @@ def _others(plan: GraspPlan) -> Floats:
     return plan.obstacles[np.isinf(distances)]
 
 
-def _shadow_of(
-    thing: Part,
-    sensor: Floats,
-    table: Plane,
-    is_whole: bool = False,
-    body: Body | None = None,
-    poses: Floats | None = None,
-) -> Part:
-    """The space behind it, piece by piece unless it `is_whole`; but for where the arm is."""
-    points = thing.points
-    pieces = [points] if is_whole else [points[each] for each in connected_groups(points, _GAP)]
-    shadow = np.vstack([points[:0], *(_shadow(piece, sensor, table) for piece in pieces)])
-    if body and poses is not None:
-        shadow = shadow[~body.covers(shadow, poses, 2 * ON_ARM)]
-    return Part.of_points(f"the space hidden behind {thing.name}", shadow)
+def _pieces(points: Floats) -> list[Floats]:
+    return [points[each] for each in connected_groups(points, _GAP)]
+
+
+def _shadows(pieces: list[Floats], sensor: Floats, table: Plane) -> Floats:
+    return np.vstack([np.empty((0, 3)), *(_shadow(piece, sensor, table) for piece in pieces)])
 
 
 def _shadow(points: Floats, sensor: Floats, table: Plane) -> Floats:

@@ -216,11 +216,8 @@ class ArmExecutor(BaseNode):
 
     def _look(self) -> Generator[None, None, Observation]:
         frame = yield from self._camera.await_cloud()
-        cloud, model, readings = (
-            frame.decode(self._settings),
-            self._models.model,
-            self._link.readings,
-        )
+        cloud, model = frame.decode(self._settings), self._models.model
+        readings = self._link.readings
         assert model is not None
         if not self._options.sim:
             self._planner.arm.check_frame(cloud.frame)
