@@ -25,7 +25,7 @@ from std_msgs.msg import Header
 from websockets.sync.client import connect
 
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
-from mrf_policy_ros.perception.depth_image import Calibration, depth_points
+from mrf_policy_ros.perception.depth_image import Intrinsics, depth_points
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.image_files import read_color_file, read_depth_file
 from mrf_policy_ros.tasks.grasping.packaged import load_model
@@ -48,7 +48,7 @@ def capture(name: str) -> tuple[Any, Any, dict[str, Any]]:
     scenes = json.loads((folder / "scenes.json").read_text())["scenes"]
     scene = next(each for each in scenes if each["name"] == name)
     depth, scale = read_depth_file(folder / scene["file"]), scene["depth_scale"]
-    camera = Calibration(*depth.shape[::-1], **scene["intrinsics"])
+    camera = Intrinsics(*depth.shape[::-1], **scene["intrinsics"])
     points = scale * depth_points(depth, camera, SceneSettings(scale=scale))
     return points, read_color_file(folder / scene["color"]), scene
 

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.experiments.lift_trials import LiftTrials, any_item, lift_trials, tapered_item
 from mrf_policy_ros.manipulation.grasping.lift_chance import FEATURE_COUNT, lift_features
-from mrf_policy_ros.manipulation.grasping.network import Adam, Network
+from mrf_policy_ros.manipulation.grasping.network import Adam, Perceptron
 from mrf_policy_ros.sim.tabletop.jaw import JAW
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.storage.files import write_atomically
@@ -38,8 +38,8 @@ def labelled_features(trials: Iterable[LiftTrials]) -> tuple[Floats, Floats]:
     return np.vstack(features).reshape(-1, FEATURE_COUNT), np.concatenate(lifted).astype("f4")
 
 
-def fit_lift_network(features: Floats, lifted: Floats, rng: Generator) -> Network:
-    network = Network.random((FEATURE_COUNT, *_WIDTHS), rng)
+def fit_lift_network(features: Floats, lifted: Floats, rng: Generator) -> Perceptron:
+    network = Perceptron.random((FEATURE_COUNT, *_WIDTHS), rng)
     optimiser, middles, spreads = Adam(network, _DECAY), features.mean(axis=0), features.std(axis=0)
     spreads = spreads + 0.05
     order = np.concatenate([rng.permutation(len(lifted)) for _ in range(_EPOCHS)])

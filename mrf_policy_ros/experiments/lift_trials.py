@@ -17,7 +17,7 @@ from mrf_policy_ros.manipulation.grasping.fallback import stable_grasps
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.grasping.marks import GraspRegion
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
-from mrf_policy_ros.manipulation.grasping.policy import Actions
+from mrf_policy_ros.manipulation.grasping.policy import PointActions
 from mrf_policy_ros.manipulation.grasping.selection import taught_grasps
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.scene import Scene, read_scene
@@ -60,7 +60,7 @@ def lift_trials(
         largest = int(np.argmax([len(each) for each in scenes[0].objects]))
         region = GraspRegion(scenes[0], settings)
         stable = stable_grasps(scenes[0], largest, JAW, region)
-        actions = Actions.joined([model.policy.choose(each) for each in scenes[0].clusters])
+        actions = PointActions.joined([model.policy.choose(each) for each in scenes[0].clusters])
         taught, _ = taught_grasps(actions, scenes[0], JAW, model.approach, settings, region)
         grasps = _sample(stable, _STABLE, rng) + _sample(taught, _TAUGHT, rng)
         lifted = [_lifts(world, grasp.transformed(camera)) for grasp in grasps]

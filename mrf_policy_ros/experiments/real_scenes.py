@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.demonstration import Demonstration
-from mrf_policy_ros.perception.depth_image import Calibration, depth_points
+from mrf_policy_ros.perception.depth_image import Intrinsics, depth_points
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene, read_scene
 from mrf_policy_ros.perception.settings import SceneSettings
@@ -86,5 +86,5 @@ def _points(file: Path, entry: dict[str, Any]) -> Floats:
     if is_cloud_file(file):
         return read_cloud_file(file).points
     depth, scale = read_depth_file(file), entry["depth_scale"]
-    calibration = Calibration(depth.shape[1], depth.shape[0], **entry["intrinsics"])
+    calibration = Intrinsics(depth.shape[1], depth.shape[0], **entry["intrinsics"])
     return scale * depth_points(depth, calibration, SceneSettings(scale=scale))

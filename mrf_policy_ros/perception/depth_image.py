@@ -17,7 +17,7 @@ _UNDISTORTION_STEPS = 20  # an Azure Kinect's wide lens needs about ten
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Intrinsics:
     """A pinhole camera, in pixels. `distortion` is OpenCV's k1, k2, p1, p2, k3, k4, k5, k6."""
 
     width: int
@@ -37,7 +37,7 @@ class Calibration:
             )
 
 
-def depth_points(depth: NDArray[Any], calibration: Calibration, settings: SceneSettings) -> Floats:
+def depth_points(depth: NDArray[Any], calibration: Intrinsics, settings: SceneSettings) -> Floats:
     """(rows, columns, 3) in the optical frame, in units of `settings.scale`; NaN for no reading.
 
     With the scale left at 1, whole numbers are millimetres and floats are metres, as in REP 118.
@@ -52,7 +52,7 @@ def depth_points(depth: NDArray[Any], calibration: Calibration, settings: SceneS
         return z[..., None] * _rays(calibration)
 
 
-def _check_resolution(depth: NDArray[Any], calibration: Calibration) -> None:
+def _check_resolution(depth: NDArray[Any], calibration: Intrinsics) -> None:
     rows, columns = depth.shape
     size = f"{columns} x {rows}"
     remedy = "Use the calibration of this stream at this resolution, such as its camera_info"
@@ -85,7 +85,7 @@ def _check_unit(readings: NDArray[Any], unit: float, max_range: float) -> None:
 
 
 @functools.lru_cache(maxsize=2)
-def _rays(camera: Calibration) -> NDArray[np.float32]:
+def _rays(camera: Intrinsics) -> NDArray[np.float32]:
     """(rows, columns, 3): the point at a depth of 1 behind each pixel."""
     rows, columns = np.indices((camera.height, camera.width))
     x, y = (columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy

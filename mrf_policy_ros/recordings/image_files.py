@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.colors import Colors
-from mrf_policy_ros.perception.depth_image import Calibration
+from mrf_policy_ros.perception.depth_image import Intrinsics
 from mrf_policy_ros.recordings.images import calibration_from, color_of, depth_of
 from mrf_policy_ros.storage.yaml_file import read_yaml
 
@@ -36,7 +36,7 @@ def read_color_file(path: str | os.PathLike[str]) -> Colors:
     return _read_image(path, color_of)
 
 
-def read_calibration(path: str | os.PathLike[str], rectified: bool = False) -> Calibration:
+def read_calibration(path: str | os.PathLike[str], rectified: bool = False) -> Intrinsics:
     """Reads the YAML file that camera_calibration writes, or a CameraInfo message as YAML."""
     try:
         document = read_yaml(Path(path).expanduser())

@@ -12,7 +12,7 @@ from PIL import Image
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.perception.colors import Colors
-from mrf_policy_ros.perception.depth_image import Calibration, depth_points
+from mrf_policy_ros.perception.depth_image import Intrinsics, depth_points
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.decoding import Cloud, check_size, decode_cloud
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name, stamp_of
@@ -137,12 +137,12 @@ def is_rectified(name: str) -> bool:
     return "_rect" in name
 
 
-def decode_calibration(info: Any, rectified: bool) -> Calibration:
+def decode_calibration(info: Any, rectified: bool) -> Intrinsics:
     """From a CameraInfo of ROS 2, or of ROS 1, which spells its matrices in capitals."""
     k, d, p = (getattr(info, name if hasattr(info, name) else name.upper()) for name in "kdp")
     full = calibration_from(info.width, info.height, k, info.distortion_model, d, p, rectified)
     across, down, roi = info.binning_x or 1, info.binning_y or 1, info.roi
-    return Calibration(
+    return Intrinsics(
         (roi.width or full.width) // across,
         (roi.height or full.height) // down,
         full.fx / across,
@@ -161,14 +161,14 @@ def calibration_from(
     d: Sequence[float],
     p: Sequence[float],
     rectified: bool,
-) -> Calibration:
+) -> Intrinsics:
     """From CameraInfo's fields: K and D describe the raw image, and P the rectified one."""
     if rectified and any(p):
-        return Calibration(width, height, p[0], p[5], p[2], p[6])
+        return Intrinsics(width, height, p[0], p[5], p[2], p[6])
     distortion = () if rectified else tuple(d)
     if any(distortion) and model not in ("", "plumb_bob", "rational_polynomial"):
         raise InputError(f"the distortion model '{model}' is not supported; use a rectified image")
-    return Calibration(width, height, k[0], k[4], k[2], k[5], distortion)
+    return Intrinsics(width, height, k[0], k[4], k[2], k[5], distortion)
 
 
 def _pixels(message: Any, number: str, channels: int) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from mrf_policy_ros.viewer.widgets import Line, Text, above_text
 _LOOK_PERIOD = 1.0  # s between looks at the run's folder
 
 
-class Replay(Protocol):
+class ReplayDrawing(Protocol):
     """Draws the episodes of one kind of run."""
 
     def open(self, file: Path) -> tuple[Line, float]:
@@ -37,7 +37,7 @@ class Timeline:
     """
 
     def __init__(
-        self, server: PageServer, replay: Replay, find_files: Callable[[], Sequence[Path]]
+        self, server: PageServer, replay: ReplayDrawing, find_files: Callable[[], Sequence[Path]]
     ) -> None:
         self._replay, self._find_files, gui = replay, find_files, server.gui
         self.episode: Any = gui.add_slider("Episode", 0, 1, 1, 0, order=above_text())

@@ -11,7 +11,7 @@ import viser
 
 from mrf_policy_ros.arrays import Floats
 
-BLUE, GREEN, RED, GREY = "#1c7ed6", "#2f9e44", "#e03131", "#868e96"
+BLUE, GREEN, RED = "#1c7ed6", "#2f9e44", "#e03131"
 _PARAGRAPH = "margin:0 10px 0.5em;font-size:13px;line-height:1.35;overflow-wrap:anywhere"
 _STYLES = {
     "plain": "",

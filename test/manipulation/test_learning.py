@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 
 from mrf_policy_ros.fields import knn_edges
 from mrf_policy_ros.manipulation.grasping import mdp, paper_features
-from mrf_policy_ros.manipulation.grasping.network import Network, action_probabilities
+from mrf_policy_ros.manipulation.grasping.network import Perceptron, action_probabilities
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.teaching import paper_training
 from mrf_policy_ros.manipulation.teaching.examples import Example
@@ -62,8 +62,8 @@ def test_the_approach_points_into_a_model_whose_origin_is_inside():
 
 def test_the_networks_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    start = Network.random((4, 5, 3), rng)
-    network = Network(
+    start = Perceptron.random((4, 5, 3), rng)
+    network = Perceptron(
         tuple(each.astype(float) for each in start.weights),
         tuple(rng.normal(size=each.shape) for each in start.biases),
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.perception.depth_image import Calibration, depth_points
+from mrf_policy_ros.perception.depth_image import Intrinsics, depth_points
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.camera_frames import COLOR_PATIENCE, FrameAssembler
 from mrf_policy_ros.recordings.image_files import read_calibration
@@ -96,7 +96,7 @@ def test_a_bad_frame_names_its_fault(given, cause):
 
 def test_a_distorted_lens_gives_points_that_project_onto_their_own_pixels():
     k1, k2, p1, p2, k3 = distortion = (-0.2, 0.05, 0.002, -0.001, 0.01)
-    camera = Calibration(64, 48, 50.0, 52.0, 31.0, 25.0, distortion)
+    camera = Intrinsics(64, 48, 50.0, 52.0, 31.0, 25.0, distortion)
     x, y, _ = depth_points(np.ones((48, 64)), camera, SceneSettings()).transpose(2, 0, 1)
     r2 = x**2 + y**2
     radial = 1 + k1 * r2 + k2 * r2**2 + k3 * r2**3
@@ -106,9 +106,9 @@ def test_a_distorted_lens_gives_points_that_project_onto_their_own_pixels():
 
 
 def test_a_binned_region_of_a_rectified_image_has_its_own_calibration():
-    full = Calibration(640, 480, 500.0, 500.0, 320.0, 240.0, (0.1, 0, 0, 0, 0))
+    full = Intrinsics(640, 480, 500.0, 500.0, 320.0, 240.0, (0.1, 0, 0, 0, 0))
     info = camera_info(1, full, binning=2, roi=(100, 40, 200, 400))
-    assert decode_calibration(info, True) == Calibration(200, 100, 250, 250, 110, 100)
+    assert decode_calibration(info, True) == Intrinsics(200, 100, 250, 250, 110, 100)
     assert decode_calibration(info, False).distortion == full.distortion
 
 

@@ -5,15 +5,13 @@ import io
 import numpy as np
 from PIL import Image
 
-from mrf_policy_ros.perception.depth_image import Calibration
+from mrf_policy_ros.perception.depth_image import Intrinsics
 from mrf_policy_ros.recordings.schemas import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, ros2_types
 from mrf_policy_ros.recordings.writer import header, message
 from mrf_policy_ros.sim.tabletop.camera import FOCAL_LENGTH, HEIGHT, WIDTH
 
-SIMULATED = Calibration(
-    WIDTH, HEIGHT, FOCAL_LENGTH, FOCAL_LENGTH, WIDTH / 2 - 0.5, HEIGHT / 2 - 0.5
-)
-SMALL = Calibration(4, 2, 2.0, 4.0, 1.0, 1.0)
+SIMULATED = Intrinsics(WIDTH, HEIGHT, FOCAL_LENGTH, FOCAL_LENGTH, WIDTH / 2 - 0.5, HEIGHT / 2 - 0.5)
+SMALL = Intrinsics(4, 2, 2.0, 4.0, 1.0, 1.0)
 
 
 def depth_in(unit, points):

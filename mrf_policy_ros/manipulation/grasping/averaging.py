@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.grasping.policy import Actions, Policy
+from mrf_policy_ros.manipulation.grasping.policy import PointActions, Policy
 from mrf_policy_ros.perception.appearance import ImageFeatures
 from mrf_policy_ros.perception.shape_features import ORIENTATIONS
 from mrf_policy_ros.perception.surface import Surface, rotated_about_z
@@ -27,7 +27,7 @@ class AveragingPolicy(Policy):
             values = links @ values / np.diff(links.indptr)[:, None]
         return values
 
-    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> Actions:
+    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> PointActions:
         probabilities = self.probabilities(surface)
         mean = probabilities @ np.exp(2j * ORIENTATIONS)
         frames = rotated_about_z(surface.own_frames, np.angle(mean) / 2)

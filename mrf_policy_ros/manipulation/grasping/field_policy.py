@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.manipulation.grasping import mdp
-from mrf_policy_ros.manipulation.grasping.network import Network
-from mrf_policy_ros.manipulation.grasping.policy import Actions
+from mrf_policy_ros.manipulation.grasping.network import Perceptron
+from mrf_policy_ros.manipulation.grasping.policy import PointActions
 from mrf_policy_ros.perception import place_features, shape_features
 from mrf_policy_ros.perception.appearance import ImageFeatures
 from mrf_policy_ros.perception.shape_features import ORIENTATIONS, Surroundings
@@ -56,16 +56,16 @@ class FieldPolicy:
     name: ClassVar[str] = "field"  # in a saved model
     method: ClassVar[str] = "default"
 
-    closing: Network
-    turning: Network
+    closing: Perceptron
+    turning: Perceptron
     shape: Reward
     appearance: Reward | None
     edge_weight: float
     turn_edge_weight: float
-    tableless: Network | None = None
+    tableless: Perceptron | None = None
     knows_tables: bool = True
 
-    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> Actions:
+    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> PointActions:
         around = Surroundings(surface.points)
         odds = self.log_odds(self.rewards(surface, around, looks), surface.edges)
         closes, angles = odds > 0, np.zeros(len(odds))
@@ -77,7 +77,7 @@ class FieldPolicy:
             # The mean over a half turn falls between the steps.
             angles[closes] = np.angle(shares @ np.exp(2j * ORIENTATIONS)) / 2
         frames = rotated_about_z(surface.own_frames, angles)
-        return Actions(frames, closes, np.maximum(odds, 0), expit(odds / _SCORE_SCALE))
+        return PointActions(frames, closes, np.maximum(odds, 0), expit(odds / _SCORE_SCALE))
 
     def rewards(
         self, surface: Surface, around: Surroundings, looks: ImageFeatures | None
@@ -151,14 +151,16 @@ class FieldPolicy:
         count, layers = place_features.FEATURE_COUNT, int(meta["layers"])
         has_tableless = "tableless_weights_0" in archive.arrays
         return cls(
-            Network.from_archive(archive, count, layers),
-            Network.from_archive(
+            Perceptron.from_archive(archive, count, layers),
+            Perceptron.from_archive(
                 archive, shape_features.FEATURE_COUNT, int(meta["turning_layers"]), "turning_"
             ),
             Reward(shape_weight, bias, np.empty(0)),
             appearance,
             field[0],
             field[1],
-            Network.from_archive(archive, count, layers, "tableless_") if has_tableless else None,
+            Perceptron.from_archive(archive, count, layers, "tableless_")
+            if has_tableless
+            else None,
             bool(meta.get("knows_tables", True)),
         )

@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
-from mrf_policy_ros.manipulation.grasping.network import Network
+from mrf_policy_ros.manipulation.grasping.network import Perceptron
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.perception.surface import unit
@@ -106,6 +106,6 @@ def _outline(points: Floats, gap: float, bins: Floats) -> Floats:
 
 
 @cache
-def _network() -> Network:
+def _network() -> Perceptron:
     archive = Archive.read(NETWORK_FILE)
-    return Network.from_archive(archive, FEATURE_COUNT, int(archive.meta["layers"]))
+    return Perceptron.from_archive(archive, FEATURE_COUNT, int(archive.meta["layers"]))

@@ -17,7 +17,7 @@ from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.lift_chance import reranked
 from mrf_policy_ros.manipulation.grasping.marks import GraspRegion, Marks
-from mrf_policy_ros.manipulation.grasping.policy import METHOD_BY_NAME, Actions, Policy
+from mrf_policy_ros.manipulation.grasping.policy import METHOD_BY_NAME, PointActions, Policy
 from mrf_policy_ros.manipulation.grasping.selection import taught_grasps
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.placing.placer import Placer
@@ -88,7 +88,7 @@ class GraspModel(Saved):
             cause = scene.explained(scene.why_empty())
             return GraspPlan(reason=cause, table=scene.table, viewpoint=scene.sensor)
         looks, advice = self._looks(scene, settings)
-        actions = Actions.joined(list(map(self.policy.choose, scene.clusters, looks)))
+        actions = PointActions.joined(list(map(self.policy.choose, scene.clusters, looks)))
         placer = Placer(self.skill, scene, actions, settings.unfiltered) if self.skill else None
         actions = placer.focused(actions) if placer else actions
         count = settings.max_grasps

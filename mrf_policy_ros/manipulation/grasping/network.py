@@ -16,14 +16,14 @@ _MOMENTUM, _MEMORY = 0.9, 0.99  # Adam's two decay rates
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Perceptron:
     """Rectified layers and then a linear one, which has one output. Single precision."""
 
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
 
     @classmethod
-    def random(cls, widths: tuple[int, ...], rng: Generator) -> "Network":
+    def random(cls, widths: tuple[int, ...], rng: Generator) -> "Perceptron":
         shapes = list(pairwise((*widths, 1)))
         weights = [rng.standard_normal(shape) / np.sqrt(shape[0]) for shape in shapes]
         return cls(
@@ -34,7 +34,7 @@ class Network:
     @classmethod
     def from_archive(
         cls, archive: Archive, input_count: int, layer_count: int, prefix: str = ""
-    ) -> "Network":
+    ) -> "Perceptron":
         weights, biases, width = [], [], input_count
         depths = range(max(layer_count, 1))
         for depth in depths:
@@ -60,11 +60,11 @@ class Network:
             f"{prefix}biases_{depth}": layer for depth, layer in enumerate(self.biases)
         }
 
-    def for_raw_inputs(self, middles: Floats, spreads: Floats) -> "Network":
+    def for_raw_inputs(self, middles: Floats, spreads: Floats) -> "Perceptron":
         """The same function of x, where this network takes (x - middles) / spreads."""
         weights = self.weights[0] / spreads[:, None]
         biases = self.biases[0] - middles @ weights
-        return Network(
+        return Perceptron(
             (weights.astype(np.float32), *self.weights[1:]),
             (biases.astype(np.float32), *self.biases[1:]),
         )
@@ -113,7 +113,7 @@ def action_probabilities(rewards: Floats) -> Floats:
 class Adam:
     """Adam with decoupled weight decay. It changes `network` in place."""
 
-    def __init__(self, network: Network, decay: float) -> None:
+    def __init__(self, network: Perceptron, decay: float) -> None:
         self._network, self._decay, self._steps = network, decay, 0
         self._means = [np.zeros_like(array) for array in network.parameters]
         self._squares = [np.zeros_like(array) for array in network.parameters]

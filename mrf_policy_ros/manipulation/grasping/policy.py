@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.manipulation.grasping import mdp, paper_features
-from mrf_policy_ros.manipulation.grasping.network import Network, action_probabilities
+from mrf_policy_ros.manipulation.grasping.network import Perceptron, action_probabilities
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception import shape_features
 from mrf_policy_ros.perception.appearance import ImageFeatures
@@ -65,7 +65,7 @@ METHOD_BY_NAME = {
 
 
 @dataclass(frozen=True, eq=False)
-class Actions:
+class PointActions:
     """What the policy would do at each of an object's n points.
 
     Attributes:
@@ -81,10 +81,10 @@ class Actions:
     scores: Floats
 
     @classmethod
-    def joined(cls, parts: Sequence["Actions"]) -> "Actions":
+    def joined(cls, parts: Sequence["PointActions"]) -> "PointActions":
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def weighted(self, weights: Floats) -> "Actions":
+    def weighted(self, weights: Floats) -> "PointActions":
         """With the values and scores of the points where it closes multiplied by `weights`."""
         factors = np.ones(len(self.closes))
         factors[self.closes] = weights
@@ -107,7 +107,7 @@ class Policy:
     appearance: ClassVar[None] = None
 
     method: str
-    network: Network
+    network: Perceptron
     edge_weight: float
     threshold: float
     hand: Hand
@@ -118,15 +118,15 @@ class Policy:
         features = method.features(points, points, surface.own_frames, self.hand)
         return action_probabilities(self.network(features).astype(float))
 
-    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> Actions:
+    def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> PointActions:
         return self.solved(surface, self.probabilities(surface))
 
-    def solved(self, surface: Surface, probabilities: Floats) -> Actions:
+    def solved(self, surface: Surface, probabilities: Floats) -> PointActions:
         labels, values = mdp.solve(self.rewards(probabilities), surface.edges, self.edge_weight)
         closes, orientations = labels != mdp.RESTART, METHOD_BY_NAME[self.method].orientations
         angles = orientations[np.where(closes, labels, probabilities.argmax(axis=1))]
         scores = np.where(closes, 1 / (1 + np.exp(-values)), 0.0)
-        return Actions(rotated_about_z(surface.own_frames, angles), closes, values, scores)
+        return PointActions(rotated_about_z(surface.own_frames, angles), closes, values, scores)
 
     def rewards(self, probabilities: Floats) -> Floats:
         """(n, o) R1 + R2, shifted so that a point's best is its log odds less the threshold's.
@@ -158,7 +158,7 @@ class Policy:
         meta = archive.meta
         method, hand = meta["settings"]["method"], Hand.pick(meta["taught_hand"])
         feature_count = METHOD_BY_NAME[method].feature_count(hand)
-        network = Network.from_archive(archive, feature_count, int(meta["layers"]))
+        network = Perceptron.from_archive(archive, feature_count, int(meta["layers"]))
         edge_weight, threshold = float(meta["smoothness"]), float(meta["threshold"])
         if not (0 <= edge_weight < np.inf and 0 < threshold < 1):
             raise ValueError(f"its lambda is {edge_weight} and its threshold {threshold}")

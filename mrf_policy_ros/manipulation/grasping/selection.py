@@ -10,7 +10,7 @@ from mrf_policy_ros.manipulation.grasping import clearance
 from mrf_policy_ros.manipulation.grasping.approach import Approach
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
 from mrf_policy_ros.manipulation.grasping.marks import GraspRegion
-from mrf_policy_ros.manipulation.grasping.policy import Actions
+from mrf_policy_ros.manipulation.grasping.policy import PointActions
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.geometry import Pose
@@ -26,7 +26,7 @@ _CROWDING = 0.92  # what a part's next place counts for, against the one before
 
 
 def taught_grasps(
-    actions: Actions,
+    actions: PointActions,
     scene: Scene,
     hand: Hand,
     approach: Approach,
@@ -91,7 +91,7 @@ def _aimed(grasp: Grasp, scene: Scene, approach: Approach) -> Grasp:
     )
 
 
-def _why_declined(actions: Actions, scene: Scene, region: GraspRegion) -> str:
+def _why_declined(actions: PointActions, scene: Scene, region: GraspRegion) -> str:
     if actions.closes.any():
         return f"every part that is like the demonstrated ones lies {region.outside}"
     count = len(scene.objects)

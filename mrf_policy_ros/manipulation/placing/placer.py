@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp, Whole
-from mrf_policy_ros.manipulation.grasping.policy import Actions
+from mrf_policy_ros.manipulation.grasping.policy import PointActions
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.placing.correspondence import Part
 from mrf_policy_ros.manipulation.placing.frames import matrix_of, moved, resampled
@@ -29,7 +29,7 @@ class Placer:
     With `unfiltered`, the hand is not checked against the target.
     """
 
-    def __init__(self, skill: Skill, scene: Scene, actions: Actions, unfiltered: bool) -> None:
+    def __init__(self, skill: Skill, scene: Scene, actions: PointActions, unfiltered: bool) -> None:
         self._scene, self._unfiltered = scene, unfiltered
         self._found: list[tuple[Sighting, list[Placement]]] = []
         self.reason: str | None = "the cloud shows no table, and placing needs to know what is up"
@@ -45,7 +45,7 @@ class Placer:
             reasons.append(search.reason)
         self.reason = None if self._found else next(iter(reasons), self.reason)
 
-    def focused(self, actions: Actions) -> Actions:
+    def focused(self, actions: PointActions) -> PointActions:
         """Closes only on what can be placed. Where the policy would not, on the matched part."""
         closes, scores = np.zeros_like(actions.closes), actions.scores.copy()
         for held, _ in self._found:

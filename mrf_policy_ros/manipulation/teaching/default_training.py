@@ -13,7 +13,7 @@ from mrf_policy_ros.manipulation.teaching.appearance_training import (
     fit_image_weights,
     labelled_looks,
 )
-from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
+from mrf_policy_ros.manipulation.teaching.examples import Example, ShareDone
 from mrf_policy_ros.manipulation.teaching.field_training import fit_field
 from mrf_policy_ros.manipulation.teaching.shape_training import Schedule, fit_networks
 from mrf_policy_ros.manipulation.teaching.threshold import (
@@ -41,7 +41,7 @@ _Shown = list[tuple[Floats, Ints, Ints]]
 
 
 def fit_default_policy(
-    examples: Sequence[Example], backbone: Backbone | None, rng: Generator, progress: Progress
+    examples: Sequence[Example], backbone: Backbone | None, rng: Generator, progress: ShareDone
 ) -> FieldPolicy:
     """With a `backbone`, it also learns from the examples that have its features."""
     schedule = Schedule.for_examples(len(examples))

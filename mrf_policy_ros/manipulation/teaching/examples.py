@@ -13,7 +13,7 @@ from mrf_policy_ros.perception.shape_features import ORIENTATIONS
 from mrf_policy_ros.perception.surface import Surface, ball_moments
 from mrf_policy_ros.perception.voxels import connected_groups
 
-Progress = Callable[[float], None]
+ShareDone = Callable[[float], None]
 """Is told what share of the work is done, from 0 to 1."""
 
 _RADII = (0.02, 0.035)  # m, of the balls whose scatter stands for the local shape: a handle's girth

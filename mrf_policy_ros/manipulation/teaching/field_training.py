@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.manipulation.grasping import mdp
 from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy, Reward
-from mrf_policy_ros.manipulation.grasping.network import Network
+from mrf_policy_ros.manipulation.grasping.network import Perceptron
 from mrf_policy_ros.manipulation.teaching.examples import Example
 from mrf_policy_ros.perception.shape_features import Surroundings
 
@@ -42,7 +42,7 @@ class _Step:
 
 
 def fit_field(
-    closing: Network, turning: Network, unseen: Sequence[Example], near: float, far: float
+    closing: Perceptron, turning: Perceptron, unseen: Sequence[Example], near: float, far: float
 ) -> FieldPolicy:
     """A policy from shape, with no threshold yet."""
     plain = FieldPolicy(closing, turning, Reward(1.0, 0.0, np.empty(0)), None, 0.0, 0.0)

@@ -10,11 +10,11 @@ from scipy.optimize import minimize
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.manipulation.grasping import mdp
-from mrf_policy_ros.manipulation.grasping.network import Network
+from mrf_policy_ros.manipulation.grasping.network import Perceptron
 from mrf_policy_ros.manipulation.grasping.paper_features import SCATTER_COUNT
 from mrf_policy_ros.manipulation.grasping.policy import METHOD_BY_NAME, Method, Policy
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
+from mrf_policy_ros.manipulation.teaching.examples import Example, ShareDone
 from mrf_policy_ros.manipulation.teaching.threshold import calibrated
 
 _NEAR, _FAR = 0.015, 0.04  # m from a grasp: nearer points share it, and farther ones restart
@@ -34,7 +34,7 @@ class _Labelled:
 
 
 def fit_paper_policy(
-    examples: Sequence[Example], name: str, hand: Hand, rng: Generator, progress: Progress
+    examples: Sequence[Example], name: str, hand: Hand, rng: Generator, progress: ShareDone
 ) -> Policy:
     """Maximum entropy gives theta; a method with a field then refits it together with lambda."""
     method = METHOD_BY_NAME[name]
@@ -48,7 +48,7 @@ def fit_paper_policy(
         fitted[-1], options = _LAMBDA_RANGE[0], {"maxfun": _FIELD_ITERATIONS}
         fitted = _fit(fitted, views[:_MOST_FIELDS], _LAMBDA_RANGE, options=options)
     theta, edge_weight = fitted[:-1], float(fitted[-1])
-    network = Network((theta[:-1, None],), (theta[-1:],)).for_raw_inputs(middles, spreads)
+    network = Perceptron((theta[:-1, None],), (theta[-1:],)).for_raw_inputs(middles, spreads)
     return calibrated(Policy(name, network, edge_weight, 0.5, hand), chosen)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from mrf_policy_ros.arrays import Floats, Ints
-from mrf_policy_ros.manipulation.grasping.network import Adam, Network
+from mrf_policy_ros.manipulation.grasping.network import Adam, Perceptron
 from mrf_policy_ros.manipulation.teaching.augmentation import augmented
-from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
+from mrf_policy_ros.manipulation.teaching.examples import Example, ShareDone
 from mrf_policy_ros.perception import place_features, shape_features
 from mrf_policy_ros.perception.shape_features import Bytes, Surroundings
 from mrf_policy_ros.perception.surface import ball_moments, rotated_about_z
@@ -71,9 +71,9 @@ def fit_networks(
     examples: Sequence[Example],
     schedule: Schedule,
     rng: Generator,
-    progress: Progress,
-    start: Network | None = None,
-) -> tuple[Network, Network]:
+    progress: ShareDone,
+    start: Perceptron | None = None,
+) -> tuple[Perceptron, Perceptron]:
     """For closing, of the place features; and for turning, of the shape features.
 
     The first goes on from `start`, if that is given.
@@ -100,10 +100,10 @@ class _Learner:
         widths: tuple[int, ...],
         schedule: Schedule,
         rng: Generator,
-        start: Network | None = None,
+        start: Perceptron | None = None,
     ) -> None:
         self._mirrors, self._schedule, self._rng = mirrors, schedule, rng
-        self._network = Network.random((mirrors.shape[1], *widths), rng)
+        self._network = Perceptron.random((mirrors.shape[1], *widths), rng)
         if start is not None:
             ones = np.ones(mirrors.shape[1])
             self._network = copy.deepcopy(start).for_raw_inputs(-ones, ones / _MIDDLE)
@@ -124,7 +124,7 @@ class _Learner:
             rate = schedule.rate * (1 - (rounds_done + step / len(batches)) / schedule.rounds)
             self._optimiser.step(_inputs(mirrored, schedule, rng), targets[batch], rate)
 
-    def network(self) -> Network:
+    def network(self) -> Perceptron:
         middles = np.full(self._mirrors.shape[1], _MIDDLE)
         return self._network.for_raw_inputs(middles, middles)
 

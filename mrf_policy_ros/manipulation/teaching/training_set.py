@@ -20,7 +20,7 @@ from mrf_policy_ros.manipulation.placing.carry import Carry, learn_carry
 from mrf_policy_ros.manipulation.placing.skill import MOST_CARRIES, Skill
 from mrf_policy_ros.manipulation.settings import MAX_CLOUDS, TeachSettings
 from mrf_policy_ros.manipulation.teaching.default_training import fit_default_policy
-from mrf_policy_ros.manipulation.teaching.examples import Example, Progress
+from mrf_policy_ros.manipulation.teaching.examples import Example, ShareDone
 from mrf_policy_ros.manipulation.teaching.paper_training import fit_paper_policy
 from mrf_policy_ros.manipulation.teaching.pooling import RegisteredExample, pooled
 from mrf_policy_ros.perception.appearance import image_features, scene_image
@@ -44,7 +44,7 @@ def teach(
     demonstrations: Iterable[Demonstration],
     settings: TeachSettings | None = None,
     hand: Hand | None = None,
-    progress: Progress | None = None,
+    progress: ShareDone | None = None,
     start: GraspModel | None = None,
 ) -> tuple[GraspModel, list[Rejection]]:
     """A model, and the demonstrations that it could not use. With none usable, an InputError.
@@ -118,7 +118,7 @@ class TrainingSet:
         return None
 
     @one_blas_thread()
-    def fit(self, progress: Progress | None = None) -> GraspModel:
+    def fit(self, progress: ShareDone | None = None) -> GraspModel:
         """The model that the demonstrations so far teach."""
         if not self:
             raise InputError("there is no demonstration to learn from")

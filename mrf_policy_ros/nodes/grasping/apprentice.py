@@ -44,7 +44,7 @@ QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk
 
 
-class Outcome(NamedTuple):
+class TeachingResult(NamedTuple):
     model: GraspModel | None
     rejections: list[Rejection]
     advice: str | None = None
@@ -66,7 +66,7 @@ class Apprentice(BaseNode):
         self._live = LiveDemonstrations(self._folder, self.warn, settings, transforms)
 
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._learning: Future[Outcome] | None = None
+        self._learning: Future[TeachingResult] | None = None
         self._held: list[str] = []  # the folder's keys, as last seen and as last learned from
         self._studied: list[str] = []
         self._changed_at = self._retry_at = 0.0
@@ -217,7 +217,7 @@ def _learn(
     training_set: TrainingSet,
     saved: Iterator[Demonstration | Rejection],
     say: Callable[[str], None],
-) -> Outcome:
+) -> TeachingResult:
     """Never raises: what is on disk would bring the node down again at every restart."""
     with Progress("reading the demonstrations", say) as progress:
         rejections = [rejection for each in saved if (rejection := _add(training_set, each))]
@@ -225,8 +225,10 @@ def _learn(
         try:
             model = training_set.fit(progress) if training_set else None
         except Exception as error:
-            return Outcome(None, [*rejections, Rejection("all of them together", str(error))])
-    return Outcome(model, rejections, training_set.advice)
+            return TeachingResult(
+                None, [*rejections, Rejection("all of them together", str(error))]
+            )
+    return TeachingResult(model, rejections, training_set.advice)
 
 
 def _add(training_set: TrainingSet, saved: Demonstration | Rejection) -> Rejection | None:

@@ -11,7 +11,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.nodes.grasping.live_transforms import LiveTransforms
-from mrf_policy_ros.nodes.grasping.pose_pairing import KEPT_MESSAGES, LivePose, Pairing, Picture
+from mrf_policy_ros.nodes.grasping.pose_pairing import KEPT_MESSAGES, CloudSource, LivePose, Pairing
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.decoding import (
@@ -49,7 +49,7 @@ class LiveDemonstrations:
         self._pairing = Pairing()
         self._cameras: dict[int, tuple[Floats, str]] = {}
         self._arrivals: dict[int, float] = {}
-        self._unsettled: dict[LivePose, Picture] = {}
+        self._unsettled: dict[LivePose, CloudSource] = {}
         self._cloudless: deque[LivePose] = deque(maxlen=KEPT_MESSAGES)
 
     @property
@@ -62,7 +62,7 @@ class LiveDemonstrations:
             raise InputError("the cloud is empty: it has no finite point")
         self.add_picture(cloud, now)
 
-    def add_picture(self, picture: Picture, now: float) -> None:
+    def add_picture(self, picture: CloudSource, now: float) -> None:
         """A camera's frame is decoded only if a grasp is shown on it."""
         _remember(self._arrivals, picture.stamp, now)
         self._unsettle(self._pairing.add_cloud(picture, now))
@@ -121,7 +121,7 @@ class LiveDemonstrations:
     def _unsettle(self, poses: list[LivePose]) -> None:
         self._unsettled.update((live, live.cloud) for live in poses if live.cloud)
 
-    def _keep(self, live: LivePose, picture: Picture) -> None:
+    def _keep(self, live: LivePose, picture: CloudSource) -> None:
         if live.saved_as:
             self._folder.remove(live.saved_as)
             live.saved_as = None

@@ -7,7 +7,7 @@ from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.images import CameraFrame
 
-Picture = Cloud | CameraFrame
+CloudSource = Cloud | CameraFrame
 """A cloud, or the messages from which one can be decoded."""
 
 KEPT_CLOUD_BYTES = 256 * 2**20
@@ -26,7 +26,7 @@ class LivePose:
     frame: str
     stamp: int
     arrived: float
-    cloud: Picture | None = None
+    cloud: CloudSource | None = None
     saved_as: str | None = None
     negative: bool = False
     carry: tuple[Pose, ...] = ()
@@ -40,7 +40,7 @@ class Pairing:
     """
 
     def __init__(self) -> None:
-        self._clouds: deque[Picture] = deque(maxlen=KEPT_MESSAGES)
+        self._clouds: deque[CloudSource] = deque(maxlen=KEPT_MESSAGES)
         self._poses: deque[LivePose] = deque(maxlen=KEPT_MESSAGES)
         self._jumped: list[LivePose] = []  # those since the poses' stamps last went back
         self._last_stamp = -1
@@ -58,7 +58,7 @@ class Pairing:
         live.cloud = next((c for c in reversed(self._clouds) if c.stamp <= live.stamp), None)
         return [live] if live.cloud else []
 
-    def add_cloud(self, cloud: Picture, now: float) -> list[LivePose]:
+    def add_cloud(self, cloud: CloudSource, now: float) -> list[LivePose]:
         if self._clouds and cloud.stamp <= self._clouds[-1].stamp:
             self._start_again(now)
         self._clouds.append(cloud)
