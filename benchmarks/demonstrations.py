@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrf_policy_ros.control.objectives.inference import infer_objective
-from mrf_policy_ros.control.objectives.objective import Demonstration
+from mrf_policy_ros.control.objectives.objective import JointDemonstration
 from mrf_policy_ros.errors import InputError
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -55,7 +55,8 @@ def kinds(folder: Path, first: int) -> str:
         for field in right:
             try:
                 right[field] += (
-                    infer_objective(task, [Demonstration("", *script)], None, field).kind == kind
+                    infer_objective(task, [JointDemonstration("", *script)], None, field).kind
+                    == kind
                 )
             except InputError:
                 continue
@@ -69,7 +70,9 @@ def agreement(folder: Path, first: int) -> str:
     route = tip(task, polyline(corners))
     for seed in range(first, first + 30):
         rng, scatter = np.random.default_rng(seed), [0, 0.3, 0.025, 0.3, 0.3, 0.3]
-        shown = [Demonstration("", *trace(task, corners, t, rng, scatter)) for t in (3, 4.5, 6)]
+        shown = [
+            JointDemonstration("", *trace(task, corners, t, rng, scatter)) for t in (3, 4.5, 6)
+        ]
         for field, rows in found.items():
             path = infer_objective(task, shown, "path", field).motion
             off = np.linalg.norm(tip(task, path.poses)[:, None] - route, axis=2).min(axis=1).max()

@@ -13,7 +13,7 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.log import Log
 from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.objectives.inference import infer_objective
-from mrf_policy_ros.control.objectives.objective import Demonstration
+from mrf_policy_ros.control.objectives.objective import JointDemonstration
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.recordings.bag import Bag, is_bag
@@ -47,7 +47,7 @@ def shown_task(task: Task, paths: Sequence[Path], kind: str | None, is_timed: bo
     return task
 
 
-def _read(path: Path, task: Task) -> tuple[Demonstration, list[Episode]]:
+def _read(path: Path, task: Task) -> tuple[JointDemonstration, list[Episode]]:
     """With the pieces in which it has commands."""
     pieces = []
     # Most demonstrations have no commands. Any other fault is met again below.
@@ -67,7 +67,9 @@ def _read(path: Path, task: Task) -> tuple[Demonstration, list[Episode]]:
     except InputError as error:
         raise InputError(f"the demonstration {path}: {error}") from error
     is_driven = pieces and np.ptp(np.vstack([each.actions for each in pieces]), axis=0).any()
-    return Demonstration(path.name, whole.times, whole.states[:, ::2]), pieces if is_driven else []
+    return JointDemonstration(
+        path.name, whole.times, whole.states[:, ::2]
+    ), pieces if is_driven else []
 
 
 def _joint_states(path: Path, task: Task) -> Log:

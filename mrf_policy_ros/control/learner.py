@@ -22,7 +22,11 @@ from mrf_policy_ros.control.planners.trajectory.infeasibility import (
     obstacle,
     reservations,
 )
-from mrf_policy_ros.control.planners.trajectory.planner import Plan, TrajectoryPlanner, disturbed
+from mrf_policy_ros.control.planners.trajectory.planner import (
+    CheckedPlan,
+    TrajectoryPlanner,
+    disturbed,
+)
 from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.planners.trajectory.tuning import tune
@@ -145,7 +149,7 @@ def fit_logs(
     return policy
 
 
-def _plan_for(fitted: Identification, rng: np.random.Generator, task: Task) -> Plan | None:
+def _plan_for(fitted: Identification, rng: np.random.Generator, task: Task) -> CheckedPlan | None:
     """One worth trying, for the same plant under other limits."""
     model = replace(fitted.model, task=task)
     cost, plants = MotionCost.of(Scales(model)), disturbed(model, rng)

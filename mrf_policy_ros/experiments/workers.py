@@ -18,7 +18,7 @@ from mrf_policy_ros.experiments.store import to_json
 CONNECT_SECONDS = 10
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     seed: int
     content: bytes | None  # the trial as JSON, or None if it failed
     error: str = ""
@@ -26,24 +26,24 @@ class Outcome(NamedTuple):
 
 def run_trials(
     run_trial: Callable[[int], Trial], seeds: Sequence[int], jobs: int, scheduler: str | None
-) -> Iterator[Outcome]:
+) -> Iterator[JobResult]:
     """Yields one outcome for each seed, as soon as it is known."""
     attempt = functools.partial(_attempt, run_trial)
     return _on_cluster(attempt, seeds, scheduler) if scheduler else _on_cores(attempt, seeds, jobs)
 
 
-def _attempt(run_trial: Callable[[int], Trial], seed: int) -> Outcome:
+def _attempt(run_trial: Callable[[int], Trial], seed: int) -> JobResult:
     try:
         # BLAS rounds differently with more threads, and their number depends on the workers'.
         with threadpool_limits(1):
-            return Outcome(seed, to_json(run_trial(seed)))
+            return JobResult(seed, to_json(run_trial(seed)))
     except Exception:
-        return Outcome(seed, None, traceback.format_exc().strip())
+        return JobResult(seed, None, traceback.format_exc().strip())
 
 
 def _on_cores(
-    attempt: Callable[[int], Outcome], seeds: Sequence[int], jobs: int
-) -> Iterator[Outcome]:
+    attempt: Callable[[int], JobResult], seeds: Sequence[int], jobs: int
+) -> Iterator[JobResult]:
     parallel = joblib.Parallel(
         min(jobs, len(seeds)),
         return_as="generator_unordered",
@@ -59,12 +59,12 @@ def _on_cores(
             yield outcome
     except BrokenExecutor:
         error = "not finished: a worker died, perhaps for lack of memory"
-        yield from (Outcome(seed, None, error) for seed in sorted(waiting))
+        yield from (JobResult(seed, None, error) for seed in sorted(waiting))
 
 
 def _on_cluster(
-    attempt: Callable[[int], Outcome], seeds: Sequence[int], address: str
-) -> Iterator[Outcome]:
+    attempt: Callable[[int], JobResult], seeds: Sequence[int], address: str
+) -> Iterator[JobResult]:
     """Not through joblib, which would run everything here if the cluster had a single thread."""
     try:
         from distributed import Client, as_completed
@@ -81,7 +81,9 @@ def _on_cluster(
             try:
                 outcome = future.result()
             except Exception as error:  # the trial keeps killing workers, or the scheduler is lost
-                outcome = Outcome(seed_of[future], None, " ".join(f"not finished: {error}".split()))
+                outcome = JobResult(
+                    seed_of[future], None, " ".join(f"not finished: {error}".split())
+                )
             yield outcome
 
 

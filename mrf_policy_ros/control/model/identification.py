@@ -9,7 +9,7 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.conversion import effort_model, heaviness
 from mrf_policy_ros.control.model.drive_unknowns import DriveUnknown, stated_unknowns
-from mrf_policy_ros.control.model.likelihood import Fit
+from mrf_policy_ros.control.model.likelihood import LikelihoodFit
 from mrf_policy_ros.control.model.maps import JointMap, MapPrior, possible_maps
 from mrf_policy_ros.control.model.regression import regress
 from mrf_policy_ros.control.model.rigid_body import STEP, RigidBodyModel
@@ -75,10 +75,12 @@ def identify(
     # With little motion or coarse encoders, the URDF may be the better start.
     only_delay = start.vector * (np.arange(len(start.vector)) == start.unknowns.delay_index)
     only_delay *= not has_velocities  # slow readings of a smooth push may fake a delay
-    fits = [Fit(segments, start.unknowns, each, noise) for each in (start.vector, only_delay)]
+    fits = [
+        LikelihoodFit(segments, start.unknowns, each, noise) for each in (start.vector, only_delay)
+    ]
     guess = start.unknowns.guess
     fits = [
-        reduce(Fit.with_map, expected, each.with_drives(guess, stated_unknowns(guess)))
+        reduce(LikelihoodFit.with_map, expected, each.with_drives(guess, stated_unknowns(guess)))
         for each in fits
     ]
     fit = min((each.descended(2) for each in fits), key=lambda each: each.cost).descended(8)
@@ -97,7 +99,7 @@ def identify(
     return Identification(fit.model, noise, np.array([error, fit.prediction_error(urdf)]), duration)
 
 
-def _with_dead_bands(fit: Fit) -> Fit:
+def _with_dead_bands(fit: LikelihoodFit) -> LikelihoodFit:
     """A calibrated effort should have none, so it gets one only if the data call for it."""
     guess = fit.unknowns.guess
     plain = [a for a, kind in enumerate(guess.task.actuators.values()) if not kind.unknowns]
@@ -110,7 +112,7 @@ def _with_dead_bands(fit: Fit) -> Fit:
     return trial.descended(6) if widest > _NEGLIGIBLE and trial.cost < fit.cost - _EVIDENCE else fit
 
 
-def _with_saturations(fit: Fit) -> Fit:
+def _with_saturations(fit: LikelihoodFit) -> LikelihoodFit:
     """Tries some levels below each servo's greatest effort, where the likelihood has no slope.
 
     Either its whole loop saturates, or its proportional part does, against back-EMF.
@@ -127,7 +129,7 @@ def _with_saturations(fit: Fit) -> Fit:
     return fit
 
 
-def _saturated(fit: Fit, actuator: int) -> Iterator[Fit]:
+def _saturated(fit: LikelihoodFit, actuator: int) -> Iterator[LikelihoodFit]:
     peak, guess = fit.peak_efforts()[actuator], fit.unknowns.guess
     for share in _SATURATIONS:
         drives = list(guess.drives)
@@ -136,7 +138,7 @@ def _saturated(fit: Fit, actuator: int) -> Iterator[Fit]:
         yield fit.with_drives(limited, [DriveUnknown.of(limited, actuator, "saturation")])
 
 
-def _against_back_emf(fit: Fit, actuator: int) -> Fit:
+def _against_back_emf(fit: LikelihoodFit, actuator: int) -> LikelihoodFit:
     """The same model, with that drive's speed gain as its joint's damping."""
     guess, moved = fit.unknowns.guess, fit.model.drives[actuator].speed_gain
     drives, damping = list(guess.drives), guess.damping.copy()
@@ -145,7 +147,7 @@ def _against_back_emf(fit: Fit, actuator: int) -> Fit:
     return fit.with_drives(replace(guess, drives=tuple(drives), damping=damping), [])
 
 
-def _with_maps(fit: Fit, prior: MapPrior) -> Fit:
+def _with_maps(fit: LikelihoodFit, prior: MapPrior) -> LikelihoodFit:
     """Adds the best supported, one at a time."""
     candidates = possible_maps(fit.model, prior)
     for _ in range(min(_MAX_MAPS, len(candidates))):
@@ -158,7 +160,7 @@ def _with_maps(fit: Fit, prior: MapPrior) -> Fit:
     return fit
 
 
-def _through_slow_filter(fit: Fit) -> Fit:
+def _through_slow_filter(fit: LikelihoodFit) -> LikelihoodFit:
     """For a rig with backlash or flex, where a motor meets only its own inertia for a moment.
 
     The likeliest filter sees nothing but such moments. This one leans on the model for longer.

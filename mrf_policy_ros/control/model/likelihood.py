@@ -78,7 +78,7 @@ class FilterPass:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class LikelihoodFit:
     """One point of the search, and what is known there."""
 
     segments: Sequence[Segment]
@@ -108,7 +108,7 @@ class Fit:
         gradient = self._innovations() @ slopes + precision @ self.vector
         return slopes, slopes.T @ slopes + precision, gradient
 
-    def descended(self, iterations: int) -> "Fit":
+    def descended(self, iterations: int) -> "LikelihoodFit":
         fit = self
         for _ in range(iterations):
             before, fit = fit.cost, fit.stepped().with_likelier_noise(1.0)
@@ -116,7 +116,7 @@ class Fit:
                 break
         return fit
 
-    def with_likelier_noise(self, joints: Floats | float) -> "Fit":
+    def with_likelier_noise(self, joints: Floats | float) -> "LikelihoodFit":
         """Tries less, then more, of unmodelled effort on the joints marked 1."""
         for factor in (0.4, 2.5):
             noise = self.noise.copy()
@@ -126,11 +126,11 @@ class Fit:
                 return trial
         return self
 
-    def with_map(self, added: JointMap) -> "Fit":
+    def with_map(self, added: JointMap) -> "LikelihoodFit":
         unknowns = replace(self.unknowns, maps=(*self.unknowns.maps, added))
         return replace(self, unknowns=unknowns, vector=np.append(self.vector, np.zeros(MAP_CELLS)))
 
-    def with_drives(self, guess: RigidBodyModel, freed: Sequence[DriveUnknown]) -> "Fit":
+    def with_drives(self, guess: RigidBodyModel, freed: Sequence[DriveUnknown]) -> "LikelihoodFit":
         """With `guess` in place of the unknowns' own, and further numbers of drives to find."""
         at, unknowns = self.unknowns.delay_index + 1 + len(self.unknowns.drives), self.unknowns
         unknowns = replace(unknowns, guess=guess, drives=(*unknowns.drives, *freed))
@@ -177,7 +177,7 @@ class Fit:
             efforts.append(model.motor_efforts(commands, each.states)[0][5:])
         return np.abs(np.concatenate(efforts)).max(axis=0)
 
-    def stepped(self) -> "Fit":
+    def stepped(self) -> "LikelihoodFit":
         if self.cost == np.inf:
             return self
         step = self.unknowns.minimum(*self.quadratic[1:], self.vector) - self.vector

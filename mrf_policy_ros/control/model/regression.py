@@ -25,14 +25,14 @@ _FAR = 10.0  # times the efforts that the URDF calls for
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class RidgeSolution:
     unknowns: Unknowns
     vector: Floats
     errors: Floats  # (joints,) the typical effort that is left unexplained
     unexplained: Floats  # (joints,) the same, as a share of what accelerates the joint
 
 
-def regress(urdf: RigidBodyModel, segments: Sequence[Segment]) -> Regression:
+def regress(urdf: RigidBodyModel, segments: Sequence[Segment]) -> RidgeSolution:
     """If the URDF is wrong throughout, as when it has no masses, its prior is scaled to suit."""
     motions = [SampledMotion.of(segment) for segment in segments]
     urdf, delay = regress_drives(urdf, motions)
@@ -62,7 +62,7 @@ def regress(urdf: RigidBodyModel, segments: Sequence[Segment]) -> Regression:
 
 
 def _unstated_springs(
-    plain: Regression, peaks: Floats, motions: Sequence[SampledMotion]
+    plain: RidgeSolution, peaks: Floats, motions: Sequence[SampledMotion]
 ) -> list[int]:
     """The joints for which a spring halves what is left unexplained. A map takes a weaker one."""
     urdf = plain.unknowns.guess
@@ -88,7 +88,7 @@ def inertial_efforts(model: RigidBodyModel, segment: Segment) -> Floats:
     return efforts[edge:-edge]
 
 
-def _regress(unknowns: Unknowns, motions: Sequence[SampledMotion]) -> Regression:
+def _regress(unknowns: Unknowns, motions: Sequence[SampledMotion]) -> RidgeSolution:
     equations = [_equations(unknowns, motion) for motion in motions]
     regressor, targets = map(np.concatenate, zip(*equations, strict=True))
     size, origin = len(unknowns), np.zeros(len(unknowns))
@@ -120,7 +120,7 @@ def _regress(unknowns: Unknowns, motions: Sequence[SampledMotion]) -> Regression
         regressor[:, joints, len(unknowns.directions) + joints] / unknowns.spreads[joints]
     )
     inertial = unknowns.model(vector).least_inertia * (accelerations.std(axis=0) + 1e-6)
-    return Regression(unknowns, vector, errors, residuals.std(axis=0) / inertial + 1e-3)
+    return RidgeSolution(unknowns, vector, errors, residuals.std(axis=0) / inertial + 1e-3)
 
 
 def _equations(unknowns: Unknowns, motion: SampledMotion) -> tuple[Floats, Floats]:

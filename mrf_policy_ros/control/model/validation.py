@@ -26,7 +26,7 @@ from mrf_policy_ros.control.model.mistakes import (
     excess,
     subtle_mistakes,
 )
-from mrf_policy_ros.control.model.regression import Regression, regress
+from mrf_policy_ros.control.model.regression import RidgeSolution, regress
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.segments import Segment, select_segments
 from mrf_policy_ros.control.rig.fault import Cause, Fault
@@ -166,7 +166,7 @@ class _Evidence:
         return RigidBodyModel.from_urdf(self.task)
 
     @cached_property
-    def regression(self) -> Regression:
+    def regression(self) -> RidgeSolution:
         return regress(self.urdf, self.segments[:2])
 
     def contradiction(self, model: RigidBodyModel) -> float:

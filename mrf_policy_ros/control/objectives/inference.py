@@ -10,7 +10,7 @@ from mrf_policy_ros.control.objectives.alignment import KNOTS, resampled, spread
 from mrf_policy_ros.control.objectives.interpretation import DIRECT, Interpretation
 from mrf_policy_ros.control.objectives.labelling import STEP
 from mrf_policy_ros.control.objectives.motion import Cycle, Path, channels
-from mrf_policy_ros.control.objectives.objective import Demonstration, Objective, Rest
+from mrf_policy_ros.control.objectives.objective import JointDemonstration, Objective, Rest
 from mrf_policy_ros.control.objectives.statics import Statics
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
@@ -25,7 +25,7 @@ _LEAST_SHARE = 0.05  # of the liveliest joint's weight in a cycle, for one that 
 
 
 def infer_objective(
-    task: Task, shown: Sequence[Demonstration], kind: str | None = None, field: bool = True
+    task: Task, shown: Sequence[JointDemonstration], kind: str | None = None, field: bool = True
 ) -> Objective:
     """`kind` overrides the guess. `field` false turns the Markov fields off, for comparisons."""
     statics = Statics(task)

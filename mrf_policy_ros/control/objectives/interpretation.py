@@ -20,7 +20,7 @@ from mrf_policy_ros.control.objectives.labelling import (
     squared_distances,
 )
 from mrf_policy_ros.control.objectives.motion import channels
-from mrf_policy_ros.control.objectives.objective import Demonstration
+from mrf_policy_ros.control.objectives.objective import JointDemonstration
 from mrf_policy_ros.control.objectives.statics import Statics
 from mrf_policy_ros.control.task import Task
 
@@ -36,7 +36,7 @@ _NOTABLE_RANGE, _NOTABLE_SHARE = 1.2, 0.35  # of a motor's joint in a cycle; or 
 @dataclass(frozen=True, eq=False)
 class Interpretation:
     task: Task
-    shown: Demonstration
+    shown: JointDemonstration
     statics: Statics
     field: bool = True
 

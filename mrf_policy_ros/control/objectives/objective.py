@@ -13,15 +13,17 @@ _SHOWN_ROWS = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Demonstration:
+class JointDemonstration:
     name: str
     times: Floats  # (rows,) s from 0
     positions: Floats  # (rows, joints) in the task's coordinates, with no jumps of a turn
 
-    def thinned(self) -> "Demonstration":
+    def thinned(self) -> "JointDemonstration":
         """Enough to draw it."""
         rows = slice(None, None, 1 + len(self.times) // _SHOWN_ROWS)
-        return Demonstration(self.name, self.times[rows].round(3), self.positions[rows].round(4))
+        return JointDemonstration(
+            self.name, self.times[rows].round(3), self.positions[rows].round(4)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Objective(abc.ABC):
     kind: ClassVar[str]
 
     goal: Floats  # (joints,) the pose that it ends in or keeps about; NaN where any will do
-    shown: tuple[Demonstration, ...] = ()  # from which it was inferred, if it was
+    shown: tuple[JointDemonstration, ...] = ()  # from which it was inferred, if it was
 
     @property
     def motion(self) -> Any:

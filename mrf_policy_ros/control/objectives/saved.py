@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mrf_policy_ros.control.objectives.motion import Cycle, Path
-from mrf_policy_ros.control.objectives.objective import Demonstration, Objective, Rest
+from mrf_policy_ros.control.objectives.objective import JointDemonstration, Objective, Rest
 
 KINDS: dict[str, Any] = {kind.kind: kind for kind in (Rest, Path, Cycle)}
 _MOTION = ("times", "poses", "spreads")
@@ -23,7 +23,7 @@ def objective_entries(objective: Objective) -> dict[str, Any]:
 def saved_objective(saved: Mapping[str, Any]) -> Objective:
     goal = np.array(saved["goal"], float)
     shown = tuple(
-        Demonstration(
+        JointDemonstration(
             str(name), np.array(times, float), np.reshape(positions, (len(times), len(goal)))
         )
         for name, times, positions in saved.get("shown", ())

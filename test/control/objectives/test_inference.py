@@ -4,7 +4,7 @@ import pytest
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.control import Task
 from mrf_policy_ros.control.objectives.inference import infer_objective
-from mrf_policy_ros.control.objectives.objective import Demonstration
+from mrf_policy_ros.control.objectives.objective import JointDemonstration
 from mrf_policy_ros.errors import InputError
 from support.demonstrator import SCRIPTED, finished, lift, random_demonstration, sway, trace
 from support.other_mechanisms import named_task
@@ -25,7 +25,7 @@ def rng():
 
 def inferred(task, *scripts, **options):
     return infer_objective(
-        task, [Demonstration(f"d{k}", *s) for k, s in enumerate(scripts)], **options
+        task, [JointDemonstration(f"d{k}", *s) for k, s in enumerate(scripts)], **options
     )
 
 

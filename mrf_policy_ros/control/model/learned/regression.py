@@ -17,7 +17,7 @@ from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.control.model.learned import selection, terms
 from mrf_policy_ros.control.model.learned.coverage import Coverage
 from mrf_policy_ros.control.model.learned.library import BASIC, LOCAL, SMOOTH, Library, Term
-from mrf_policy_ros.control.model.learned.selection import NOISE_FLOOR, Samples
+from mrf_policy_ros.control.model.learned.selection import NOISE_FLOOR, DesignSamples
 from mrf_policy_ros.storage.archive import Archive
 
 MAX_SAMPLES = 1000
@@ -162,7 +162,7 @@ class _Fitter:
 
     def refine(self, count: int, *max_factor_costs: float) -> Regression:
         """The fit to the first `count` samples, after a round of search for each cost given."""
-        samples = Samples.at(self._library, self._points[:count], self._targets[:count])
+        samples = DesignSamples.at(self._library, self._points[:count], self._targets[:count])
         for max_cost in (BASIC, *max_factor_costs) if self._chosen == [()] else max_factor_costs:
             self._chosen = selection.grow(samples, self._chosen, max_cost)
             if self._robust:

@@ -22,7 +22,7 @@ _INDEPENDENT_SAMPLES = 100  # consecutive steps repeat each other, so plainness 
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class DesignSamples:
     """Targets of unit spread, each explained by the mean of the terms over q points."""
 
     library: Library
@@ -31,7 +31,7 @@ class Samples:
     root_weights: Floats  # (n,) square roots of the samples' weights
 
     @classmethod
-    def at(cls, library: Library, points: Floats, targets: Floats) -> "Samples":
+    def at(cls, library: Library, points: Floats, targets: Floats) -> "DesignSamples":
         """`points` is (n, q, d)."""
         values = design(library.factors[:, None], points.reshape(-1, points.shape[2]).T)
         shape = (len(values), *points.shape[:2])
@@ -58,7 +58,7 @@ class Samples:
         weights = inverse @ (unit @ targets)
         return weights / norms, inverse / np.outer(norms, norms), targets - weights @ unit
 
-    def reweighted_for_outliers(self, chosen: Sequence[Term]) -> "Samples":
+    def reweighted_for_outliers(self, chosen: Sequence[Term]) -> "DesignSamples":
         """Reweighted for Student's noise with 4 degrees of freedom, so that impacts do no harm."""
         samples = self
         for _ in range(4):
@@ -79,7 +79,7 @@ class Samples:
         return float(np.log(len(self.targets)) / 2 + 2)
 
 
-def grow(samples: Samples, chosen: Sequence[Term], max_factor_cost: float) -> list[Term]:
+def grow(samples: DesignSamples, chosen: Sequence[Term], max_factor_cost: float) -> list[Term]:
     """`chosen` and the terms that pay for themselves, from factors up to the given cost."""
     search = _Growth(samples, max_factor_cost)
     for term in chosen:
@@ -90,7 +90,7 @@ def grow(samples: Samples, chosen: Sequence[Term], max_factor_cost: float) -> li
     return search.chosen
 
 
-def prune(samples: Samples, chosen: Sequence[Term]) -> list[Term]:
+def prune(samples: DesignSamples, chosen: Sequence[Term]) -> list[Term]:
     """`chosen` without the terms that do not pay for themselves. The first always stays."""
     kept = list(chosen)
     while len(kept) > 1:
@@ -111,7 +111,7 @@ class _Growth:
     The stems are the smooth factors, the chosen terms, and those with one factor left out.
     """
 
-    def __init__(self, samples: Samples, max_factor_cost: float) -> None:
+    def __init__(self, samples: DesignSamples, max_factor_cost: float) -> None:
         self.chosen: list[Term] = []
         self._samples = samples
         self._allowed = np.flatnonzero(samples.library.costs <= max_factor_cost)

@@ -15,7 +15,7 @@ _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e5
 
 
 @dataclass(eq=False)
-class Path:
+class Iterate:
     """A rollout, and its cost's expansion. `ilqr_kernels` gives the shapes."""
 
     states: Floats
@@ -25,7 +25,7 @@ class Path:
     cost: float = math.inf
 
     @classmethod
-    def through(cls, states: Floats, efforts: Floats) -> "Path":
+    def through(cls, states: Floats, efforts: Floats) -> "Iterate":
         slopes = np.zeros((len(states), 2, states.shape[1] + 2 * efforts.shape[1]))
         terms = np.zeros((len(states) - 1, len(TERMS)))
         return cls(states.copy(), efforts.copy(), slopes, terms)
@@ -36,7 +36,7 @@ class IterativeLQR:
 
     def __init__(self, bodies: Bodies, costs: Any, states: Floats, efforts: Floats) -> None:
         self.bodies, self.costs = bodies, costs
-        self.path, self._trial = Path.through(states, efforts), Path.through(states, efforts)
+        self.path, self._trial = Iterate.through(states, efforts), Iterate.through(states, efforts)
         steps, size, actuators = len(states) - 1, states.shape[1], efforts.shape[1]
         variables = size + 2 * actuators
         self.gains = np.zeros((steps, actuators, variables + 1))
@@ -50,7 +50,7 @@ class IterativeLQR:
         self.roll_out(state, effort)
         self.path, self._trial = self._trial, self.path
 
-    def roll_out(self, state: Floats, effort: Floats, stride: float = 0.0) -> Path:
+    def roll_out(self, state: Floats, effort: Floats, stride: float = 0.0) -> Iterate:
         """The result is overwritten by the next rollout."""
         path, trial = self.path, self._trial
         trial.states[0], trial.efforts[0] = state, effort

@@ -10,7 +10,7 @@ from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.model.rigid_body import sample_poses
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
-from mrf_policy_ros.control.planners.trajectory.planner import Plan
+from mrf_policy_ros.control.planners.trajectory.planner import CheckedPlan
 from mrf_policy_ros.control.report import effort_unit
 from mrf_policy_ros.control.task import Task
 
@@ -21,10 +21,12 @@ _NEAR = 0.7  # of the way to a limit, from which a plan pays for it
 _MOST_TRIALS = 3
 _FRAGILE = "every motion that was found fails if the model is slightly wrong"
 
-Planning = Callable[[Task], Plan | None]  # a plan that is worth trying, under the task's limits
+Planning = Callable[
+    [Task], CheckedPlan | None
+]  # a plan that is worth trying, under the task's limits
 
 
-def obstacle(cost: MotionCost, best: Plan | None, rocking: float, plan_for: Planning) -> str:
+def obstacle(cost: MotionCost, best: CheckedPlan | None, rocking: float, plan_for: Planning) -> str:
     """What keeps the best plan that was found from the goal.
 
     A plan that fails presses against every limit, so each is judged by planning without it.
@@ -43,14 +45,14 @@ def obstacle(cost: MotionCost, best: Plan | None, rocking: float, plan_for: Plan
     return "; or ".join(causes) or _FRAGILE
 
 
-def motion_obstacle(cost: MotionCost, best: Plan | None, rocking: float) -> str:
+def motion_obstacle(cost: MotionCost, best: CheckedPlan | None, rocking: float) -> str:
     """What keeps the best plan that was found off a shown motion that is itself possible."""
     causes = [*_saturated_motors(cost, best)] if best else []
     causes += _friction(cost.scales, rocking)
     return "; or ".join(causes) or _FRAGILE
 
 
-def reservations(scales: Scales, plan: Plan, rocking: float) -> Iterator[str]:
+def reservations(scales: Scales, plan: CheckedPlan, rocking: float) -> Iterator[str]:
     """What may keep a plan that does reach the goal from counting as balanced."""
     task, arrival = scales.task, plan.trajectory.arrival
     if arrival > task.hold_from:
@@ -96,7 +98,7 @@ def _tight_limits(task: Task, plan_for: Planning) -> list[tuple[int, int, Floats
     middles = np.array([task.start, 0 * task.start])[..., None]
     wide = middles + _LIFT * (bounds - middles) + np.outer(task.travel / 2, [-1, 1])
 
-    def plan_within(bounds: Floats) -> Plan | None:
+    def plan_within(bounds: Floats) -> CheckedPlan | None:
         return plan_for(replace(task, limits=bounds[0], speed_limits=bounds[1, :, 1]))
 
     if np.isinf(bounds).all() or not (free := plan_within(wide)):
@@ -136,7 +138,7 @@ def _weak_motors(task: Task, plan_for: Planning) -> Iterator[str]:
             yield " and ".join(weakness(task, joint) for joint in task.driven[shares > _NEAR])
 
 
-def _saturated_motors(cost: MotionCost, plan: Plan) -> Iterator[str]:
+def _saturated_motors(cost: MotionCost, plan: CheckedPlan) -> Iterator[str]:
     task, trajectory = cost.scales.task, plan.trajectory
     greatest = cost.reaching(trajectory.dt)[0]["max_effort"][: len(task.driven)]
     shares = (np.abs(trajectory.efforts) > 0.98 * greatest).mean(axis=0)

@@ -10,7 +10,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
-from mrf_policy_ros.control.planners.trajectory.ilqr import IterativeLQR, Path
+from mrf_policy_ros.control.planners.trajectory.ilqr import Iterate, IterativeLQR
 from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
 from mrf_policy_ros.control.planners.trajectory.trajectory import Ending, Trajectory
@@ -27,7 +27,7 @@ _GOOD_ENOUGH = (0.8, 0.5, 0.3, 0.0)  # of the trials, after each search, to end 
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class CheckedPlan:
     trajectory: Trajectory
     cost: float
     success: float  # the share of trials, on slightly wrong models, that end up holding the goal
@@ -51,14 +51,14 @@ class TrajectoryPlanner:
 
     def plan(
         self, dynamics: RigidBodyModel, cost: MotionCost, previous: Trajectory | None = None
-    ) -> Plan | None:
+    ) -> CheckedPlan | None:
         """The best that was found, which may never succeed. None if every try diverged."""
         scales = cost.scales
         if ending := self.ending:
             cost = replace(cost, target=ending.states[0])
             if np.array_equal(ending.states[0], scales.start.state):
                 return self._tried(
-                    scales, Path.through(ending.states[:1], ending.efforts[:1]), ending.dt, 0.0
+                    scales, Iterate.through(ending.states[:1], ending.efforts[:1]), ending.dt, 0.0
                 )
         plans = []
         if previous is not None and (knots := previous.entry % len(previous.states)):
@@ -98,7 +98,9 @@ class TrajectoryPlanner:
         states = np.tile(start.state, (knots, 1))
         return IterativeLQR(scales.model.bodies_for(dt), cost.reaching(dt), states, efforts)
 
-    def _finished(self, cost: MotionCost, rough: IterativeLQR, rough_dt: float) -> Plan | None:
+    def _finished(
+        self, cost: MotionCost, rough: IterativeLQR, rough_dt: float
+    ) -> CheckedPlan | None:
         """Refines a motion at the tracker's period, and tries it out."""
         scales, knots = cost.scales, rough_dt * np.arange(len(rough.path.states))
         dt = self.ending.dt if self.ending else scales.knot_period(knots[-1])
@@ -115,9 +117,9 @@ class TrajectoryPlanner:
             return None
         return self._tried(scales, solver.path, dt, solver.path.cost)
 
-    def _tried(self, scales: Scales, path: Path, dt: float, cost: float) -> Plan:
+    def _tried(self, scales: Scales, path: Iterate, dt: float, cost: float) -> CheckedPlan:
         trajectory = Trajectory.along(scales, self.tracking, path, dt, self.ending)
-        return Plan(trajectory, cost, _success(scales, trajectory, self.plants))
+        return CheckedPlan(trajectory, cost, _success(scales, trajectory, self.plants))
 
 
 def disturbed(model: RigidBodyModel, rng: np.random.Generator) -> list[RigidBodyModel]:

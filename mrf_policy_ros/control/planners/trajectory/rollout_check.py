@@ -7,7 +7,7 @@ from mrf_policy_ros.control.model.integration import working_space
 from mrf_policy_ros.control.model.newton_euler import Bodies
 from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import COMPENSATION, cost_record
-from mrf_policy_ros.control.planners.trajectory.ilqr import Path
+from mrf_policy_ros.control.planners.trajectory.ilqr import Iterate
 from mrf_policy_ros.control.planners.trajectory.ilqr_kernels import forward
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.task import states_at
@@ -21,7 +21,7 @@ class RolloutCheck:
         self._states, rows = trajectory.unrolled(hold)
         self._trajectory, self._work = trajectory, working_space()
         self._efforts = trajectory.efforts[np.roll(rows, 1)]
-        self._path = Path.through(self._states, self._efforts)
+        self._path = Iterate.through(self._states, self._efforts)
         self._gains = np.zeros((len(rows) - 1, len(task.driven), self._path.slopes.shape[2] + 1))
         self._gains[..., :size] = trajectory.gains[rows[:-1]]
         self._costs = cost_record(

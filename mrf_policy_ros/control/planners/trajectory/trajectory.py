@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.control.model.scales import Scales
-from mrf_policy_ros.control.planners.trajectory.ilqr import Path, finite_horizon_lqr
+from mrf_policy_ros.control.planners.trajectory.ilqr import Iterate, finite_horizon_lqr
 from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.control.task import Task, states_at
 from mrf_policy_ros.storage.archive import Archive
@@ -44,7 +44,7 @@ class Trajectory:
         cls,
         scales: Scales,
         weights: Regulation,
-        path: Path,
+        path: Iterate,
         dt: float,
         ending: Ending | None = None,
     ) -> "Trajectory":
