@@ -18,7 +18,7 @@ _CLASSES = {
     "cartpole_grid": ("tasks.cartpole.policy", "PlannerPolicy"),
     "grasp_model": ("manipulation.grasping.model", "GraspModel"),
     "gym_lookahead": ("tasks.gym.policy", "GymPolicy"),
-    "mechanism_policy": ("control.planners.trajectory.policy", "MechanismPolicy"),
+    "mechanism_policy": ("control.policy", "MechanismPolicy"),
 }
 
 

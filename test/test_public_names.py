@@ -10,8 +10,8 @@ import pytest
 from mrf_policy_ros.bringup import cartpole, grasp, mechanism, pick
 from mrf_policy_ros.bringup.description import NodeSpec
 from mrf_policy_ros.cli.main import COMMANDS, _parser
-from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
-from mrf_policy_ros.control.policy import Controller
+from mrf_policy_ros.control.controller import Controller
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.nodes.control.parameters import WatchdogParameters

@@ -27,9 +27,9 @@ from mrf_policy_ros.control.planners.trajectory.planner import (
     TrajectoryPlanner,
     disturbed,
 )
-from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.planners.trajectory.tuning import tune
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 

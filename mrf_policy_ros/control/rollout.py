@@ -7,10 +7,10 @@ from collections import deque
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.controller import Controller
 from mrf_policy_ros.control.episode import Episode, wiring_of
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.conversion import CommandConverter
-from mrf_policy_ros.control.policy import Controller
 from mrf_policy_ros.control.rig.fault import Cause, Fault, unit
 from mrf_policy_ros.control.rig.rest import distance_from_home
 

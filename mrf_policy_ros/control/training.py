@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from mrf_policy_ros.control.episode import MISWIRED, Episode, Outcome
 from mrf_policy_ros.control.model.validation import Misfit
-from mrf_policy_ros.control.policy import Progress
+from mrf_policy_ros.control.progress import Progress
 from mrf_policy_ros.control.run_folder import RunFolder
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.estimator import StateEstimator
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.rollout import Motion, Rollout
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.training import Learner, Training
@@ -24,7 +24,9 @@ def run_motion(world: Any, motion: Motion) -> None:
         world.advance(task.control_period)
 
 
-def run_episode(world: Any, task: Task, rng: np.random.Generator, policy: ControlPolicy) -> Episode:
+def run_episode(
+    world: Any, task: Task, rng: np.random.Generator, policy: MechanismPolicy
+) -> Episode:
     world.reset(rng)
     rollout = Rollout(policy.controller(rng, task))
     run_motion(world, rollout)
@@ -32,7 +34,7 @@ def run_episode(world: Any, task: Task, rng: np.random.Generator, policy: Contro
 
 
 def learn_online(
-    world: Any, learner: Learner, explorer: ControlPolicy, rng: np.random.Generator
+    world: Any, learner: Learner, explorer: MechanismPolicy, rng: np.random.Generator
 ) -> Iterator[tuple[Episode, Any]]:
     """Yields each episode with the policy learned from it, for as long as the caller asks."""
     training = Training(learner, explorer)

@@ -10,7 +10,7 @@ from PIL.Image import Image
 
 from mrf_policy_ros.control.episode import Episode, Outcome
 from mrf_policy_ros.control.model.rigid_body import map_range
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.plots.demonstration import shown_and_done
 from mrf_policy_ros.plots.frames import FRAME_SECONDS, episode_frames
@@ -18,19 +18,19 @@ from mrf_policy_ros.plots.mechanism_animation import MechanismCanvas
 from mrf_policy_ros.plots.output import save_animation, save_figure
 
 
-def save_pictures(folder: RunFolder, episode: Episode, policy: ControlPolicy) -> None:
+def save_pictures(folder: RunFolder, episode: Episode, policy: MechanismPolicy) -> None:
     save_figure(learning_curve(list(folder.outcomes.values()), policy), folder.curve_path)
     save_animation(animation(episode, policy), folder.animation_path, FRAME_SECONDS)
     if episode.task and episode.task.objective.shown:
         save_figure(shown_and_done(episode.task, episode), folder.path / "demonstration.png")
 
 
-def animation(episode: Episode, policy: ControlPolicy) -> list[Image]:
+def animation(episode: Episode, policy: MechanismPolicy) -> list[Image]:
     task = replace(episode.task or policy.task, robot=policy.robot)
     return episode_frames(episode, partial(MechanismCanvas, task))
 
 
-def learning_curve(outcomes: list[Outcome], policy: ControlPolicy) -> Figure:
+def learning_curve(outcomes: list[Outcome], policy: MechanismPolicy) -> Figure:
     """The reward of each episode and, where the policy has one, its first friction map."""
     task = policy.task
     name, joint = next(iter(task.actuators)), task.driven[0]

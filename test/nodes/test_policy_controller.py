@@ -14,7 +14,7 @@ from std_msgs.msg import Float64, UInt8MultiArray
 from std_srvs.srv import SetBool
 
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.policy import Progress
+from mrf_policy_ros.control.progress import Progress
 from mrf_policy_ros.nodes.topics import REPEATS, bytes_message, latched
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from mrf_policy_ros.arrays import Bools, Floats
+from mrf_policy_ros.control.controller import Feedback
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.exploration.soft_start import SoftStart
 from mrf_policy_ros.control.exploration.tether import LAG, Tether
 from mrf_policy_ros.control.model.scales import Scales
-from mrf_policy_ros.control.policy import Feedback
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task, states_at
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.controller import Feedback
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.integration import compensate
 from mrf_policy_ros.control.model.observer import Observer
@@ -12,7 +13,6 @@ from mrf_policy_ros.control.model.scales import Scales
 from mrf_policy_ros.control.planners.trajectory.cost import COMPENSATION
 from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
-from mrf_policy_ros.control.policy import Feedback
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.rig.rest import distance_from_home
 from mrf_policy_ros.control.task import Task, states_at

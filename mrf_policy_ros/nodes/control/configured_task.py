@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mrf_policy_ros.control.learner import MechanismLearner
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.rig.fault import rounded
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_entries import changed_entries
@@ -36,7 +36,7 @@ class ConfiguredTask:
             declared = node.declare(CartPole), node.declare(Joints), node.declare(Shown)
             self.name, self.task = "cartpole", cartpole_task(*declared, node.given)
 
-    def explorer(self) -> ControlPolicy:
+    def explorer(self) -> MechanismPolicy:
         task = replace(self.task, demonstrated={})
         learner = MechanismLearner(task, self._seed) if self._has_file else PhysicsLearner(task)
         return learner.update([], None)
@@ -78,7 +78,7 @@ class ConfiguredTask:
         worded = changed_entries if self._has_file else _changed_arguments
         return worded(self.task, task)
 
-    def checked(self, policy: Any, source: object) -> ControlPolicy:
+    def checked(self, policy: Any, source: object) -> MechanismPolicy:
         """`policy` as this plant will run it, or an InputError that names its `source`."""
         kinds = (
             (self.name,) if self._has_file or is_swing_up(self.task) else ("cartpole", "mechanism")
@@ -97,7 +97,7 @@ class ConfiguredTask:
             )
         return policy
 
-    def require_period(self, policy: ControlPolicy) -> None:
+    def require_period(self, policy: MechanismPolicy) -> None:
         """A policy's gains suit the period that it was learned for, and no other."""
         if policy.task.control_period != self.task.control_period:
             raise InputError(

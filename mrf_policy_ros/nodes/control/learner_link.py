@@ -7,7 +7,7 @@ from dataclasses import replace
 from std_msgs.msg import UInt8MultiArray
 
 from mrf_policy_ros.control.episode import Episode, wiring_of
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.nodes.base import BaseNode
@@ -20,7 +20,7 @@ from mrf_policy_ros.progress import Progress
 class LearnerLink:
     def __init__(self, node: BaseNode, setup: ConfiguredTask) -> None:
         self._node, self._setup = node, setup
-        self.policy: ControlPolicy | None = None
+        self.policy: MechanismPolicy | None = None
         self.unacknowledged: Episode | None = None
         self.acknowledged = 0
         self.refusal = ""  # the learner's answer to the last episode, until it is acted on
@@ -50,7 +50,7 @@ class LearnerLink:
     def _queue(self, message: UInt8MultiArray) -> None:
         self._inbox.append(message)
 
-    def _open(self, message: UInt8MultiArray) -> ControlPolicy:
+    def _open(self, message: UInt8MultiArray) -> MechanismPolicy:
         setup, task = self._setup, self._setup.task
         policy = setup.checked(load_policy(bytes(message.data)), "it")
         setup.require_period(policy)
@@ -63,7 +63,7 @@ class LearnerLink:
                 controller.step(0.0, task.wiring.readings(task.start))
         return policy
 
-    def _adopt(self, policy: ControlPolicy) -> None:
+    def _adopt(self, policy: MechanismPolicy) -> None:
         self.policy, episode = policy, self.unacknowledged
         if episode is None:
             return

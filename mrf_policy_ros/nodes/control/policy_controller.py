@@ -11,7 +11,7 @@ from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.rig.braking import is_coasting_to_a_limit
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.clearance import check_clearance
@@ -94,7 +94,7 @@ class PolicyController(BaseNode):
         self._learner.flush()
 
     @property
-    def _policy(self) -> ControlPolicy:
+    def _policy(self) -> MechanismPolicy:
         assert self._learner.policy is not None
         return self._rig.informed(self._learner.policy)
 

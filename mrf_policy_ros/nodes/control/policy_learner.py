@@ -10,7 +10,7 @@ import numpy as np
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension, UInt8MultiArray
 
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.run_folder import RunFolder
 from mrf_policy_ros.control.training import Training
 from mrf_policy_ros.errors import InputError
@@ -97,7 +97,7 @@ class PolicyLearner(BaseNode):
                 training.add_recording(recording)
         return training
 
-    def _load_policy(self, path: str | Path) -> ControlPolicy | None:
+    def _load_policy(self, path: str | Path) -> MechanismPolicy | None:
         return self._setup.checked(load_policy(Path(path).expanduser()), path) if path else None
 
     def _load_episode(self, source: Archive | bytes) -> Episode:
@@ -202,7 +202,7 @@ class PolicyLearner(BaseNode):
         self._told = warnings
 
 
-def _act_alike(one: ControlPolicy, other: ControlPolicy) -> bool:
+def _act_alike(one: MechanismPolicy, other: MechanismPolicy) -> bool:
     same_run = replace(one, progress=other.progress, exploration=other.exploration)
     return same_run.to_bytes() == other.to_bytes()
 

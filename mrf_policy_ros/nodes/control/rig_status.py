@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mrf_policy_ros.control.episode import wiring_of
 from mrf_policy_ros.control.model.local import DriveEstimate
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.rig.check import RigCheck
 from mrf_policy_ros.control.rig.nudge import OLD
 from mrf_policy_ros.control.task import Task
@@ -24,10 +24,10 @@ class RigStatus:
         self._checked_lag = self._told_lag = 0.0
         self.fault = ""  # until the next check, or the next episode
 
-    def is_checked(self, policy: ControlPolicy) -> bool:
+    def is_checked(self, policy: MechanismPolicy) -> bool:
         return self._passed or policy.progress.checked_wiring == self._wiring
 
-    def needs_check(self, policy: ControlPolicy, lag: float) -> bool:
+    def needs_check(self, policy: MechanismPolicy, lag: float) -> bool:
         return self._checks and (bool(self.fault) or not self.is_checked(policy) or self.aged(lag))
 
     def aged(self, lag: float) -> bool:
@@ -40,7 +40,7 @@ class RigStatus:
         self.fault = ""
         self._node.announce("The rig check has passed")
 
-    def informed(self, policy: ControlPolicy) -> ControlPolicy:
+    def informed(self, policy: MechanismPolicy) -> MechanismPolicy:
         """`policy`, with what the check measured if it has no fit of its own."""
         return policy if policy.is_fitted else replace(policy, drives=self._drives)
 

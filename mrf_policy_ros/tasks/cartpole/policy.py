@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.controller import Feedback, finite_vector
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
@@ -16,8 +17,7 @@ from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY
 from mrf_policy_ros.control.objectives.objective import Objective
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
-from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
-from mrf_policy_ros.control.policy import Feedback, finite_vector
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
@@ -58,10 +58,6 @@ class CartPolePolicy(MechanismPolicy):
     def robot(self) -> Robot:
         sizes = Sizes.of(BatchedModel.of(self.dynamics))
         return cartpole_robot(self.task.joints, sizes, self.rig.track_half_length)
-
-    @property
-    def is_fitted(self) -> bool:
-        return self.fitted is not None and isinstance(self.model, BatchedModel)
 
     def act(self, observation: ArrayLike, previous_action: ArrayLike | None = None) -> Floats:
         """The force (1,) in N for (x, v, theta, omega). The last force lets it allow for delay."""
@@ -219,9 +215,8 @@ class StateFeedback(Feedback):
             gentler = min(_STRONGEST / drives.strength.item(), 1) if drives else 1
             self._spread = gentler * policy.rig.max_force / 2
         self._place = self._aim = policy.task.goal[0]
-        self._observer = (
-            Observer(fitted.model, fitted.noise) if fitted and policy.is_fitted else None
-        )
+        has_equations = isinstance(policy.model, BatchedModel)
+        self._observer = Observer(fitted.model, fitted.noise) if fitted and has_equations else None
 
     def move_goal(self, objective: Objective) -> None:
         place, angle = objective.goal

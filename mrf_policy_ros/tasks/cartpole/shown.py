@@ -9,7 +9,7 @@ import numpy as np
 from mrf_policy_ros.control.demonstrations import shown_task
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.learner import MechanismLearner
-from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.tasks.cartpole.learners import validated_physics
 from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 from numpy.typing import ArrayLike
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.controller import finite_vector
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
-from mrf_policy_ros.control.policy import Progress, finite_vector
+from mrf_policy_ros.control.progress import Progress
 from mrf_policy_ros.storage.archive import Archive, Saved
 from mrf_policy_ros.tasks.gym.actions import Actions
 from mrf_policy_ros.tasks.gym.cost import PESSIMISTIC, LearnedCost

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.viewer.control.panels import LearningPanel, MotionPanel
 from mrf_policy_ros.viewer.control.plant import PlantDrawing
@@ -57,7 +57,7 @@ class ControlPage:
         elif self._episode is None or self._episode[0] != number:
             self._episode = number, self._now
 
-    def show_policy(self, policy: ControlPolicy) -> None:
+    def show_policy(self, policy: MechanismPolicy) -> None:
         self._learning.show_policy(policy)
         self._plant.show_plan(policy)
 

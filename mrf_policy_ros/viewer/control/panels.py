@@ -10,7 +10,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.episode import Outcome
 from mrf_policy_ros.control.joint_space import wrapped
 from mrf_policy_ros.control.model.rigid_body import map_range
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.loading import load_episode
@@ -96,7 +96,7 @@ class LearningPanel:
         rows = (f"Episode {n}, {o.verdict}  {o.reward_per_step:.2f}" for n, o in episodes[::-1])
         self._numbers.show(*(Line(row, "row") for row in rows))
 
-    def show_policy(self, policy: ControlPolicy) -> None:
+    def show_policy(self, policy: MechanismPolicy) -> None:
         self._model.show(*_model_lines(policy.describe()))
         task, friction = policy.task, policy.dynamics.dry_friction if policy.fitted else []
         for joint, (cells, edges) in enumerate(zip(friction, map_range(task), strict=False)):

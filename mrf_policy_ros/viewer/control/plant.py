@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import interp1d
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.control.policy import ControlPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.viewer.server import PageServer
@@ -39,7 +39,7 @@ class PlantDrawing:
         """Until the next `move`."""
         self._solid.root.visible = self._ghost.root.visible = False
 
-    def show_plan(self, policy: ControlPolicy) -> None:
+    def show_plan(self, policy: MechanismPolicy) -> None:
         if policy.robot is not policy.task.robot:  # its fit has resized it
             self._draw(policy.robot)
         self._plan = _planned_motion(policy) if policy.is_learned else None

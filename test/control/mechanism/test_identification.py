@@ -6,7 +6,7 @@ from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.model.identification import identify
 from mrf_policy_ros.control.model.rigid_body import RigidBodyModel
 from mrf_policy_ros.control.model.segments import select_segments
-from mrf_policy_ros.control.planners.trajectory.policy import MechanismPolicy
+from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.tasks.mechanisms import task_path
 from support.mujoco_plant import MujocoPlant, cogging, friction_zone
 from support.real_logs import prediction_error, real_task

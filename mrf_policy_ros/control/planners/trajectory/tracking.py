@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.control.controller import Feedback
 from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.integration import compensate
 from mrf_policy_ros.control.model.observer import Observer
@@ -17,7 +18,6 @@ from mrf_policy_ros.control.planners.trajectory.mpc import MPC, MPCProblem
 from mrf_policy_ros.control.planners.trajectory.rollout_check import RolloutCheck
 from mrf_policy_ros.control.planners.trajectory.trajectory import Trajectory
 from mrf_policy_ros.control.planners.trajectory.trim import Trim
-from mrf_policy_ros.control.policy import Feedback
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
 
