@@ -98,8 +98,10 @@ class LearningPanel:
 
     def show_policy(self, policy: MechanismPolicy) -> None:
         self._model.show(*_model_lines(policy.describe()))
-        task, friction = policy.task, policy.dynamics.dry_friction if policy.fitted else []
-        for joint, (cells, edges) in enumerate(zip(friction, map_range(task), strict=False)):
+        if not policy.fitted:
+            return
+        task, friction = policy.task, policy.dynamics.dry_friction
+        for joint, (cells, edges) in enumerate(zip(friction, map_range(task), strict=True)):
             (position, effort), chart = _units(task, joint), self._maps[joint]
             prefix, factor = ("m", 1000) if cells.max() < 0.1 else ("", 1)
             chart.title = (
