@@ -7,7 +7,6 @@ from pathlib import Path
 from mrf_policy_ros.cli.flags import checked_destination, save_to
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.learner import fit_logs
-from mrf_policy_ros.control.log import check_informative
 from mrf_policy_ros.control.log_file import read_log
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_file import read_task
@@ -44,7 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _read(path: Path, task: Task, arguments: argparse.Namespace) -> list[Episode]:
-    pieces = None
     if is_bag(path):
         topics = (
             arguments.joint_states_topic or "joint_states",
@@ -53,10 +51,8 @@ def _read(path: Path, task: Task, arguments: argparse.Namespace) -> list[Episode
         pieces, losses = read_experience(path, *topics, task, options=tuple(_TOPICS))
         for loss in losses:
             print(f"mrf-policy: {loss}", file=sys.stderr)
-    try:
-        if pieces is None:
-            return [read_log(path, task).episode(task)]
-        check_informative(task, pieces)
         return pieces
+    try:
+        return [read_log(path, task).episode(task)]
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -59,7 +59,7 @@ def _read(path: Path, task: Task) -> tuple[JointDemonstration, list[Episode]]:
     log = _joint_states(path, task) if is_bag(path) else None
     try:
         whole = (
-            pieces[0] if pieces and not log else (log or read_log(path, task, False)).motion(task)
+            pieces[0] if pieces and not log else (log or read_log(path, task, False)).episode(task)
         )
         (least, most), seconds = _SECONDS, whole.times[-1]
         if not least <= seconds <= most:

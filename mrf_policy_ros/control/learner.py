@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from mrf_policy_ros.control.episode import Episode
-from mrf_policy_ros.control.log import Log
+from mrf_policy_ros.control.log import Log, why_idle
 from mrf_policy_ros.control.model.conversion import effort_model
 from mrf_policy_ros.control.model.identification import Identification, identify
 from mrf_policy_ros.control.model.maps import MapPrior
@@ -143,10 +143,16 @@ def fit_logs(
 ) -> MechanismPolicy:
     if seed < 0:
         raise InputError(f"seed is {seed}, but must not be negative")
-    policy = MechanismLearner(task, seed).learn(logs, previous)
+    idle = {name: why for name, pieces in logs.items() if (why := why_idle(task, pieces))}
+    if idle and len(idle) == len(logs):
+        raise InputError("; ".join(f"{name}: {why}" for name, why in idle.items()))
+    policy = MechanismLearner(task, seed).learn(
+        {name: logs[name] for name in logs if name not in idle}, previous
+    )
     if _NO_MOTION in policy.warnings:
         raise InputError("the logs hold no unbroken motion clear of the limits, of 12 rows or more")
-    return policy
+    left_out = (f"{name} is left out: {why}" for name, why in idle.items())
+    return replace(policy, warnings=(*left_out, *policy.warnings))
 
 
 def _plan_for(fitted: Identification, rng: np.random.Generator, task: Task) -> CheckedPlan | None:

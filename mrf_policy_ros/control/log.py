@@ -33,12 +33,6 @@ class Log:
 
     def episode(self, task: Task) -> Episode:
         """In the task's coordinates. Refuses what cannot be a log of this task."""
-        episode = self.motion(task)
-        check_informative(task, [episode])
-        return episode
-
-    def motion(self, task: Task) -> Episode:
-        """Likewise, whether or not it can teach the dynamics."""
         stamps = _vector_of_times(self.times)
         readings = _rows("positions", self.positions, stamps, task.joints, spare=0)
         sent = _rows("efforts", self.efforts, stamps, list(task.actuators), spare=1)
@@ -62,12 +56,13 @@ class Log:
         return Episode(times - times[0], states.reshape(len(times), -1), efforts, task=task)
 
 
-def check_informative(task: Task, episodes: Sequence[Episode]) -> None:
-    """Refuses a log, given as its pieces, from which nothing can be learned."""
+def why_idle(task: Task, episodes: Sequence[Episode]) -> str:
+    """Why nothing can be learned from a log, given as its pieces; empty if something can."""
     if all((np.ptp(each.states[:, ::2], axis=0) < _STILL * task.travel).all() for each in episodes):
-        raise InputError("nothing moves in the log, so there is nothing to learn from it")
+        return "nothing moves in the log, as if the encoders were dead or the motors off"
     if not any(each.actions.any() for each in episodes):
-        raise InputError("every command in the log is 0, so it cannot tell what the motors do")
+        return "every command in the log is 0, so it cannot tell what the motors do"
+    return ""
 
 
 def checked_times(values: ArrayLike) -> Floats:

@@ -75,6 +75,9 @@ def _table(text: str, spellings: Spellings) -> list[list[float]]:
     for column, values in zip(columns, np.reshape(table, (-1, len(columns))).T, strict=True):
         if np.isnan(values).all():
             raise InputError(f"has no rows of numbers under '{names[column]}'")
+        _check_words(
+            names[column], column, [rows[k] for k in np.flatnonzero(np.isnan(values))], len(rows)
+        )
     return table
 
 
@@ -104,6 +107,17 @@ def _column(names: Sequence[str], wanted: str, spellings: Spellings) -> int:
             f"needs one each of: {', '.join(spellings)}. It has: {listed[:300]}"
         )
     return found[0]
+
+
+def _check_words(name: str, column: int, rows: Sequence[tuple[int, list[str]]], total: int) -> None:
+    """Of `rows`, which have no number there, a few may hold anything. More are a wrong format."""
+    cells = [(number, cells[column]) for number, cells in rows if column < len(cells)]
+    words = [(number, cell) for number, cell in cells if cell.lower() not in ("", "nan")]
+    if len(words) > max(2, total // 20):
+        number, cell = words[0]
+        raise InputError(
+            f"line {number} has '{cell[:40]}' for {name}, and not a number; so do many more"
+        )
 
 
 def _is_cut(rows: Sequence[Sequence[str]]) -> bool:

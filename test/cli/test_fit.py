@@ -103,7 +103,11 @@ def test_a_log_that_no_line_mends_is_refused(rows, spoil, words):
 @pytest.mark.parametrize("words", [*MISTAKES][::3])
 def test_one_bad_log_among_good_ones_is_left_out(rows, words):
     times, *others = MujocoPlant(TASK, seed=2).run(fit(TASK, [], seed=5).controller())
-    policy = fit(TASK, [Log(*rows), Log(times, *MISTAKES[words](*others))])
-    (warning,) = policy.warnings
+    policy = fit(
+        TASK,
+        [Log(*rows), Log(times, *MISTAKES[words](*others)), Log(times, 0 * others[0], others[1])],
+    )
+    idle, warning = policy.warnings
+    assert idle.startswith("log 3 is left out: nothing moves")
     assert warning.startswith("log 2 is left out") and words in warning
     assert holds(TASK, *MujocoPlant(TASK, seed=2).run(policy.controller())[:2])

@@ -92,6 +92,7 @@ def test_joints_in_rows_of_their_own_are_merged():
         (CLEAN.replace("shoulder_effort", "torque"), "named 'shoulder_effort'.*It has: .*torque"),
         (CLEAN.replace("note", "time"), "2 columns named 'time'"),
         (CLEAN.replace("5,-", "5 rad,-"), "no rows of numbers under 'shoulder_position'"),
+        (CLEAN + "1,(0.5),1,c,0\n" * 3, r"line 4 has '\(0.5\)' for shoulder_position"),
         (CLEAN.replace(".", ","), "decimal commas"),
     ],
 )
