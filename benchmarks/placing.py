@@ -11,8 +11,10 @@ import argparse
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import trimesh
 from letting_go import outcome
 from scipy.spatial import cKDTree
 
@@ -23,7 +25,9 @@ from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.sim.tabletop.camera import TABLE, capture, look_at
 from mrf_policy_ros.sim.tabletop.chores import CHORES, random_chore
 from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS
+from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import make_item
+from mrf_policy_ros.sim.tabletop.shapes import Solid
 
 DISTRACTORS = {
     "hang": ("bottle", "box", "can", "bowl", "ball", "drill"),
@@ -61,6 +65,20 @@ def table(name, seed, distractors=2, has_target=True, sensor="plain", item=None)
     shown = solids if has_target else [solids[0], *solids[2:]]
     view = capture(sum(shown, TABLE), look_at(eye, np.array([0.05, 0, 0.08])), rng, SENSORS[sensor])
     return chore, solids[2:], view
+
+
+def public_mug(folder):
+    """A mesh with its own convex parts, 85 mm across, with its handle along x."""
+    visual, parts = (
+        [trimesh.load(file, force="mesh", skip_materials=True) for file in folder.glob(pattern)]
+        for pattern in ("visual/*.obj", "collision/*.obj")
+    )
+    mesh = trimesh.util.concatenate(visual)
+    solid = Solid(np.array(mesh.vertices), np.array(mesh.faces), tuple(p.vertices for p in parts))
+    low, high = solid.bounds
+    centred = shifted(-np.append((low + high)[:2] / 2, low[2]))
+    turn = rigid(0.085 / (high - low)[0] * yawed(np.pi / 2), np.zeros(3))
+    return Item(folder.name, solid.transformed(turn @ centred))
 
 
 def _are_apart(one, other):
@@ -124,9 +142,11 @@ def main():
     parser.add_argument("--tables", type=int, default=40)
     parser.add_argument("--seed", type=int, default=5000)
     parser.add_argument("--sensor", default="plain", choices=SENSORS)
+    parser.add_argument("--mugs", type=Path, help="MimicGen's shapenet_core/mugs, for hang")
     arguments = parser.parse_args()
+    mugs = sorted(arguments.mugs.iterdir()) if arguments.mugs else []
     for name in arguments.chores.split(","):
-        counts, teaching, planning = defaultdict(Counter), [], []
+        counts, teaching = defaultdict(Counter), []
         for seed in range(arguments.seed, arguments.seed + arguments.tables):
             if (seed - arguments.seed) % 10 == 0:
                 taught, _, view = table(name, seed + 10**6, 0, sensor=arguments.sensor)
@@ -141,22 +161,17 @@ def main():
                     table_frame(read_scene(view.image, None, SETTINGS).table)
                 )
                 way = to_world @ way @ np.linalg.inv(to_world)
-            chore, others, view = table(name, seed, sensor=arguments.sensor)
-            start = time.process_time()
-            model.plan(view.image)
-            planning.append(time.process_time() - start)
+            item = public_mug(mugs[seed % len(mugs)]) if mugs else None
+            chore, others, view = table(name, seed, sensor=arguments.sensor, item=item)
             counts["field"][judged(model, chore, others, view)] += 1
             counts["field off"][judged(off, chore, others, view)] += 1
             held, target = map(icp, sources, seen_of(chore, view))
             counts["rigid"][outcome(chore, others, target @ way @ np.linalg.inv(held))] += 1
-            bare = table(name, seed, has_target=False, sensor=arguments.sensor)[2].image
+            bare = table(name, seed, has_target=False, sensor=arguments.sensor, item=item)[2].image
             for label, each in (("field", model), ("field off", off)):
                 is_declined = not each.plan(bare, None, SETTINGS).grasps
                 counts[f"{label}, no target"]["declined" if is_declined else "offered"] += 1
-        print(
-            f"{name}: teaching {max(teaching):.1f} s at most; "
-            f"planning {np.median(planning):.2f} s, {max(planning):.2f} s at most"
-        )
+        print(f"{name}: teaching takes {max(teaching):.1f} s of CPU at most")
         for label, count in counts.items():
             print(f"  {label:22}{dict(count.most_common())}", flush=True)
 

@@ -10,6 +10,7 @@ from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.grasping.arm_parameters import (
     ArmChoice,
     ExecutorParameters,
+    SkillChoice,
     executor_defaults,
 )
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
@@ -20,6 +21,7 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import (
 from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.tasks.arms import arm_path
+from mrf_policy_ros.tasks.grasping.skills import skill_sources
 
 
 def _teaching(name: str) -> NodeSpec:
@@ -45,6 +47,7 @@ def _check(given: Values) -> None:
         raise InputError("sim:=false needs arm:=FILE, which says where your camera is")
     executor_defaults({"sim": True, **given})
     arm_path(ArmChoice.pick(given).arm)
+    skill_sources(SkillChoice.pick(given).skills)
     grasp.DEMO.check(given)
 
 
@@ -56,7 +59,9 @@ DEMO = Demo(
             (ExecutorParameters, MotionSettings, MonitorSettings, PlanSettings),
             derived=_executing,
         ),
-        NodeSpec("arm_sim", (ArmSimSettings, ArmChoice), wanted=lambda values: values["sim"]),
+        NodeSpec(
+            "arm_sim", (ArmSimSettings, ArmChoice, SkillChoice), wanted=lambda values: values["sim"]
+        ),
         _teaching("demonstration_player"),
         _teaching("apprentice"),
         viewer("arm_viewer", GraspViewerParameters, ArmChoice, PlanSettings),

@@ -6,6 +6,7 @@
 import argparse
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.perception.surface import unit
+from mrf_policy_ros.recordings.demonstration_bag import write_demonstration_bag
 from mrf_policy_ros.recordings.schemas import SECOND
 from mrf_policy_ros.recordings.writer import BagWriter
 from mrf_policy_ros.sim.tabletop.camera import (
@@ -35,6 +37,7 @@ from mrf_policy_ros.sim.tabletop.camera import (
     look_at,
     random_view,
 )
+from mrf_policy_ros.sim.tabletop.chores import CHORES, random_chore
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import PLAIN_KINDS
 from mrf_policy_ros.sim.tabletop.shapes import transform
@@ -191,9 +194,23 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         record_bags(arguments.folder, arguments.seed)
+        record_skills(arguments.folder / "skills", arguments.seed)
     except InputError as error:
         parser.error(str(error))
 
 
 if __name__ == "__main__":
     main()
+
+
+def record_skills(folder: Path, seed: int = 0) -> None:
+    """Writes a packaged bag for each chore: one scripted demonstration, on a thinned cloud."""
+    eye = np.array([-0.65, 0, 0.7])
+    for name in CHORES:
+        rng, aside = np.random.default_rng(seed), np.array([0, 0.25 if name == "cook" else 0.15, 0])
+        chore = random_chore(name, rng, aside, -aside, eye)
+        view = capture(sum(chore.solids, TABLE), look_at(eye, np.array([0, 0, 0.08])), rng)
+        world = transform(view.camera_pose, view.points)
+        is_table = (world[:, 2] < 0.006) & (np.abs(world[:, :2]) < (0.3, 0.5)).all(axis=1)
+        points = np.vstack([view.points[world[:, 2] >= 0.006], view.points[is_table][::7]])
+        write_demonstration_bag(folder / name, [replace(chore.demonstration(view), points=points)])

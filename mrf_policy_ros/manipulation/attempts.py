@@ -18,10 +18,14 @@ HAND_COLUMNS = 8
 
 @dataclass(frozen=True)
 class GraspResult:
-    """`note` says why nothing was lifted. Without `attempted`, there was no grasp to try."""
+    """`note` says why nothing was lifted. Without `attempted`, there was no grasp to try.
+
+    A pick that `places` as it was shown counts as lifted only if the object is then there.
+    """
 
     attempted: bool
     note: str = ""
+    places: bool = False
 
     @property
     def lifted(self) -> bool:
@@ -29,7 +33,7 @@ class GraspResult:
 
     @property
     def verdict(self) -> str:
-        return "lifted" if self.lifted else "not lifted"
+        return ("" if self.lifted else "not ") + ("placed" if self.places else "lifted")
 
     def __str__(self) -> str:
         return self.verdict + (f": {self.note}" if self.note else "")

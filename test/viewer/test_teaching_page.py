@@ -18,6 +18,7 @@ from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
 from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
+from mrf_policy_ros.tasks.grasping.skills import BAGS
 from mrf_policy_ros.viewer.grasping.session import TeachingSession
 from support.browser import (
     address_of,
@@ -163,3 +164,23 @@ def test_ctrl_c_inside_exec_exits_0_too(tmp_path):
         "raise SystemExit('the signal was lost')\n"
     )
     assert subprocess.run([sys.executable, "-m", "interrupted"], cwd=tmp_path).returncode == 0
+
+
+def test_dragging_the_object_teaches_where_it_goes(view, browser, tmp_path):
+    (shown,) = usable_demonstrations(BAGS / "stack", DemonstrationSettings(), pytest.fail)
+    trimesh.PointCloud(shown.points.reshape(-1, 3)).export(tmp_path / "table.ply")
+    tab = open_tab(browser, address_of(view("table.ply", "--out", "moved.npz")))
+    see(tab, "The answer of the starting model")
+    click_cloud(tab, shown.grasp.position)
+    press(tab, "Carry the object")
+    see(tab, "Drag and turn the blue object")
+    tab.mouse.move(*pixel_of(tab, "/teaching/draft", (0.045, 0, 0)))
+    tab.mouse.down()
+    tab.mouse.move(*pixel_of(tab, "/teaching/draft", (0.1, 0, 0)), steps=2)
+    tab.mouse.up()
+    press(tab, "Add this grasp")
+    see(tab, "1 with a place")
+    see(tab, "The answer of your model")
+    press(tab, "Save")
+    see(tab, "and the bag")
+    assert len(load_model(tmp_path / "moved.npz").skill.carries) == 1

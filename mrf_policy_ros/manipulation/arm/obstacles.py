@@ -45,6 +45,7 @@ class Obstacles:
     hidden: tuple[Part, ...] = ()
     boxes: tuple[Part, ...] = ()
     sensor: Floats = field(default_factory=lambda: np.zeros(3))
+    wholes: tuple[tuple[int, ...], ...] = ()  # objects that placing has found to be one thing
 
     @classmethod
     def expected(cls, arm: Arm) -> "Obstacles":
@@ -85,7 +86,8 @@ class Obstacles:
             shadow = _shadows(pieces, sensor, table)
             shadow = shadow[~body.covers(shadow, poses, 2 * ON_ARM)]
             hidden.append(Part.of_points(f"the space hidden behind {thing.name}", shadow))
-        return Obstacles(table, tuple(seen), tuple(hidden), self.boxes, sensor)
+        wholes = tuple({way.held.objects for grasp in plan.grasps for way in grasp.deliveries})
+        return Obstacles(table, tuple(seen), tuple(hidden), self.boxes, sensor, wholes)
 
     def __add__(self, newer: "Obstacles") -> "Obstacles":
         return replace(newer, seen=self.seen + newer.seen, hidden=self.hidden + newer.hidden)
@@ -106,7 +108,7 @@ class Obstacles:
             is_on_top = foot > heights.max() - _RESTING and gap < 2 * _RESTING
             if max(foot, heights.min()) > _RESTING and (is_on_top or gap < _TOUCHING):
                 pieces.add(other)
-        return frozenset(pieces)
+        return frozenset(pieces.union(*(each for each in self.wholes if index in each)))
 
     def filled(self, indices: frozenset[int]) -> Floats:
         """(n, 3) objects' points, and their feet on the table: they are solid all the way down."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.contacts import Part
+from mrf_policy_ros.manipulation.arm.delivery import why_not_there
 from mrf_policy_ros.manipulation.arm.driver import Driver, Fault, wait
 from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Follower
 from mrf_policy_ros.manipulation.arm.gripper_control import GripperControl
@@ -20,7 +21,8 @@ from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.arm.trajectory import nearest, remainder
 from mrf_policy_ros.manipulation.arm.way_home import Leg, is_clear
 from mrf_policy_ros.manipulation.attempts import GraspResult
-from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp
+from mrf_policy_ros.manipulation.outcomes import Outcomes
 
 Look = Callable[[], Generator[None, None, Observation]]
 
@@ -37,6 +39,7 @@ class Picker:
 
     Wherever a pick is cut short, the next one looks again, and then retraces the way home.
     `look` waits for a new cloud. `on_plan` and `on_step` are told what is about to happen.
+    `outcomes` are those of its attempts so far, by which it ranks a cloud's grasps.
     """
 
     def __init__(
@@ -56,6 +59,7 @@ class Picker:
         self._way_home: list[Leg] = []  # from `_motion`; the next leg is the last
         self._failed: list[Floats] = []  # grasp frames, (4, 4)
         self._has_placed = False
+        self.outcomes = Outcomes()
 
     def forget(self) -> None:
         """For a new table."""
@@ -79,17 +83,33 @@ class Picker:
         if chosen.motion is None or chosen.aim is None:
             return GraspResult(False, str(chosen.plan.reason))
         note = yield from self._carry_out(chosen.motion)
-        if note or self._arm.place is not None:
+        if note or chosen.motion.placing:
             yield from self._retrace()
+        if delivery := chosen.motion.placing and chosen.motion.placing.delivery:
+            note = yield from self._check_delivery(delivery, seen, note)
         if note:
             self._failed.append(seen.in_root(chosen.aim))
-        if note and self._may_cage:
+        if note and self._may_cage and not delivery:
             self._on_step("looking whether the object has gone")
             with contextlib.suppress(NoTable):
                 lost = self._surface(seen) - self._surface((yield from self._look()))
                 note = "" if lost > len(seen.plan.objects[chosen.aim.object]) / 2 else note
-        self._has_placed |= not note
-        return GraspResult(True, note)
+        self._has_placed |= not (note or delivery)
+        self.outcomes = self.outcomes.with_attempt(chosen.aim, seen.plan, failed=bool(note))
+        return GraspResult(True, note, places=bool(delivery))
+
+    def _check_delivery(
+        self, delivery: Delivery, before: Observation, note: str
+    ) -> Generator[None, None, str]:
+        """The camera judges, unless the gripper is known to have been empty."""
+        if note and not self._arm.gripper.curls:
+            return note
+        self._on_step("looking whether the object is in its place")
+        try:
+            after = yield from self._look()
+        except NoTable as error:
+            return f"cannot tell where the object is: {error}"
+        return why_not_there(delivery, before.scene.obstacles, after.scene.obstacles)
 
     @property
     def _may_cage(self) -> bool:
@@ -119,6 +139,7 @@ class Picker:
         if plan.grasps and not fresh:
             reason = "every grasp has failed before, or takes an object that lies at `place`"
             return ArmPlan(replace(plan, grasps=(), reason=reason))
+        fresh = self.outcomes.ranked(fresh, plan)
         fresh.sort(key=lambda grasp: len(self._failures_near(seen.in_root(grasp), _SAME_OBJECT)))
         return self._planner.choose(
             seen,

@@ -22,6 +22,7 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
 from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.swing import swing_of
+from mrf_policy_ros.manipulation.grasping.grasp import Delivery
 from mrf_policy_ros.perception.surface import unit
 
 _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand
@@ -35,13 +36,17 @@ _OPENINGS = 4  # from the preshape to wide open
 
 @dataclass(frozen=True, eq=False)
 class Placing:
-    """The path to `place`, the line down, the gripper's opening, the line out, the way home."""
+    """The path to `place`, the line down, the gripper's opening, the line out, the way home.
+
+    With a `delivery`, the place is a taught one, and the line down is its last stretch.
+    """
 
     carry: Floats
     descent: Floats
     fingers: Floats
     retreat: Floats
     back: tuple[Floats, ...]
+    delivery: Delivery | None = None
 
 
 def find_placing(carrying: Checker, lifted: Floats, rng: Generator) -> Placing | None:

@@ -14,6 +14,7 @@ from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.body import FINGER, Body
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.contacts import covered
+from mrf_policy_ros.manipulation.arm.delivery import DeliverySearch, seated
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import can_touch
 from mrf_policy_ros.manipulation.arm.motions import PLACE, REACH, REASONS, Motion, MotionSearch
 from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, NoTable, Obstacles, moved
@@ -163,7 +164,10 @@ class ArmPlanner:
         if contacts := seen.scene.contacts(seen.positions):
             return ArmPlan(replace(plan, reason=f"home collides: {too_close(contacts)}"))
         rng = np.random.default_rng(0)  # one cloud always gives one answer
-        search = MotionSearch(seen.scene, seen.positions, self.settings.lift_height, rng)
+        where = seen.scene, seen.positions, self.settings.lift_height, rng
+        search = (
+            DeliverySearch(*where, seen.to_root) if grasps[0].deliveries else MotionSearch(*where)
+        )
         chosen: list[Grasp] = []
         best, aim, others = None, None, list(grasps)
         for grasp in filter(admits, self._candidates(seen, grasps, lambda: bool(chosen))):
@@ -183,8 +187,14 @@ class ArmPlanner:
         """The timed motion, as `grasp --json` prints it."""
         assert motion.reach is not None
         paths = {"reach": motion.reach, "approach": motion.approach, "lift": motion.lift}
+        if (placing := motion.placing) and placing.delivery:
+            paths |= {
+                "carry": placing.carry,
+                "placing": placing.descent,
+                "withdrawal": placing.retreat,
+            }
         segments = {
-            name: timed(path, self.arm, self.settings, is_gentle=name != "reach").as_dict()
+            name: timed(path, self.arm, self.settings, name not in ("reach", "carry")).as_dict()
             for name, path in paths.items()
         }
         fingers = dict(zip(self.arm.gripper.joints, motion.carrying.fingers.tolist(), strict=True))
@@ -195,6 +205,8 @@ class ArmPlanner:
         if reached <= REACH and not can_touch(self.arm, points, np.random.default_rng(0)).any():
             nearest = np.linalg.norm(points - self.arm.base, axis=1).min()
             cause = f"each is out of its reach, the nearest {nearest:.2f} m from its base"
+        elif reached == PLACE and grasps[0].deliveries:
+            cause = "it cannot put the object where it was shown, and withdraw, with any"
         elif reached == REACH and not self.arm.has_every_orientation:
             cause += f", for it has only {len(self.arm.joints)}"
         elif seen.scene.obstacles.boxes:
@@ -217,7 +229,7 @@ class ArmPlanner:
     def _straight_parts(
         self, seen: Observation, search: MotionSearch, grasp: Grasp
     ) -> Iterator[tuple[Grasp, Motion]]:
-        for turned in for_arm(grasp, self.arm, seen.plan, seen.to_root):
+        for turned in for_arm(seated(grasp, self.arm.hand), self.arm, seen.plan, seen.to_root):
             ways = turns(turned, self.arm.hand)
             hand_poses = np.array([seen.in_root(way.hand_pose) for way in ways])
             for turn, (_, aside, ahead), motion in search.straight_parts(turned, hand_poses):

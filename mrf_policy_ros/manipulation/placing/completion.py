@@ -17,7 +17,7 @@ from mrf_policy_ros.perception.camera_image import view_axes
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.surface import SPACING, ball_moments, unit
 from mrf_policy_ros.perception.unseen import unseen_sides
-from mrf_policy_ros.perception.voxels import cell_means
+from mrf_policy_ros.perception.voxels import cell_means, connected_groups
 
 # Chosen on simulated household objects.
 _PIXEL, _DEPTH_NOISE = 0.005, 0.008  # m
@@ -26,6 +26,8 @@ _MOST_REFUTED = 0.13  # of such a circle
 _ROUND = 0.55  # of the steep surface lies on such circles, in a body of revolution
 _STEEP = 0.8  # the largest vertical part of such a surface's normal
 _THICKNESS = 0.004  # m that a handle or a peg is taken to reach behind what was seen
+_SAME_RAY, _SMEAR = 0.004, 0.012  # m beside a point, and behind it
+_CRUMB, _SPECK = 0.015, 5  # m over the table, and from the rest; points
 _FOOT = 0.006  # m over the lowest point
 
 
@@ -67,7 +69,7 @@ class DepthBuffer:
 
 def completed(seen: Floats, scene: Floats, sensor: Floats) -> Shape:
     """The object of which `seen`, (n, 3), are points. `scene` has all that may hide it."""
-    view = DepthBuffer(scene, sensor, seen.mean(axis=0))
+    view, seen = DepthBuffer(scene, sensor, seen.mean(axis=0)), _without_fringes(seen, sensor)
     axis = _best_axis(seen)
     profile = np.column_stack([np.linalg.norm(seen[:, :2] - axis, axis=1), seen[:, 2]])
     on_body = _is_on_body(seen, profile, axis, view)
@@ -81,8 +83,25 @@ def completed(seen: Floats, scene: Floats, sensor: Floats) -> Shape:
         guessed = np.vstack([guessed, _half_turned(seen, view)])
     behind = rest + _THICKNESS * unit(rest - sensor)
     points = np.vstack([seen, guessed, behind])
-    points = cell_means(np.vstack([points, _underside(points)]), SPACING)[0]
+    points = cell_means(np.vstack([points, _underside(guessed if is_round else points)]), SPACING)[
+        0
+    ]
     return Shape(np.asarray(points, float), axis if is_round else None)
+
+
+def _without_fringes(seen: Floats, sensor: Floats) -> Floats:
+    """A stereo camera smears an edge along its rays, and leaves crumbs on the table behind it."""
+    ranges = np.linalg.norm(seen - sensor, axis=1)
+    rays = (seen - sensor) * (ranges.mean() / ranges)[:, None]
+    one, other = cKDTree(rays).query_pairs(_SAME_RAY, output_type="ndarray").T
+    is_kept, steps = np.ones(len(seen), bool), ranges[one] - ranges[other]
+    is_kept[one[steps > _SMEAR]] = is_kept[other[steps < -_SMEAR]] = False
+    if (is_high := is_kept & (seen[:, 2] > _CRUMB)).sum() < len(seen) / 4:  # it is a flat thing
+        return seen
+    is_kept &= np.isfinite(cKDTree(seen[is_high]).query(seen, distance_upper_bound=_CRUMB)[0])
+    pieces = connected_groups(seen[is_kept], _CRUMB)
+    is_solid = [each for each in pieces if len(each) >= min(_SPECK, max(map(len, pieces)))]
+    return seen[is_kept][np.concatenate(is_solid)]
 
 
 def middle_of(points: Floats) -> Floats:

@@ -25,6 +25,7 @@ _FAR, _SHAPE_NOISE = 0.022, 0.005  # m: where a descriptor's distances are cut o
 _PLACE_NOISE = 0.45  # of a point's place within its object's bounding box
 _SLACK, _STRETCH = 0.008, 0.35  # by which an offset may change: in m, and as a share of it
 _OUTLIER = 3.0  # the most that an edge costs, and a node
+_HOPELESS = 1.5  # of unary energy, beyond which one turn is enough to tell
 _FAR_WEIGHT = 0.12  # of a keypoint away from where the parts meet
 
 _STENCIL = np.array(
@@ -75,10 +76,12 @@ class Part:
     def matches(self, found: Candidates, edge_weight: float = 1.0) -> list[Match]:
         """For the likeliest turns, the best first. An `edge_weight` of 0 turns edges off."""
         unaries = [self._unary(found, turn) for turn in range(len(_YAWS))]
-        bounds = np.array([self._weights @ unary.min(axis=1) for unary in unaries])
-        matches = []
+        bounds = np.array([self._weights @ _robust(unary.min(axis=1)) for unary in unaries])
+        matches: list[Match] = []
         for _ in range(_YAWS_SOLVED):
             turn = int(np.argmin(bounds))
+            if matches and bounds[turn] > min(_HOPELESS, *(2 * each.energy for each in matches)):
+                break  # it would be no rival, since edges only add energy
             bounds[np.arange(turn - 1, turn + 2) % len(_YAWS)] = np.inf
             matches.append(self._solved(found.points, unaries[turn], _YAWS[turn], edge_weight))
         return sorted(matches, key=lambda match: match.energy)
@@ -130,7 +133,7 @@ class Part:
         count = min(_LABELS, len(points))
         kept = np.argpartition(unary, count - 1, axis=1)[:, :count]
         costs = np.take_along_axis(unary, kept, axis=1)
-        costs = self._weights[:, None] * _OUTLIER * np.tanh(costs / _OUTLIER)
+        costs = self._weights[:, None] * _robust(costs)
         labels, nodes = costs.argmin(axis=1), np.arange(len(kept))
         energy = float(costs.min(axis=1).sum())
         if edge_weight:
@@ -171,6 +174,10 @@ class Part:
 def _descriptors(field: DistanceField, sites: Floats) -> Floats:
     """Scaled so that a squared distance between two is an energy."""
     return np.minimum(field.at(sites), _FAR) / (_SHAPE_NOISE * np.sqrt(len(_STENCIL)))
+
+
+def _robust(energies: Floats) -> Floats:
+    return _OUTLIER * np.tanh(energies / _OUTLIER)
 
 
 def _in_box(points: Floats, whole: Floats) -> Floats:

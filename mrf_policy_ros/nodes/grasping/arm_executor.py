@@ -4,7 +4,8 @@ import contextlib
 import gc
 import time
 import traceback
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSett
 from mrf_policy_ros.manipulation.attempt_log import AttemptLog
 from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.calibration.check import CalibrationCheck
+from mrf_policy_ros.manipulation.outcomes import Outcomes
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_camera import ArmCamera
@@ -30,6 +32,7 @@ from mrf_policy_ros.nodes.grasping.arm_link import ArmLink
 from mrf_policy_ros.nodes.grasping.arm_parameters import ExecutorParameters, executor_defaults
 from mrf_policy_ros.nodes.grasping.model_input import ModelInput
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
+from mrf_policy_ros.nodes.grasping.skill_input import open_skills
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import PATIENCE
@@ -74,8 +77,15 @@ class ArmExecutor(BaseNode):
         self._reset: Any = self.create_client(Trigger, "reset") if options.sim else None
         with_color = self._settings if options.color_topic else None
         self._models = ModelInput(self, options.model, arm.hand, lambda: None, with_color)
+        self._skills = open_skills(self, options.skills, arm.hand, with_color)
+        self._turns = deque(self._skills or [""])  # unasked, each skill goes on until it declines
+        self._skill = self._asked = ""  # of the pick under way, and of the caller's; "" is `model`
+        self._declines = 0
+        self._outcomes = {skill: self._earlier_outcomes(skill) for skill in ("", *self._skills)}
         self.create_service(SetBool, "enable", self._on_enable)
-        self.create_service(Trigger, "pick", self._on_pick, callback_group=ReentrantCallbackGroup())
+        for skill in ("", *self._skills):
+            service, on_pick = f"pick/{skill}".rstrip("/"), self._on_pick(skill)
+            self.create_service(Trigger, service, on_pick, callback_group=ReentrantCallbackGroup())
         self._report_idle()
         self.every(_PERIOD, self._resume)
 
@@ -99,13 +109,19 @@ class ArmExecutor(BaseNode):
         response.success, response.message = True, "armed" if request.data else "stopped"
         return response
 
-    async def _on_pick(self, _: Any, response: Any) -> Any:
+    def _on_pick(self, skill: str) -> Callable[[Any, Any], Any]:
+        async def on_pick(_: Any, response: Any) -> Any:  # rclpy awaits no functools.partial
+            return await self._pick(skill, response)
+
+        return on_pick
+
+    async def _pick(self, skill: str, response: Any) -> Any:
         if not self._armed:
             response.message = "disarmed: call enable first"
-        elif self._answer is not None:
+        elif self._answer is not None or (self._is_picking and skill != self._skill):
             response.message = "busy: a pick is under way"
         else:
-            self._answer = Future(executor=self.executor)
+            self._answer, self._asked = Future(executor=self.executor), skill
             result: Any = await self._answer
             response.success, response.message = result.lifted, str(result)
         return response
@@ -153,13 +169,18 @@ class ArmExecutor(BaseNode):
         if not (yield from self._await_ready()):
             return
         self._is_picking = self._models.is_deferred = True  # a new model would stall the watch
-        self._replay = None
+        self._replay, self._skill = None, self._asked if self._answer else self._turns[0]
         if not self._options.sim:
             self.advise("commanding {} and {}".format(*self._link.controllers.names))
+        self._picker.outcomes = self._outcomes[self._skill]
         result = yield from self._picker.pick()
+        self._outcomes[self._skill] = self._picker.outcomes
         self._is_picking = self._models.is_deferred = False
         is_demo = self._options.sim and self._options.repeat
-        if result.attempted or (is_demo and self._is_untouched):
+        self._declines = 0 if result.attempted else self._declines + 1
+        self._turns.rotate(0 if result.attempted else -1)
+        is_cleared = self._declines >= len(self._turns)
+        if result.attempted or (is_demo and self._is_untouched and is_cleared):
             self._count(result)
         elif self._answer:  # unasked, it would decline an empty table over and over
             self._record(result)
@@ -172,14 +193,14 @@ class ArmExecutor(BaseNode):
             self._armed = False
             yield from wait(self._link)  # the caller of `pick` gets its answer first
             self.finish()
-        elif is_demo and (not result.attempted or self._failures >= _MOST_FAILURES):
+        elif is_demo and (is_cleared or self._failures >= _MOST_FAILURES):
             yield from self._new_table()
 
     def _await_ready(self) -> Generator[None, None, bool]:
         """Someone who calls `pick` is told within seconds what is missing."""
         patience = time.monotonic() + max(PATIENCE, self._options.state_timeout)
         self._models.catch_up()
-        while why := self._link.why_unready() if self._models.model else self._models.why_none:
+        while why := self._why_unready():
             if time.monotonic() > patience:
                 self.warn(why)
                 self._reply(GraspResult(False, why))
@@ -188,6 +209,10 @@ class ArmExecutor(BaseNode):
             yield
         return True
 
+    def _why_unready(self) -> str | None:
+        has_model = self._models.model or (self._asked if self._answer else self._turns[0])
+        return self._link.why_unready() if has_model else self._models.why_none
+
     def _count(self, result: GraspResult) -> None:
         self._attempts += 1
         self._lifts += result.lifted
@@ -195,15 +220,25 @@ class ArmExecutor(BaseNode):
         self._is_untouched = False
         self._record(result)
         self._lifted.publish(Bool(data=result.lifted))
-        self.announce(f"Attempt {self._attempts}: {result}; {self._lifts} lifted so far")
+        done = "placed" if self._skills else "lifted"
+        self.announce(f"Attempt {self._attempts}: {result}; {self._lifts} {done} so far")
 
     def _record(self, result: GraspResult) -> None:
         replay, self._replay = self._replay, None
         try:
             attempt = replay.attempt(f"Attempt {self._log.count + 1}: {result}") if replay else None
             self._log.add(result, attempt)
+            if result.attempted:
+                self._outcomes[self._skill].save(self._outcomes_path(self._skill))
         except OSError as error:
             self.warn(f"cannot write to {self._log.folder}: {error.strerror}; going on")
+
+    def _outcomes_path(self, skill: str) -> Path:
+        return self._log.folder / f"outcomes{'_' * bool(skill)}{skill}.npz"
+
+    def _earlier_outcomes(self, skill: str) -> Outcomes:
+        path = self._outcomes_path(skill)
+        return Outcomes.load(path) if path.exists() else Outcomes()
 
     def _new_table(self) -> Iterator[None]:
         while not self._reset.service_is_ready():
@@ -212,12 +247,12 @@ class ArmExecutor(BaseNode):
         while not answer.done():
             yield
         self._picker.forget()
-        self._failures, self._is_untouched = 0, True
+        self._failures, self._declines, self._is_untouched = 0, 0, True
 
     def _look(self) -> Generator[None, None, Observation]:
         frame = yield from self._camera.await_cloud()
-        cloud, model = frame.decode(self._settings), self._models.model
-        readings = self._link.readings
+        cloud, readings = frame.decode(self._settings), self._link.readings
+        model = self._skills.get(self._skill, self._models.model)
         assert model is not None
         if not self._options.sim:
             self._planner.arm.check_frame(cloud.frame)

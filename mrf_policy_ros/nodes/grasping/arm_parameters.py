@@ -24,6 +24,13 @@ class ArmChoice(Settings):
 
 
 @dataclass(frozen=True)
+class SkillChoice(Settings):
+    skills: tuple[str, ...] = setting(
+        (), "models that place, each served as pick/NAME; or the packaged hang, stack, cook, pack"
+    )
+
+
+@dataclass(frozen=True)
 class LinkParameters(ArmChoice, CameraParameters):
     """Of any node that watches an arm and its camera, and may move it."""
 
@@ -37,7 +44,7 @@ class LinkParameters(ArmChoice, CameraParameters):
 
 
 @dataclass(frozen=True)
-class ExecutorParameters(LinkParameters):
+class ExecutorParameters(SkillChoice, LinkParameters):
     model: str = setting("", f"a saved model, or '{PACKAGED_MODEL}', which serves with no bag")
     repeat: bool = setting(
         True, "pick unasked while enabled; by default with autostart, in sim or with episodes"

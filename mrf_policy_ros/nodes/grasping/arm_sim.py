@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from mrf_policy_ros.manipulation.arm.trajectory import Trajectory
 from mrf_policy_ros.nodes.base import BaseNode
-from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice
+from mrf_policy_ros.nodes.grasping.arm_parameters import ArmChoice, SkillChoice
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.runtime import run
 from mrf_policy_ros.nodes.signals import abandonable
@@ -23,10 +23,13 @@ from mrf_policy_ros.nodes.topics import to_nanoseconds, to_stamp
 from mrf_policy_ros.plots.output import save_animation
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
+from mrf_policy_ros.sim.tabletop.chore_table import ChoreTable
+from mrf_policy_ros.sim.tabletop.chores import CHORES
 from mrf_policy_ros.sim.tabletop.film import picture
 from mrf_policy_ros.sim.tabletop.table import TICK
 from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.arms import SERVOS, simulated_arm
+from mrf_policy_ros.tasks.grasping.skills import skill_sources
 
 _STILL, _CLOUD_PERIOD = 0.4, 1.5  # s at rest before a cloud, and between two; each is costly
 _TICKS_PER_FRAME, _MOST_FRAMES, _FILM_SPEED = 6, 170, 2  # of the GIF, which shows the first table
@@ -41,9 +44,14 @@ class ArmSim(BaseNode):
         super().__init__("arm_sim")
         topics = self.declare(ArmChoice)
         self._settings = settings = self.declare(ArmSimSettings, **SERVOS.get(topics.arm, {}))
+        chores = [
+            name for name in skill_sources(self.declare(SkillChoice).skills) if name in CHORES
+        ]
         with abandonable():
             self._arm = simulated_arm(topics.arm)
-            self._world = ArmTable(self._arm, settings)
+            self._world = (
+                ChoreTable(self._arm, settings, chores) if chores else ArmTable(self._arm, settings)
+            )
             self._world.lay(1)
             self._world.pieces()  # reads the visual meshes, which would stall the first motion
         self._drives, self._table, self._ticks, self._placed = self._world.drives, 1, 0, 0

@@ -38,10 +38,10 @@ class Layout:
             radius = np.sqrt(rng.uniform(*self.ring**2))
             bearing, yaw = rng.uniform(0, 2 * np.pi, 2)
             pose = self._facing(bearing) @ rigid((radius, 0, 0), _about_z(yaw))
-            if not self._admits(pose[None, :3, 3]):
+            if not self.admits(pose[None, :3, 3]):
                 continue
             points = transform(pose @ centred, solid.vertices)
-            if self._admits(points) and _is_clear(points, taken):
+            if self.admits(points) and _is_clear(points, taken):
                 return pose @ centred
         if not others:
             raise InputError(
@@ -50,7 +50,7 @@ class Layout:
             )
         return None
 
-    def _admits(self, points: Floats) -> bool:
+    def admits(self, points: Floats) -> bool:
         flat, place = points[:, :2], self._arm.place
         radii = np.linalg.norm(flat - self._arm.base[:2], axis=1)
         if not self.ring[0] <= radii.min() <= radii.max() <= self.ring[1]:

@@ -74,6 +74,7 @@ class CloudDrawing:
             name, color = f"{self.name}/grasps/{rank}", TAUGHT if grasp.taught else FALLBACK
             if rank == chosen:
                 handle = self.add_hand(name, grasp, hand, color)
+                self._show_placing(grasp, color)
             else:
                 handle = self._scene.add_line_segments(
                     name, _outline(hand, grasp), color, thickness=1, thickness_units="screen"
@@ -89,6 +90,20 @@ class CloudDrawing:
             if not negative:
                 approach = np.array([[[0, 0, -0.06], [0, 0, 0]]])
                 self._scene.add_line_segments(f"{name}/approach", approach, color, thickness=0.004)
+
+    def _show_placing(self, grasp: Grasp, color: Any) -> None:
+        """The object where it is let go, and the last stretch of its middle."""
+        for way in grasp.deliveries[:1]:
+            name, shape = f"{self.name}/grasps/placing", way.held.points
+            place(self.add_object(name, shape, color), way.motions[-1])
+            middles = (way.motions @ np.append(shape.mean(axis=0), 1))[:, :3]
+            segments = np.stack([middles[:-1], middles[1:]], axis=1)
+            self._scene.add_line_segments(f"{name}_way", segments, color, thickness=0.004)
+
+    def add_object(self, name: str, points: Floats, color: Any) -> Any:
+        return self._scene.add_point_cloud(
+            name, points, color, point_size=0.0015, precision="float32"
+        )
 
     def add_hand(self, name: str, grasp: Grasp, hand: Hand, color: Any) -> Any:
         """The hand at its preshape, in the grasp's frame."""
@@ -113,6 +128,7 @@ def legend(plan: GraspPlan, chosen: int = 0, first: str = "the best grasp") -> L
         color = "green" if plan.grasps[chosen].taught else "orange"
         which = f"grasp {chosen + 1} of {len(plan.grasps)}" if chosen else first
         parts.append(f"The {color} hand is {which}.")
+    parts += ["The green object is where it is let go."] * any(g.deliveries for g in plan.grasps)
     parts += ["Outlines are the other grasps."] * (len(plan.grasps) > 1)
     parts += ["Orange is a fallback."] * (not all(grasp.taught for grasp in plan.grasps))
     return Line(" ".join(parts), "faint")

@@ -34,6 +34,11 @@ class Mark(NamedTuple):
     scene: OpenScene
     pose: Pose
     negative: bool
+    carry: tuple[Pose, ...] = ()
+
+    @property
+    def demonstration(self) -> Demonstration:
+        return replace(self.scene.demonstration(self.pose, self.negative), carry=self.carry)
 
 
 class _Superseded(Exception):
@@ -101,17 +106,19 @@ class TeachingSession:
         self._changed()
         return scene
 
-    def add(self, scene: OpenScene, pose: Pose, negative: bool) -> None:
+    def add(
+        self, scene: OpenScene, pose: Pose, negative: bool, carry: tuple[Pose, ...] = ()
+    ) -> None:
         scene.object_point_near(pose.position, _OFF_SURFACE)
-        journal = self._claim()
-        if (key := journal.add(scene.demonstration(pose, negative))) is None:
+        journal, mark = self._claim(), Mark("", scene, pose, negative, carry)
+        if (key := journal.add(mark.demonstration)) is None:
             raise InputError("that has been added already")
         try:
             journal.save()
         except OSError as error:
             journal.remove(key)
             raise InputError(f"cannot write to {self.folder}: {error.strerror}") from error
-        self.marks += (Mark(key, scene, pose, negative),)
+        self.marks += (mark._replace(key=key),)
         self._changed()
 
     def undo(self) -> Mark | None:
@@ -227,7 +234,13 @@ class TeachingSession:
                     continue
                 cloud = Cloud(found.points, viewpoint=found.viewpoint, colors=found.colors)
                 self.marks += (
-                    Mark(key, self.open(found.name, cloud), found.grasp, found.negative),
+                    Mark(
+                        key,
+                        self.open(found.name, cloud),
+                        found.grasp,
+                        found.negative,
+                        tuple(found.carry),
+                    ),
                 )
             if self.marks:
                 self._say(f"Resuming with the {len(self.marks)} demonstration(s) in {self.folder}")
@@ -242,7 +255,7 @@ def _demonstrations(marks: tuple[Mark, ...]) -> list[Demonstration]:
     """Those on one scene together, as teaching wants them."""
     scenes = [mark.scene for mark in marks]
     grouped = sorted(marks, key=lambda mark: scenes.index(mark.scene))
-    return [mark.scene.demonstration(mark.pose, mark.negative) for mark in grouped]
+    return [mark.demonstration for mark in grouped]
 
 
 def _replace_bag(path: Path, demonstrations: list[Demonstration]) -> None:

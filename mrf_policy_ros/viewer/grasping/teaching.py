@@ -11,6 +11,8 @@ import viser
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.placing.frames import moved
+from mrf_policy_ros.manipulation.placing.things import Tabletop
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.transforms import as_matrix
 from mrf_policy_ros.viewer.grasping.cards import SceneCards
@@ -27,6 +29,7 @@ _WAIT = Line("Looking for the objects. Then you can click.", "strong")
 _CLICK = Line("Click the part to grasp.", "strong")
 _STALE = Line("This answer is stale: it is from before your last change.", "declined")
 _ADJUST = Line("Drag or turn the blue hand, then add it.", "strong")
+_CARRY = Line("Drag and turn the blue object to where it is let go, then add it.", "strong")
 
 
 class _Undone(NamedTuple):
@@ -53,6 +56,7 @@ class TeachingPage:
         self._scene: OpenScene | None = None
         self._drawn: dict[str, Any] = {}
         self._draft: Any = None
+        self._taken: Pose | None = None  # the grasp, once the draft carries its object
         self._undone: list[_Undone] = []
         self._notice = Line("")
         self._is_stale = False
@@ -82,6 +86,7 @@ class TeachingPage:
         self._drafting = (
             button("Add this grasp", lambda: self._add(False), icon=viser.Icon.HAND_GRAB),
             button("Never grasp here", lambda: self._add(True), icon=viser.Icon.BAN, color="red"),
+            button("Carry the object", self._on_carry, icon=viser.Icon.ARROWS_MOVE),
         )
         self._undo = button("Undo", self._on_undo, icon=viser.Icon.ARROW_BACK_UP, color="gray")
         self._redo = button("Redo", self._on_redo, icon=viser.Icon.ARROW_FORWARD_UP, color="gray")
@@ -128,30 +133,48 @@ class TeachingPage:
         if misfit:
             self._notice = Line(f"It can be taught, but this hand cannot do it here: {misfit}")
 
-    def _place_draft(self, grasp: Grasp, pose: Pose) -> None:
-        """The hand as `grasp` shapes it, at `pose`."""
+    def _place_draft(self, grasp: Grasp, pose: Pose, taken: Pose | None = None) -> None:
+        """The hand as `grasp` shapes it, at `pose`; with the object that it has `taken`, if any."""
         name, self._drafted = f"{self.drawing.name}/draft", grasp
         self._draft = self._server.scene.add_transform_controls(
             name, _HANDLES, disable_sliders=True, depth_test=False
         )
         place(self._draft, as_matrix(pose))
         self.drawing.add_hand(f"{name}/hand", grasp, self._session.first.hand, DEMONSTRATED)
+        if taken:
+            self._take(taken)
+
+    def _on_carry(self) -> None:
+        if self._draft is not None and self._taken is None:
+            self._take(self._draft_pose())
+
+    def _take(self, grasp: Pose) -> None:
+        """Hangs the object's completed shape on the draft, so that the two move together."""
+        assert self._scene is not None
+        if (scene := self._scene.scene) is None or scene.table is None:
+            raise InputError("this cloud shows no table, and placing needs to know what is up")
+        tabletop = Tabletop.of(scene)
+        to_table = tabletop.from_cloud @ as_matrix(grasp)
+        shape = moved(np.linalg.inv(to_table), tabletop.nearest(to_table[:3, 3]).shape.points)
+        self.drawing.add_object(f"{self.drawing.name}/draft/object", shape, DEMONSTRATED)
+        self._taken = grasp
 
     def _draft_pose(self) -> Pose:
         return Pose(np.array(self._draft.position), np.roll(self._draft.wxyz, -1))
 
     def _add(self, negative: bool) -> None:
         if self._draft is not None and self._scene is not None:
-            self._session.add(self._scene, self._draft_pose(), negative)
+            pose, taken = self._draft_pose(), self._taken
+            self._session.add(self._scene, taken or pose, negative, (taken, pose) if taken else ())
             self._drop_draft()
 
     def _on_undo(self) -> None:
         if self._draft is not None and self._scene is not None:
-            restore = partial(self._place_draft, self._drafted, self._draft_pose())
+            restore = partial(self._place_draft, self._drafted, self._draft_pose(), self._taken)
             undone = _Undone("the blue hand", self._scene, restore)
         elif mark := self._session.undo():
             kind = "the mark never to grasp" if mark.negative else "the grasp"
-            restore = partial(self._session.add, mark.scene, mark.pose, mark.negative)
+            restore = partial(self._session.add, mark.scene, mark.pose, mark.negative, mark.carry)
             undone = _Undone(f"{kind} on {mark.scene.name}", mark.scene, restore)
         else:
             return
@@ -178,7 +201,7 @@ class TeachingPage:
     def _drop_draft(self) -> None:
         if self._draft is not None:
             self._draft.remove()
-            self._draft = None
+            self._draft = self._taken = None
 
     def _request_refresh(self) -> None:
         if not self._is_stale:
@@ -193,9 +216,12 @@ class TeachingPage:
         if self._scene is not None and self.drawing.root.visible:
             self._draw(self._scene)
         is_ready = self._scene is not None and self._scene.is_read
-        self._hint.show(_ADJUST if is_drafting else _CLICK if is_ready else _WAIT, self._notice)
+        adjust = _CARRY if self._taken else _ADJUST
+        self._hint.show(adjust if is_drafting else _CLICK if is_ready else _WAIT, self._notice)
         for button in self._drafting:
-            button.disabled = not is_drafting
+            button.disabled = not is_drafting or bool(
+                self._taken and button is not self._drafting[0]
+            )
         self._undo.disabled = not (session.marks or is_drafting)
         self._redo.disabled = not self._undone
         self._save.disabled = not session.marks or session.saved
@@ -242,6 +268,8 @@ class TeachingPage:
         session, scene = self._session, self._scene
         negatives = sum(mark.negative for mark in session.marks)
         counts = f"{len(session.marks) - negatives} to grasp, {negatives} never to grasp"
+        if carried := sum(bool(mark.carry) for mark in session.marks):
+            counts += f"; {carried} with a place"
         lines = [Line(f"Demonstrations: {counts}", "strong"), self._saving()]
         lines += [Line(fault, "fault") for fault in session.faults]
         if scene and (plan := scene.plan):
