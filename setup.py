@@ -55,7 +55,7 @@ setup(
         "joblib>=1.5",
         "lz4>=3.1.3",
         "matplotlib>=3.5.1",
-        "mcap>=1.1",
+        "mcap>=1.2.2",
         "numba>=0.57,!=0.58.0",  # which accepts Humble's numpy 1.21, but fails to import on it
         "numpy>=1.21",
         "pillow>=9.1",

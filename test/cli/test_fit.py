@@ -111,3 +111,10 @@ def test_one_bad_log_among_good_ones_is_left_out(rows, words):
     assert idle.startswith("log 3 is left out: nothing moves")
     assert warning.startswith("log 2 is left out") and words in warning
     assert holds(TASK, *MujocoPlant(TASK, seed=2).run(policy.controller())[:2])
+
+
+def test_a_log_that_is_left_out_hides_no_mistake_in_the_rest(rows):
+    times, positions, efforts = rows
+    zeroed = positions + np.array([0, np.pi])
+    with pytest.raises(ValueError, match="zeroed upright"):
+        fit(TASK, [*[Log(times, zeroed, efforts)] * 2, Log(times, zeroed, efforts[::-1])])
