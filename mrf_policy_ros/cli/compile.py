@@ -5,6 +5,7 @@ Each step is a documented command, so it compiles just what a user's run of it n
 
 import argparse
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -19,12 +20,16 @@ from mrf_policy_ros.tasks.grasping.packaged import demonstration_bags
 _PATIENCE = 1200  # s for a step, on the slowest of computers
 _FIELDS = """
 import numpy as np
-from mrf_policy_ros import fields
+from mrf_policy_ros import fields, policies
 for count, labels in (8, 2), (400, 2), (400, 3):
     rng = np.random.default_rng(0)
     edges = fields.knn_edges(rng.random((count, 2)), 6)
     field = fields.PairwiseField.potts(rng.random((count, labels)), edges, 0.3)
-    fields.map_labels(field), fields.marginals(field)
+    fields.map_labels(field), fields.marginals(field), fields.sample_labels(field, 1, rng)
+    fields.expansion_labels(field), fields.iterated_modes(field), fields.annealed_labels(field, rng)
+moves = [np.eye(9)[np.clip(np.arange(9) + step, 0, 8)] for step in (-1, 1)]
+mdp, edges = policies.TabularMDP(moves, np.eye(9), horizon=5, discount=0.9), fields.grid_edges([9])
+policies.Apprentice.fit(mdp, [([4, 5, 6, 7, 8], [1] * 5)], edges).plan(mdp, edges)
 """
 _FIT = """
 import numpy as np
@@ -69,19 +74,21 @@ def _steps() -> list[_Step]:
         return _Step(name, ["-m", "mrf_policy_ros", *line.split()], needs)
 
     def demo(name: str, line: str, *needs: str) -> _Step:
-        private = f"namespace:=compile_{os.getpid()}_{name} speed:=0"
-        return command(f"the {name} demo", f"demo {name} {line} {private}", "rclpy", *needs)
+        private = f"namespace:=compile_{secrets.token_hex(4)} speed:=0"
+        return command(name, f"demo {line} {private}", "rclpy", *needs)
 
     teach = command("teaching", "teach --out model.npz --appearance off")
     return [
         _Step("fitting", ["-c", _FIT], ("yourdfpy",)),
         teach._replace(words=[*teach.words, str(demonstration_bags()[0])]),
         _Step("fields", ["-c", _FIELDS]),
-        demo("grasp", "model:=packaged episodes:=1 appearance:=off"),
-        demo("cartpole", "episodes:=2"),
-        demo("pick", "episodes:=1 objects:=1 appearance:=off", "ompl"),
-        demo("mechanism", "task:=furuta episodes:=2", "yourdfpy"),
+        demo("the grasp demo", "grasp model:=packaged episodes:=1 appearance:=off"),
+        demo("the cartpole demo", "cartpole episodes:=2"),
+        demo("the pick demo", "pick episodes:=1 objects:=1 appearance:=off", "ompl"),
+        demo("the mechanism demo", "mechanism task:=furuta episodes:=2", "yourdfpy"),
         command("Gymnasium tasks", "learn Pendulum-v1 --episodes 2 --max-steps 60", "gymnasium"),
+        demo("policy search", "cartpole learner:=search episodes:=2"),
+        demo("learned dynamics", "cartpole dynamics:=learned episodes:=2"),
     ]
 
 

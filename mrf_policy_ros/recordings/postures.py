@@ -13,7 +13,7 @@ from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.bag_camera import BagCamera
 from mrf_policy_ros.recordings.schemas import JOINT_STATE, SECOND, stamp_of
 
-_WINDOW = 0.3  # s to either side of a cloud, in which the arm must stand still
+_WINDOW = 0.2  # s to either side of a cloud, in which the arm must stand still
 _FARTHEST = 2.0  # s from a cloud to a joint state, where there are few
 _SAME_CLOCK = 5.0  # s by which two topics' stamps may differ in their delay
 _JITTER = 8 * STILL  # from peak to peak, of a joint at rest

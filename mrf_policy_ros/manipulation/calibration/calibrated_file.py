@@ -22,7 +22,8 @@ def write_calibrated(source: Path, result: HandEye, out: Path) -> None:
     if out.resolve().parent != source.resolve().parent:
         beside = {key: source.parent / keys[key] for key in _PATH_KEYS if keys.get(key)}
         changes |= {key: str(path.resolve()) for key, path in beside.items() if path.is_file()}
-    text = source.read_text(encoding="utf-8-sig")
+    content = source.read_bytes()
+    text = content.decode(yaml.reader.Reader(content).encoding or "utf-8").lstrip("\ufeff")
     root: Any = next(yaml.compose_all(text, yaml.BaseLoader))
     if root.flow_style or root.start_mark.column:  # no line can be added to it
         text, changes = "", keys | changes
@@ -30,10 +31,17 @@ def write_calibrated(source: Path, result: HandEye, out: Path) -> None:
         text = text[: root.end_mark.index]
         for key, value in reversed(root.value):
             if key.value in changes:  # with the rest of its last line, which spoke of the old value
-                end = text.find("\n", value.end_mark.index - (value.end_mark.column == 0))
+                end = text.find("\n", _end_of(value))
                 text = text[: key.start_mark.index] + (text[end + 1 :] if end >= 0 else "")
     added = yaml.safe_dump(changes, default_flow_style=None, sort_keys=False, width=math.inf)
     write_atomically(out, f"{text.rstrip()}\n{added}".lstrip("\n").encode())
+
+
+def _end_of(node: Any) -> int:
+    """The index past its last scalar or bracket. A block's own end lies beyond later comments."""
+    if isinstance(node, yaml.ScalarNode) or node.flow_style:
+        return int(node.end_mark.index)
+    return _end_of(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
 
 
 def _found(arm: Arm, shows_table: bool) -> dict[str, Any]:
