@@ -17,7 +17,7 @@ _LEAST_GAP, _AMPLE_GAP = 0.0045, 0.012
 _DROP, _HIDDEN_FLOOR = 0.008, 0.014  # under an object that is set down; over a box's unseen floor
 _HIGHEST_LANDING = 0.045  # over where the matched parts put it
 _SHIFTS = np.vstack([np.zeros(3), *(r * stretch.AROUND for r in (0.008, 0.016, 0.028))])
-_LESS_ENCLOSED = 0.2
+_LESS_ENCLOSED, _WALLED = 0.2, 0.4  # of enclosure. A box's wall that is seen edge-on is missing
 # The search's spread: the object's shift and turn, the way's turn, and the log of its length.
 _SPREAD = np.array([0.01] * 3 + [0.2] * 3 + [0.2] * 3 + [0.15])
 _SAMPLES, _ELITE, _ROUNDS, _POSES = 160, 16, 8, 10
@@ -40,7 +40,7 @@ def set_down(
     """
     expected, shown = way[-1, 2, 3], carry.way[-1, 2, 3]
     floor = _HIDDEN_FLOOR if carry.relation == ON else _DROP
-    is_in_box = carry.enclosure == 1 and shown < 2 * _HIDDEN_FLOOR
+    is_in_box = carry.relation == ON and carry.enclosure > _WALLED and shown < 2 * _HIDDEN_FLOOR
     expected = shown if is_in_box else expected
     if carry.target is None:
         floor = max(floor, shown)
@@ -55,7 +55,7 @@ def set_down(
     highest = max(expected, floor) + (_HIGHEST_LANDING if carry.relation == ON else _DROP)
     if end[2, 3] > highest or (carry.relation == ON and end[2, 3] < expected - _HIGHEST_LANDING):
         return None
-    if is_in_box and stretch.enclosure(target, points, end[None, None], True)[0] < 0.7:
+    if is_in_box and stretch.enclosure(target, points, end[None, None], True)[0] < _WALLED:
         return None
     as_shown = shifted(end[:3, 3] - way[-1, :3, 3]) @ way
     from_above = np.array([shifted(0.04 * UP) @ end, end])

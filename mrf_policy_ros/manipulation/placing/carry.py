@@ -17,6 +17,7 @@ from mrf_policy_ros.manipulation.placing.frames import (
     UP,
     matrix_of,
     moved,
+    resampled,
     rigid,
     shifted,
     yawed,
@@ -24,6 +25,7 @@ from mrf_policy_ros.manipulation.placing.frames import (
 from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene
+from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.storage.archive import Archive
 
 ON, BESIDE, FIXED = "on", "beside", "fixed"
@@ -35,6 +37,8 @@ _FALL, _ON_TABLE = 0.15, 0.03  # m: the longest drop onto a target; under an obj
 _BENEATH_TABLE = 0.03  # m, more than calibration and slip explain
 _FARTHEST = 3.0  # m that an arm carries anything
 _NEIGHBOUR = 0.15  # m between an object on the table and a thing that it is put beside
+_DESCENT, _STEEP = 0.055, 0.85  # m at the end of the path, and the vertical part of its direction
+_OPEN = np.radians(140)  # round an object, of a target that it is not within
 _MEETING, _NEAR_PART, _NEAR_BASE = 0.006, 0.025, 0.04  # m over which relevance falls by e
 _CENTRED = 0.025  # m
 
@@ -51,6 +55,7 @@ class Carry:
         stands: It is set down upright, from above.
         is_centred: Over the middle of a rim, a plate or a floor.
         enclosure: From 0 to 1, how far the target surrounds it at the release, or it the target.
+        fall: How far it had to fall onto whatever was seen beneath it, in m.
     """
 
     relation: str
@@ -61,6 +66,7 @@ class Carry:
     stands: bool
     is_centred: bool
     enclosure: float
+    fall: float
 
     def describe(self) -> str:
         length = np.linalg.norm(np.diff(self.way[:, :3, 3], axis=0), axis=1).sum()
@@ -78,7 +84,7 @@ class Carry:
             if part:
                 arrays[role] = np.column_stack([part.points, part.relevance])
                 arrays[f"{role}_anchor"] = part.anchor
-        names = "relation", "stands", "is_centred", "enclosure"
+        names = "relation", "stands", "is_centred", "enclosure", "fall"
         meta = {name: getattr(self, name) for name in names}
         return meta, {prefix + name: array for name, array in arrays.items()}
 
@@ -94,7 +100,8 @@ class Carry:
         if relation not in (ON, BESIDE, FIXED) or len(way) < 2:
             raise ValueError(f"a carry is '{relation}', in {len(way)} poses")
         target, grasp = None if relation == FIXED else part("target"), prefix + "grasp"
-        traits = bool(meta["stands"]), bool(meta["is_centred"]), float(meta["enclosure"])
+        flags = bool(meta["stands"]), bool(meta["is_centred"])
+        traits = *flags, float(meta["enclosure"]), float(meta["fall"])
         return cls(relation, part("held"), target, archive.array(grasp, 3), way, *traits)
 
 
@@ -134,7 +141,7 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
     relation, target = _relation(others, released)
     field = target.field if target else DistanceField(np.empty((0, 3)))
     is_upright = release[2, 2] > np.cos(_LEVEL)
-    stands = bool(is_upright and stretch.is_open_above(field, released))
+    stands = bool(is_upright and _is_set_down(target, released, motions @ shifted(base)))
     is_fitted = target is not None and relation == ON and not stands
     if is_fitted:
         assert target is not None
@@ -159,8 +166,26 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
         to_object = _falling(cKDTree(released).query(surface)[0], _NEAR_BASE)
         met = Part(surface, to_meeting if is_fitted else to_object, meeting)
     is_centred = stands and target is not None and _is_centred(target, meeting)
-    traits = stands, is_centred, float(enclosure)
+    fall = stretch.fall(tabletop.around(meeting, held), points - anchor, way[-1])
+    traits = stands, is_centred, float(enclosure), fall
     return Carry(relation, taken, met, grasp[:3, 3], way, *traits)
+
+
+def _is_set_down(target: Thing | None, released: Floats, path: Floats) -> bool:
+    """Whether it came from above, or could have and is by its support. `path` is its base's."""
+    places = resampled(path, stretch.STEP)[:, :3, 3]
+    descent = unit(places[-int(_DESCENT / stretch.STEP) :][0] - places[-1])
+    if target is None or descent[2] > _STEEP:
+        return True
+    gap = min(np.linalg.norm(target.shape.points - places[-1], axis=1).min(), places[-1, 2])
+    return gap < _DESCENT and stretch.is_open_above(target.field, released)
+
+
+def _surrounds(thing: Thing, released: Floats) -> bool:
+    """Whether the thing rises on all sides of the object, though gaps may be unseen."""
+    offsets = thing.seen[thing.seen[:, 2] > released[:, 2].min() + _MEETING] - released.mean(axis=0)
+    bearings = np.sort(np.arctan2(offsets[:, 1], offsets[:, 0]))
+    return bool(len(bearings) and np.diff(bearings, append=bearings[0] + 2 * np.pi).max() < _OPEN)
 
 
 def _falling(distances: Floats, length: float) -> Floats:
@@ -182,7 +207,7 @@ def _relation(others: list[Thing], released: Floats) -> tuple[str, Thing | None]
         for each in others
     ]
     for index in np.lexsort((gaps, falls)):
-        is_within = stretch.ways_out(others[index].field, released, here)[0] == 0
+        is_within = _surrounds(others[index], released)
         if is_within or falls[index] < min(_FALL, height - 2 * stretch.TOUCHING):
             return ON, others[index]
     if height < _ON_TABLE and min(gaps) < _NEIGHBOUR:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -20,6 +21,7 @@ from mrf_policy_ros.perception.scene import Scene
 _MOST_PLACEMENTS, _MOST_FITTED = 8, 4  # of one object, for a hand and an arm to choose among
 _HAND_GAP, _HAND_STEP = 0.003, 0.015  # m around the hand; between the poses at which it is checked
 _NEAR_GRASP, _GRASPED_PART = 0.02, 0.03  # m from a matched grasp; over which its relevance falls
+_SHORT_LEVER, _LEVER_STEP = 0.08, 0.03  # m from a grasp to the object's middle
 _MATCHED_SCORE = 0.5  # of a grasp that the correspondence alone vouches for
 
 
@@ -63,11 +65,17 @@ class Placer:
         kept, to_cloud = [], np.linalg.inv(self._from_cloud)
         for held, placements in self._found:
             ways = [_delivery(each).transformed(to_cloud) for each in placements]
-            for grasp in (each for each in grasps if each.object in held.thing.objects):
+            own = (each for each in grasps if each.object in held.thing.objects)
+            for grasp in sorted(own, key=partial(self._leverage, held)):
                 fits = (self._unfiltered or self._fits(grasp, hand, each) for each in placements)
                 if deliveries := tuple(way for way, fit in zip(ways, fits, strict=True) if fit):
                     kept.append(replace(grasp, deliveries=deliveries))
         return sorted(kept, key=lambda grasp: not grasp.taught)
+
+    def _leverage(self, held: Sighting, grasp: Grasp) -> int:
+        """A grade of how far the object would sag in the hand, and so miss its place."""
+        offset = moved(self._from_cloud, grasp.position) - held.thing.shape.points.mean(axis=0)
+        return int(max(np.hypot(*offset[:2]) - _SHORT_LEVER, 0) / _LEVER_STEP)
 
     def _matched_part(self, held: Sighting) -> Bools:
         """Which of the scene's points correspond to the demonstrated grasp."""

@@ -1,8 +1,8 @@
 """A placing skill: finds the demonstrated object and its target again, and ways between."""
 
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.placing.adaptation import fit_parts, set_down
 from mrf_policy_ros.manipulation.placing.carry import FIXED, ON, Carry
 from mrf_policy_ros.manipulation.placing.completion import completed
-from mrf_policy_ros.manipulation.placing.correspondence import Match
+from mrf_policy_ros.manipulation.placing.correspondence import Candidates, Match, Part
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
 from mrf_policy_ros.manipulation.placing.frames import NEARLY_UP, UP, rigid, shifted, yawed
+from mrf_policy_ros.manipulation.placing.stretch import fall
 from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.storage.archive import Archive
@@ -23,8 +24,11 @@ MOST_CARRIES = 5
 
 # The field's energy beyond which a thing is of another kind. Chosen on simulated tables.
 _UNLIKE_HELD, _UNLIKE_TARGET = 1.4, 1.6
+_CHECKED = 0.4  # more for a peg, which must also prove to pass through the handle
 _AS_LIKE = 0.3  # more than the best thing's, at most
 _ANOTHER_PART = 0.03  # m between two matches on one target
+_MOST_SEARCHES = 6  # for the way to fit one object's part
+_LONGER_FALL = 0.05  # m more than was shown
 _THERE = 0.025  # m from its place
 _OFF_CENTRE = 0.07  # m that a match may be from the middle of a plate
 _GRASPED, _SIZE_SPREAD = 0.5, 0.7  # less energy for a thing that the policy grasps; of a log size
@@ -112,6 +116,7 @@ class Search:
     skill: Skill
     tabletop: Tabletop
     reason: str = ""
+    _searches: Iterator[int] = field(default_factory=count)
     _seen: dict[tuple[Carry, Thing, bool], Sighting] = field(default_factory=dict)
 
     def things_to_take(self, grasped: Container[int] = ()) -> list[Sighting]:
@@ -131,6 +136,7 @@ class Search:
     def placements(self, thing: Thing) -> Iterator[Placement]:
         """Ways to place `thing`, the likest to a demonstration first. They are found on demand."""
         self.reason = "no other object on the table is like the one that it was put on"
+        self._searches = count()
         pairs: list[tuple[float, Sighting, Sighting | None]] = []
         for held in self._as_held(thing):
             if held.carry.relation == FIXED:
@@ -139,7 +145,10 @@ class Search:
             others = (other for other in self.tabletop.things if other is not thing)
             targets = [self._sighting(held.carry, other, False) for other in others]
             targets = [each for each in targets if each.is_as_hollow]
-            limit = min([_UNLIKE_TARGET, *(each.energy + _AS_LIKE for each in targets)])
+            unlike = _UNLIKE_TARGET + _CHECKED * (
+                held.carry.enclosure > _THREADED and not held.carry.stands
+            )
+            limit = min([unlike, *(each.energy + _AS_LIKE for each in targets)])
             pairs += [(held.energy + t.energy, held, t) for t in targets if t.energy < limit]
         for _, held, target in sorted(pairs, key=lambda pair: pair[0])[:_MOST_PARTS]:
             where = f"object {target.thing.objects[0]}" if target else "its place"
@@ -150,8 +159,12 @@ class Search:
         if (key := (carry, thing, is_held)) not in self._seen:
             part = carry.held if is_held else carry.target
             assert part is not None
-            matches = part.matches(thing.candidates, self.skill.edge_weight)
-            sizes = np.log(_size(thing.shape.points) / _size(part.points)) / _SIZE_SPREAD
+            ratios, weight = _size(thing.shape.points) / _size(part.points), self.skill.edge_weight
+            sizes = np.log(ratios) / _SIZE_SPREAD
+            if carry.stands and not is_held:  # a support's height matters little
+                matches, sizes[0] = _at_one_height(part, thing, ratios[0], weight), 0.7 * sizes[0]
+            else:
+                matches = part.matches(thing.candidates, weight)
             energy = matches[0].energy + float(np.mean(sizes**2))
             self._seen[key] = Sighting(carry, thing, matches, energy)
         return self._seen[key]
@@ -179,8 +192,19 @@ class Search:
                 self.reason = f"object {held.thing.objects[0]} is already in its place"
                 return
             for way in _turned(frame @ carry.way @ own, carry, held.thing):
-                if fit := adapt(carry, points, way, surface, obstacles):
+                if not carry.stands and next(self._searches) >= _MOST_SEARCHES:
+                    return
+                fit = adapt(carry, points, way, surface, obstacles)
+                if fit and fall(obstacles, points, fit.way[-1]) < carry.fall + _LONGER_FALL:
                     yield Placement(held.thing, on, fit.way @ shifted(-anchor), fit.gap, obstacles)
+
+
+def _at_one_height(part: Part, thing: Thing, ratio: float, edge_weight: float) -> list[Match]:
+    """The matches on a thing that is `ratio` times as high, as if it were not."""
+    stretch = np.array([1, 1, np.clip(ratio, 1 / 3, 3)])
+    points = thing.shape.points / stretch
+    matches = part.matches(Candidates.on(points, DistanceField(points)), edge_weight)
+    return [replace(each, anchor=stretch * each.anchor) for each in matches]
 
 
 def _size(points: Floats) -> Floats:

@@ -53,6 +53,12 @@ def is_open_above(target: DistanceField, points: Floats) -> bool:
     return bool(target.travel(points, start, UP[None], 0.75 * TOUCHING, _ROOM)[0, 0] == _ROOM)
 
 
+def fall(obstacles: DistanceField, points: Floats, pose: Floats) -> float:
+    """How far the object would drop from `pose`, onto a thing or the table, in m."""
+    height = max((points @ pose[2, :3]).min() + pose[2, 3], 0)
+    return float(obstacles.travel(points, pose[None], -UP[None], TOUCHING, height)[0, 0])
+
+
 def ways_out(target: DistanceField, points: Floats, poses: Floats) -> Ints:
     """(k,) in how many of 12 level directions the object could leave from just over each pose."""
     raised = shifted(3 * TOUCHING * UP) @ poses
