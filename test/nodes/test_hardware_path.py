@@ -79,9 +79,10 @@ def test_an_armed_rig_that_stays_silent_is_disarmed(ros, tmp_path):
     assert "/nowhere with the joints 'shoulder' and 'pendulum'" in text
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [*BUILT_IN, "cartpole.launch.py"])
 def test_a_built_in_learns_on_a_rigs_path(ros, tmp_path, name):
-    demo = ros.demo("mechanism", task=name, reset=False, speed=0, episodes=3, out=tmp_path)
+    launch, task = ("mechanism", {"task": name}) if name in BUILT_IN else ("cartpole", {})
+    demo = ros.demo(launch, **task, reset=False, speed=0, episodes=3, out=tmp_path)
     ros.wait_for(
         lambda: (
             any(row["balanced"] for row in table(tmp_path))
