@@ -1,6 +1,5 @@
 """What the cart-pole's planner is after: the pole up, little force, and the cart on its track."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,8 +12,6 @@ from mrf_policy_ros.control.planners.grid import GridPlan
 from mrf_policy_ros.robots.kinematics import GRAVITY
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.tasks.cartpole.settings import CartPole
-
-_FIRMER = 2.0
 
 
 @dataclass(frozen=True)
@@ -66,8 +63,8 @@ class SwingUpCost:
         weight = plan.discount * self.shaping.label_weight * uprightness(state)
         return weight / self.rig.max_force * np.abs(actions[:, 0] - label)
 
-    def lean(self, state: Floats, aim: float = math.nan) -> float:
-        """The angle to balance at, so that the cart follows the pole to mid-track, or to `aim`.
+    def lean(self, state: Floats) -> float:
+        """The angle to balance at, so that the cart follows the pole back to mid-track.
 
         This is a hand-written outer loop. A grid is too coarse to show what so slight a lean gains,
         and without it a balanced cart wanders to a track end. It fades while the pole swings.
@@ -75,8 +72,6 @@ class SwingUpCost:
         s, (x, v, theta, omega) = self.shaping, state.tolist()
         free = s.free_track * self.rig.track_half_length
         beyond = x - min(max(x, -free), free)
-        if not math.isnan(aim):  # a place is held more firmly than a region
-            beyond, v = _FIRMER * (x - aim), _FIRMER * v
         pull = -s.spring * s.frequency**2 * beyond - s.damper * s.frequency * v
         calm = np.exp(-50 * (1 - np.cos(theta)) - np.square(omega / (1.5 * s.frequency)))
         return float(calm * min(max(pull / GRAVITY, -s.max_lean), s.max_lean))

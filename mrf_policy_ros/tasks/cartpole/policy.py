@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.controller import Feedback, finite_vector
 from mrf_policy_ros.control.estimator import StateEstimator
+from mrf_policy_ros.control.joint_space import wrapped
 from mrf_policy_ros.control.model.batched import BatchedModel
 from mrf_policy_ros.control.model.learned.model import LearnedDynamics
 from mrf_policy_ros.control.model.observer import Observer
 from mrf_policy_ros.control.model.rigid_body import MAX_DELAY
 from mrf_policy_ros.control.objectives.objective import Objective
 from mrf_policy_ros.control.planners.grid import GridPlan, LookaheadPolicy
+from mrf_policy_ros.control.planners.trajectory.regulator import Regulation
 from mrf_policy_ros.control.policy import MechanismPolicy
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task
@@ -31,10 +33,9 @@ COORDINATES = ("x", "v", "theta", "omega")
 _REPORTED_CELLS = 20
 _END_ZONE = 0.9  # of the half length, beyond which the force always points inwards
 _FURTHEST_PLACE = 0.7  # of the half length
-_INTEGRAL, _CREEPING = (
-    0.15,
-    0.15,
-)  # 1/s, and the m/s below which it acts; tuned on the paper's plant
+# To hold a place, tuned on the paper's plant: the weights, its furthest aim in large excursions,
+# and the cost to go below which the pole counts as caught.
+_HOLDING, _STRIDE, _CAUGHT = Regulation(1.0, 1.0, 0.5), 0.6, 6.0
 _STRONGEST = 2.0  # times the guess; a motor that proves stronger still explores no harder
 
 
@@ -65,12 +66,12 @@ class CartPolePolicy(MechanismPolicy):
         state = finite_vector("observation", observation, COORDINATES)
         return self.feedback(state, finite_vector("previous_action", previous, ["force"])[None])
 
-    def feedback(self, state: Floats, sent: Floats, aim: float = math.nan) -> Floats:
+    def feedback(self, state: Floats, sent: Floats, place: float = math.nan) -> Floats:
         """Like `act`, given the last few forces (k, 1), newest first, and where to balance."""
         limit = self.rig.max_force
-        return np.array([min(max(self._force(state, sent, aim), -limit), limit)])
+        return np.array([min(max(self._force(state, sent, place), -limit), limit)])
 
-    def _force(self, state: Floats, sent: Floats, aim: float) -> float:
+    def _force(self, state: Floats, sent: Floats, place: float) -> float:
         x, v = state[:2]
         return float(-self.rig.max_force * (x / self.rig.track_half_length / 2 + v / 6))
 
@@ -165,12 +166,37 @@ class PlannerPolicy(CartPolePolicy):
     def _lookahead(self) -> LookaheadPolicy:
         return LookaheadPolicy(self.model, self.cost, self.plan, candidate_forces(self.rig))
 
-    def _force(self, state: Floats, sent: Floats, aim: float) -> float:
-        leaning = state - [0, 0, self.cost.lean(state, aim), 0]
+    def _force(self, state: Floats, sent: Floats, place: float) -> float:
+        if not math.isnan(place) and (force := self._holding_force(state, sent, place)) is not None:
+            return force
+        leaning = state - [0, 0, self.cost.lean(state), 0]
         scores, survival = self._lookahead.scores(self._after_delay(leaning, sent))
         if not survival.any():
             return -self.rig.max_force * np.sign(state[1])
         return self._lookahead.candidates[0][np.where(survival > 0, scores, -math.inf).argmax(), 0]
+
+    def _holding_force(self, state: Floats, sent: Floats, place: float) -> float | None:
+        """Near the top, the force that LQR's cost to go likes best. A grid cannot hold a place.
+
+        Choosing through the model, in place of by LQR's gains, allows for stiction.
+        """
+        state, period = self._after_delay(state, sent), self.task.control_period
+        scales, (x, _, theta, _) = self._scales, state
+        reach = _STRIDE * scales.positions[0]
+        target = np.array([x + np.clip(place - x, -reach, reach), 0, theta - wrapped(theta), 0])
+        if (state - target) @ self._cost_to_go @ (state - target) * scales.rate > _CAUGHT:
+            return None
+        forces = self._lookahead.candidates[0]
+        after = self._lookahead.dynamics.step(
+            np.tile(state, (len(forces), 1)), forces, period
+        ).states
+        net = (after[:, 1] - state[1]) / period * scales.model.least_inertia[0] / scales.efforts
+        costs = np.einsum("ki,ij,kj->k", after - target, self._cost_to_go, after - target)
+        return float(forces[np.argmin(costs + _HOLDING.effort * period * net**2), 0])
+
+    @cached_property
+    def _cost_to_go(self) -> Floats:
+        return _HOLDING.steady(self._scales, self._scales.goal, self.task.control_period).cost
 
     def value(self, state: Floats) -> float:
         return self.plan.grid.interpolate(self.plan.values, state[None]).item()
@@ -214,7 +240,7 @@ class StateFeedback(Feedback):
         if not policy.is_learned:
             gentler = min(_STRONGEST / drives.strength.item(), 1) if drives else 1
             self._spread = gentler * policy.rig.max_force / 2
-        self._place = self._aim = policy.task.goal[0]
+        self._place = policy.task.goal[0]
         has_equations = isinstance(policy.model, BatchedModel)
         self._observer = Observer(fitted.model, fitted.noise) if fitted and has_equations else None
 
@@ -227,21 +253,16 @@ class StateFeedback(Feedback):
             raise InputError(
                 f"this planner holds the pole upright, within {furthest:g} m of mid-track"
             )
-        self._place = self._aim = place
+        self._place = place
 
     def efforts(self, estimator: StateEstimator) -> Floats:
         observer, self.state = self._observer, estimator.state()
         if observer and np.isnan(estimator.velocities).any():
             observer.update(estimator)
             self.state[1::2] = observer.state[1::2]
-        x, v, theta, _ = self.state
-        # The plan's values pull towards mid-track, which integral action makes up for.
-        if math.cos(theta) > 0.98 and abs(v) < _CREEPING:
-            bound = self._policy.rig.track_half_length
-            aim = self._aim + _INTEGRAL * self.task.control_period * (self._place - x)
-            self._aim = float(np.clip(aim, self._place - bound, self._place + bound))
+        x = self.state[0]
         efforts = (
-            self._policy.feedback(self.state, self._sent, self._aim)
+            self._policy.feedback(self.state, self._sent, self._place)
             + self._spread * self._rng.normal()
         )
         for delay in self._delays:

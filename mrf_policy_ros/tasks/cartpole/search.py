@@ -31,7 +31,7 @@ class SearchPolicy(CartPolePolicy):
     settings: SearchSettings
     search: SearchState
 
-    def _force(self, state: Floats, sent: Floats, aim: float) -> float:
+    def _force(self, state: Floats, sent: Floats, place: float) -> float:
         state = self._after_delay(state, sent)
         return basis.basis_forces(self.rig, self.search.weights[None], state[None]).item()
 

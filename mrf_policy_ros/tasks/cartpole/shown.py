@@ -16,7 +16,7 @@ from mrf_policy_ros.tasks.cartpole.policy import CartPolePolicy
 
 PACKAGED = {"scripted": Path(__file__).parent / "data/scripted"}
 _ANYWHERE = 0.3  # of the half length, within which a balanced cart's place is taken for chance
-_TO_GET_THERE = 15.0  # s of an episode, if it is further
+_TO_GET_THERE = 10.0  # s of an episode, if it is further
 
 
 def shown_cartpole(task: Task, names: Sequence[str], is_timed: bool) -> Task:

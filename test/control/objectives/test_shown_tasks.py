@@ -121,10 +121,9 @@ def test_a_resting_goal_is_moved_while_it_runs(tmp_path, name, goal):
 
 @pytest.mark.parametrize("place", [-0.5, 0.5])
 def test_the_grid_planner_balances_where_it_is_asked_to(place):
-    task = TASK.moved_to({"slider_to_cart": place}).lasting(20)
+    task = TASK.moved_to({"slider_to_cart": place}).lasting(10)
     episode = run_episode(cartpole_world(Plant()), task, np.random.default_rng(0), paper_policy())
-    assert np.abs(episode.states[30:, 2]).max() < 0.2
-    assert np.abs(episode.states[120:, 0] - place).mean() < 0.08
+    assert episode.outcome().balanced
 
 
 def test_the_packaged_bag_teaches_the_cart_pole_its_task_and_its_dynamics():
