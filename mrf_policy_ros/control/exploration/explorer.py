@@ -19,6 +19,7 @@ _LOUDEST = 0.35 / math.sqrt(_TONES / 2)  # each tone, when the noise deviates by
 _EXCURSION = 0.22  # of the room to a limit, as a deviation that the model predicts
 _CALM, _WILD = 0.4, 0.6  # shares of that room, below and above which the noise grows and shrinks
 _STILL = 0.1  # and below which friction is taken to hold a joint
+_LATE_CAUTION = 3.0  # 1/s: late commands leave less of the room to use
 _SMOOTHING = 0.008  # s, of the speeds
 
 
@@ -83,6 +84,7 @@ class Explorer(Feedback):
         """
         turned = self._scales.rate * dt
         reach = np.hypot(offsets, speeds / self._scales.frequencies[1]) / self._room
+        reach *= 1 + _LATE_CAUTION * self._drives.delay
         usage = (self._watched * np.maximum(reach, np.abs(speeds) / self._top_speeds)).max(axis=1)
         self._usage = np.maximum(usage, self._usage * math.exp(-0.2 * turned))
         if usage.max() > _WILD:

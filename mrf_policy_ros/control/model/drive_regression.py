@@ -42,6 +42,8 @@ def regress_drives(
             drag / QUICKEST, actuator.is_servo / QUICKEST**2, 1e-3 * inertia / drives[a].gain
         )
         heavy = max(heavy, least / inertia - light)
+        if actuator.sets_motion and not actuator.is_servo:  # no load shows in its speed
+            light, heavy = 0.0, light + heavy
         if actuator.is_servo:  # a delay that is a little too long would leave it ringing
             drag = max(drag, np.sqrt((light + heavy) * inertia))
         gain = 1 / (light + heavy / (1 + _HEAVIEST_ROTOR))

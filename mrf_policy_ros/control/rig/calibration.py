@@ -22,7 +22,7 @@ from mrf_policy_ros.robots.inertia import massless_bodies
 _UNITS = {True: {1e3: "millimetres", 1e2: "centimetres"}, False: {180 / math.pi: "degrees"}}
 _RARE_UNIT = 1e2
 _TOO_STRONG = 5.0  # times the model; inertias that are merely a rough guess give up to 4
-_NO_EFFORT = 25.0  # times too weak: more than gears' inertia explains, so the unit is another
+_NO_EFFORT = 40.0  # times too weak: more than gears' inertia explains, so the unit is another
 _TOO_WEAK = 0.02  # friction may take nearly all of a nudge's effort
 _COUPLING_RANGE = 7.0  # either way; its square is under the 57 that degrees make
 _MOST_CAUSES = 3
@@ -118,9 +118,11 @@ class _Evidence:
 
     @property
     def weakness(self) -> float:
-        """How many times softer than the model the joint was driven, by the best fit."""
-        modelled = self.model.drive(states_at(self.model.task.start))[self.response.actuator]
-        return float(modelled / abs(self.response.gains[self.joint]))
+        """How many times less far than by the model the joint was thrown, friction and all."""
+        response, model = self.response, self.model
+        modelled = model.drive(states_at(model.task.start))[response.actuator]
+        stroke = modelled * np.abs(response.commands).max() * response.pulse**2
+        return float(stroke / response.excursions[self.joint])
 
     @property
     def too_weak(self) -> float:
@@ -141,7 +143,7 @@ class _Evidence:
         if abs(self.strength) > self.too_strong:
             seen += [f"'{name}' accelerates {abs(self.strength):.0f} times as hard as expected"]
         if self.weakness > self.too_weak:
-            seen += [f"'{name}' accelerates {self.weakness:.0f} times less than expected"]
+            seen += [f"'{name}' moves {self.weakness:.0f} times less than expected"]
         for each in self.passive:
             other = task.joints[each.joint]
             if not _fits(each, 1.0, 1.0):
@@ -172,7 +174,9 @@ class _Evidence:
             guess = guess.plus("the motor of {} is far too strong for its limit", self.joint)
         if size == 1 and self.weakness > self.too_weak:
             guess = guess.driven_by(name, Voltage(actuator.limit))
-            guess = guess.plus("the command of {} is no effort, but volts or the like", self.joint)
+            guess = guess.plus(
+                "the command of {} is no effort, but volts, a speed or the like", self.joint
+            )
         for each in self.passive:
             fitting = [own for own in self._sizes(each.joint) if _fits(each, size, own)]
             if fitting:

@@ -9,7 +9,7 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.model.local import DriveEstimate, LocalModel
 from mrf_policy_ros.control.rig.braking import damping
 from mrf_policy_ros.control.rig.diagnosis import FOLLOWS, diagnose
-from mrf_policy_ros.control.rig.drive_kind import not_following
+from mrf_policy_ros.control.rig.drive_kind import is_in_doubt, kind_fault, not_following
 from mrf_policy_ros.control.rig.fault import Fault
 from mrf_policy_ros.control.rig.nudge import (
     COARSEST,
@@ -79,6 +79,9 @@ class RigCheck(Motion):
             response = yield from self._nudge(actuator, rested_at)
             responses.append(response)
             yield from self._settle(response)
+            if not self._lag and (fault := (yield from self._test_kind(response))):
+                self.fault = fault
+                return
         self.fault = diagnose(self.model, trace, rested_at, responses, self._lag)
         measured = [abs(each.gains[task.driven[each.actuator]]) for each in responses]
         modelled = np.diag(self.model.mobility(states_at(task.start))[task.driven])
@@ -106,6 +109,21 @@ class RigCheck(Motion):
         if self._lag:  # old states would only now show the last and largest doublets
             yield from pause(trace, _PULSES_A_DOUBLET * pulse)
         return Response.of(trace, actuator, pulse, start, self._lag)
+
+    def _test_kind(self, response: Response) -> Generator[Floats, None, Fault | None]:
+        """At half the pace an effort takes a joint four times as far, a speed twice, and a
+        position no further."""
+        trace, actuator, slower = self._trace, response.actuator, None
+        if is_in_doubt(self.task, response):
+            pulse, greatest = 2 * response.pulse, np.abs(trace.efforts[:, actuator]).max()
+            yield from pause(trace, pulse)
+            joint, start = self.task.driven[actuator], trace.now
+            is_slight = response.excursions[joint] < _ENOUGH / 2 * self.task.travel[joint]
+            share = 1 / 4 if self.task.exact[actuator] else 1 if is_slight else 1 / 2
+            yield from doublet(trace, actuator, share * greatest, pulse)
+            slower = Response.of(trace, actuator, pulse, start, 0.0)
+            yield from self._settle(slower)
+        return kind_fault(self.task, response, slower)
 
     def _first_share(self, actuator: int, pulse: float) -> float:
         """So small that a motor 250 times stronger than its model would still keep the limits."""

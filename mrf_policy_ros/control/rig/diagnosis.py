@@ -9,7 +9,6 @@ from scipy.optimize import linear_sum_assignment
 from mrf_policy_ros.arrays import Bools
 from mrf_policy_ros.control.model.local import LocalModel
 from mrf_policy_ros.control.rig.calibration import calibration_fault
-from mrf_policy_ros.control.rig.drive_kind import kind_fault
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.control.rig.nudge import OLD, SAMPLES_A_PULSE, Response, excursions
 from mrf_policy_ros.control.rig.trace import Trace
@@ -29,12 +28,6 @@ def diagnose(
     for response in responses:
         unrest = excursions(trace, response.pulse, trace.times[0], rested_at)
         moved = response.excursions > 2 * unrest + 2 * trace.resolution
-        if (
-            moved[task.driven[response.actuator]]
-            and not lag
-            and (fault := kind_fault(task, response))
-        ):
-            return fault
         if fault := _unanswered(task, response, moved, lag):
             swung = (unrest > np.maximum(_SWINGING * task.travel, 4 * trace.resolution)).any()
             restless = Cause("it was not at rest: let it hang still, and enable it again")

@@ -86,7 +86,7 @@ class Response:
 
         energies = (bank**2).sum(axis=0)[:, None] + 1e-300
         gains = bank.T @ motion / energies
-        fits = np.abs(gains) * np.sqrt(energies / ((motion**2).sum(axis=0) + 1e-300))
+        fits = np.abs(gains) * np.sqrt(energies / ((motion**2).sum(axis=0) + 1e-60))
         best = (
             (fits * np.tile(_RARITY, len(shifts))[:, None]).argmax(axis=0),
             np.arange(motion.shape[1]),
