@@ -10,6 +10,7 @@ from mrf_policy_ros.control.estimator import StateEstimator
 from mrf_policy_ros.control.exploration.soft_start import SoftStart
 from mrf_policy_ros.control.exploration.tether import LAG, Tether
 from mrf_policy_ros.control.model.scales import Scales
+from mrf_policy_ros.control.rig.breakaway import Breakaway
 from mrf_policy_ros.control.rig.limiter import Limiter
 from mrf_policy_ros.control.task import Task, states_at
 
@@ -20,6 +21,8 @@ _EXCURSION = 0.22  # of the room to a limit, as a deviation that the model predi
 _CALM, _WILD = 0.4, 0.6  # shares of that room, below and above which the noise grows and shrinks
 _STILL = 0.1  # and below which friction is taken to hold a joint
 _LATE_CAUTION = 3.0  # 1/s: late commands leave less of the room to use
+_DOUBLING, _WEAR = 0.12, 4.0  # of the breakaway effort: s, and travels
+_PERSISTENCE = 4.0  # swings, for which that stays once the limiter has held a motor back
 _SMOOTHING = 0.008  # s, of the speeds
 
 
@@ -45,6 +48,8 @@ class Explorer(Feedback):
         self._tether = Tether.around(scales, self._centre, self._room)
         self._limiter = Limiter(task, scales.model, 2 * (LAG + task.control_period), trust=0.3)
         self._drives = SoftStart(scales, measured or self._tether.bears_a_load)
+        self._breakaway = Breakaway(scales, _DOUBLING, _WEAR)
+        self._held_until = np.full(len(task.driven), -math.inf)
         self._watched = _affected(scales, self._centre)
         self._began = self._time = math.nan
         self._bearing = scales.start.efforts.copy()  # learns what the URDF's weights miss
@@ -74,8 +79,15 @@ class Explorer(Feedback):
         noise = np.sin(self._tones * (time - self._began) + self._phases).sum(axis=0)
         feedback = self._tether.gains @ states_at(offsets, state[1::2]) + self._bearing
         self._limiter.set_limits(limits)
-        efforts = self._limiter(state, self._levels * self._amplitudes * noise + feedback)
-        return drives.scaled(efforts)
+        wanted = self._levels * self._amplitudes * noise + feedback
+        efforts = self._limiter(state, wanted)
+        # The limiter knows of no friction, and may allow less than it takes to move at all.
+        is_held = ~drives.searching & (np.abs(efforts) < np.abs(wanted) / 2)
+        self._held_until[is_held] = time + self._scales.period * _PERSISTENCE
+        extra = self._breakaway.efforts(time, positions, efforts, time < self._held_until)
+        return (drives.scaled(efforts) + extra / drives.strength).clip(
+            -task.effort_limits, task.effort_limits
+        )
 
     def _adapt(self, dt: float, offsets: Floats, speeds: Floats) -> None:
         """An automatic gain control: quick to turn the noise down, and slow to turn it up.

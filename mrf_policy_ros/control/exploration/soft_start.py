@@ -54,7 +54,10 @@ class SoftStart:
             swept = np.ptp(self._positions[kept], axis=0) / task.travel
             self.searching &= swept[task.driven] < _ANSWERED
             rate = np.where(self.strength > 1, _GROWTH, _WARY_GROWTH)
-            rate = np.where(self.searching, rate, _SLOW_GROWTH * (self.strength > 1)) * self._is_guessed
+            rate = (
+                np.where(self.searching, rate, _SLOW_GROWTH * (self.strength > 1))
+                * self._is_guessed
+            )
             self.strength = np.maximum(self.strength * np.exp(-rate * dt), 1 / DOUBT)
         if time - self._estimated_at >= max(_EVERY, 0.1 * (time - self._began - 2)):
             record = self._times[kept], self._positions[kept], self._commands[kept]

@@ -109,7 +109,8 @@ def _with_dead_bands(fit: LikelihoodFit) -> LikelihoodFit:
         guess, [DriveUnknown.of(guess, a, "dead_band") for a in plain]
     ).stepped()
     widest = max(trial.model.drives[a].dead_band / guess.task.command_bounds[a, 1] for a in plain)
-    return trial.descended(6) if widest > _NEGLIGIBLE and trial.cost < fit.cost - _EVIDENCE else fit
+    trial = trial.descended(6) if widest > _NEGLIGIBLE else fit
+    return trial if trial.cost < fit.cost - _EVIDENCE else fit
 
 
 def _with_saturations(fit: LikelihoodFit) -> LikelihoodFit:
