@@ -1,6 +1,7 @@
 """Learns each mechanism on a MuJoCo plant that is unlike its URDF, then knocks it over.
 
-Times are CPU time. A name is a built-in, or one of test/support/other_mechanisms.py.
+Times are CPU time. A name is a built-in, or one of
+test/support/other_mechanisms.py or driven_rigs.py.
 """
 
 import argparse
@@ -18,8 +19,9 @@ from mrf_policy_ros.control.learner import MechanismLearner
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from support.mujoco_plant import MujocoPlant, holds
-from support.other_mechanisms import OTHERS, named_task
+from support.driven_rigs import DRIVEN, named_plant
+from support.mujoco_plant import holds
+from support.other_mechanisms import OTHERS
 
 KNOCK, PATIENCE, HOLD = 6.0, 8.0, 1.5  # rad/s; s in which to be back; s for which to stay
 
@@ -41,7 +43,7 @@ def trial(plant, seed, episodes, knocks, tally):
         controller = policy.controller()
         logs.append(Log(*plant.run(controller)))
         held.append(holds(task, logs[-1].times, logs[-1].positions))
-        tally.within_limits.append(not plant.passed_limit)
+        tally.within_limits.append(not (plant.passed_limit or plant.lost_steps))
         if episode < episodes:
             started = time.process_time()
             policy = fit(task, logs, seed, policy)
@@ -89,11 +91,13 @@ def row(name, tally):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=BUILT_IN, help=f"or: {' '.join(OTHERS)}")
+    parser.add_argument(
+        "names", nargs="*", default=BUILT_IN, help=f"or: {' '.join(OTHERS | DRIVEN)}"
+    )
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--episodes", type=int, default=2, help="to learn from, of 5 s each")
-    parser.add_argument("--delay", type=float, default=0.01, help="s")
+    parser.add_argument("--delay", type=float, nargs="+", default=[0.01], help="s; taken in turn")
     parser.add_argument("--knocks", type=int, default=2, help="for each seed")
     arguments = parser.parse_args()
     threadpool_limits(1)
@@ -103,11 +107,13 @@ def main() -> None:
     )
     print("| --- " * 7 + "|")
     for name in arguments.names:
-        with tempfile.TemporaryDirectory() as folder:
-            task, tally = named_task(name, Path(folder)), Tally()
-        MechanismLearner(task).warm_up()
+        tally = Tally()
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
-            plant = MujocoPlant(task, seed, arguments.delay)
+            with tempfile.TemporaryDirectory() as folder:
+                delay = arguments.delay[seed % len(arguments.delay)]
+                plant = named_plant(name, Path(folder), seed, delay=delay)
+            if not tally.held:
+                MechanismLearner(plant.task).warm_up()
             trial(plant, seed, arguments.episodes, arguments.knocks, tally)
         print(row(name, tally), flush=True)
 

@@ -3,11 +3,14 @@
 `faults` and `sound` run the controller's logic without ROS, on a cart-pole in pybullet and a Furuta
 pendulum in MuJoCo. `nodes` needs an idle machine. Its rig is in another process: 50 ms of delay,
 positions only, encoder steps, and one joint a message over best-effort QoS at 200 Hz.
+`hardware` runs `ros2 launch`, where there is one, on a sticky MuJoCo pendulum with no `reset`.
 """
 
 import argparse
+import contextlib
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -21,6 +24,7 @@ from mrf_policy_ros.control.episode import Episode
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support import rig_faults
 from support.cartpole import StillPlant, start_rig, table
+from support.hardware import DEMO, LAUNCH, HardwareRun, unpowered_after
 from support.ros import Graph
 
 
@@ -151,8 +155,41 @@ def nodes(arguments: argparse.Namespace) -> None:
         print(f"from the last state to zero force: at most {time_to_zero(Path(scratch)):.3f} s")
 
 
+def hardware(arguments: argparse.Namespace) -> None:
+    """From `enable` to balanced, and then to unpowered after the controller is killed."""
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="101")
+    command = LAUNCH if shutil.which("ros2") else DEMO
+    for seed in range(arguments.first_seed, arguments.first_seed + arguments.runs):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            contextlib.closing(Graph(Path(folder))) as ros,
+        ):
+            run = HardwareRun(
+                ros, Path(folder), command=command, arguments=[f"seed:={seed}"], seed=seed
+            )
+            run.enable()
+            ros.wait_for(
+                lambda run=run: (
+                    any(run.balanced) or run.balanced[2:] or "ERROR" in run.launch.output
+                )
+            )
+            if not any(balanced := run.balanced):
+                print(f"seed {seed}: not balanced\n{run.launch.output}")
+                continue
+            run.wait_for_state("running an episode")
+            ros.spin(0.5)
+            killed_at = run.signal_node("policy_controller")
+            ros.spin(1.5)
+            times, *_, commands = run.record()
+            wait = unpowered_after(times, commands, killed_at)
+            print(
+                f"seed {seed}: balanced in episode {len(balanced)}; unpowered {wait:.2f} s after a kill",
+                flush=True,
+            )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (faults, sound, nodes)}
+    parts = {part.__name__: part for part in (faults, sound, nodes, hardware)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--runs", type=int, default=3)

@@ -6,7 +6,9 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from mrf_policy_ros.control.episode import Episode
@@ -81,6 +83,34 @@ def test_the_watchdog_zeroes_on_silence_on_a_wrong_length_and_on_exit(ros):
         last_is(0, 0)
     assert {len(each.data) for each in heard} == {2}
     assert "no command for 0.5 s" in relay.output
+
+
+def test_the_watchdog_ramps_a_stepper_down(ros):
+    heard = ros.collect(Float64MultiArray, "velocity_controller/commands")
+    ros.start("watchdog", task="stepper_cartpole")
+    commands = ros.publisher(Float64MultiArray, "watchdog/commands")
+
+    def is_at_speed():
+        commands.publish(Float64MultiArray(data=[0.9]))
+        return heard and heard[-1].data[0] == 0.9
+
+    ros.wait_for(is_at_speed)
+    ros.wait_for(lambda: heard[-1].data[0] == 0)
+    speeds = [each.data[0] for each in heard]
+    assert np.diff(speeds[speeds.index(0.9) :]).min() >= -14 * 0.01 - 1e-9
+
+
+def test_the_watchdog_holds_servos_where_they_were_read_and_sends_nothing_unread(ros):
+    heard = ros.collect(Float64MultiArray, "position_controller/commands")
+    relay = ros.start("watchdog", task="servo_crane")
+    commands = ros.publisher(Float64MultiArray, "watchdog/commands")
+    states = ros.publisher(JointState, "joint_states")
+    ros.wait_for(lambda: commands.publish(Float64MultiArray(data=[0.3, 0.2])) or heard)
+    ros.wait_for(lambda: "no command for" in relay.output)
+    ros.spin(0.2)
+    assert {tuple(each.data) for each in heard} == {(0.3, 0.2)}
+    reading = JointState(name=["trolley", "bridge"], position=[0.1, 0.25])
+    ros.wait_for(lambda: states.publish(reading) or list(heard[-1].data) == [0.25, 0.1])
 
 
 @pytest.fixture

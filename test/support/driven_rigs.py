@@ -91,6 +91,42 @@ DRIVEN = {
         "  y: {command: voltage, limit: 12}\n" + ACROSS,
         {"x": Stepper(12, most=30), "y": DCMotor(12, 10, 1.2, 0.05)},
     ),
+    # Those below were added after the method's constants were set.
+    "geared_pendulum": (
+        urdf(hinge("pivot", "base", "a"), rod("a", 0.3, 0.3)),
+        f"actuators: {{pivot: {{command: voltage, limit: 12}}}}\ngoal: {{pivot: {UP}}}",
+        {"pivot": DCMotor(12, 0.36, 60, dead_band=0.08, rotor=0.4)},
+    ),
+    "duty_rotary": (
+        rotary(0.26, 0.21, 0.13, 0.34),
+        f"actuators: {{arm: {{command: voltage, limit: 1}}}}\ngoal: {{arm: 0, pole: {UP}}}",
+        {"arm": DCMotor(1, 1.3, 19, dead_band=0.04, rotor=0.3)},
+    ),
+    "stepper_rotary": (
+        rotary(0.06, 0.14, 0.02, 0.2),
+        "actuators: {arm: {command: velocity, limit: 15, acceleration: 120}}\n"
+        f"goal: {{arm: 0, pole: {UP}}}",
+        {"arm": Stepper(260, most=0.2)},
+    ),
+    "loop_cart": (
+        cart(2.0, 0.2, 0.7, 0.6, 0),
+        "actuators: {cart: {command: velocity, limit: 2, acceleration: 12}}\n"
+        f"goal: {{cart: 0, pole: {UP}}}",
+        {"cart": SpeedLoop(0.008, 70)},
+    ),
+    "servo_cart": (
+        cart(0.8, 0.1, 0.45, 0.4, 2),
+        f"actuators: {{cart: {{command: position}}}}\ngoal: {{cart: 0, pole: {UP}}}",
+        {"cart": Servo(45, 50, damping_ratio=1.0, rotor=1)},
+    ),
+    "servo_jib": (
+        urdf(
+            *(hinge("slew", "base", "a", axis=Z, within=1.6, speed=4), rod("a", 0.1, 0.25, X)),
+            *(hinge("sway", "a", "b", (0.25, 0, 0), X, within=1), rod("b", 0.05, 0.3)),
+        ),
+        "actuators: {slew: {command: position}}\nstart: {slew: -0.8}\ngoal: {slew: 0.8, sway: 0}",
+        {"slew": Servo(22, 0.5, profile=4, backlash=0.02, rotor=2)},
+    ),
 }
 BUILT_IN_DRIVES = {
     "qube": {"arm": DCMotor(10, 0.05, 240, dead_band=0.04)},

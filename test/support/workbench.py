@@ -123,10 +123,10 @@ class Bench:
             self.policy = replace(self.policy, drives=check.drives)
         return check.fault
 
-    def home(self):
+    def home(self, monitored=True):
         """Returns the fault, if any."""
         homing = Homing(self.policy.homing(self.task))
-        self.run(motion := Supervised(homing, self.policy.local_model(self.task)))
+        self.run(motion := Supervised(homing, self.policy.local_model(self.task), monitored))
         return motion.fault
 
     def episode(self, events=None, learn=True, reset=True):
