@@ -84,6 +84,7 @@ setup(
             "hypothesis>=6.80",
             "mujoco>=3.3",
             "playwright>=1.45",
+            "pyserial>=3.5",
         ],
         "dev": ["ruff>=0.12", "mypy>=1.15", "import-linter>=2.5", "types-PyYAML", "types-tqdm"],
     },

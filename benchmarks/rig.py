@@ -183,7 +183,7 @@ def hardware(arguments: argparse.Namespace) -> None:
             times, *_, commands = run.record()
             wait = unpowered_after(times, commands, killed_at)
             print(
-                f"seed {seed}: balanced in episode {len(balanced)}; unpowered {wait:.2f} s after a kill",
+                f"seed {seed}: balanced in episode {len(balanced)}; unpowered after {wait:.2f} s",
                 flush=True,
             )
 

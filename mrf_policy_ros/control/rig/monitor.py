@@ -17,6 +17,7 @@ _EVERY = 0.02  # s between looks
 _STILL_WITHIN = 0.006  # of a joint's travel
 _STRAINING = 0.3  # s of effort that must show
 _FOLLOWING, _SENT_FAR = 0.25, 0.04  # s; of a joint's travel
+_DEAD_BAND = 0.12  # of the limit: a smaller effort may rightly do nothing
 _THROWN = 0.08  # rad within a span: that takes a sixth of gravity, more than a bearing holds
 _AT_ODDS_FOR, _AT_ODDS_SHARE = 1.5, 0.6  # s, and the share of it; a knock spoils far less
 
@@ -171,7 +172,7 @@ class Monitor:
         """Efforts against a joint's motion that do not slow it. Friction could only help them."""
         driven = self._task.driven
         unforced, forced = seen.unforced[driven], (seen.modelled - seen.unforced)[driven]
-        telling = np.abs(forced) > np.maximum(0.05 * self._reach, 0.7 * np.abs(unforced))
+        telling = np.abs(forced) > np.maximum(_DEAD_BAND * self._reach, 0.7 * np.abs(unforced))
         telling &= np.abs(forced) * self._span**2 > self._least_throw[driven] / 2
         telling &= forced * seen.velocities[driven] < 0
         unheeded = (seen.measured[driven] - unforced) * forced < 0.25 * forced**2
