@@ -23,6 +23,7 @@ _STILL = 0.1  # and below which friction is taken to hold a joint
 _LATE_CAUTION = 3.0  # 1/s: late commands leave less of the room to use
 _DOUBLING, _WEAR = 0.12, 4.0  # of the breakaway effort: s, and travels
 _PERSISTENCE = 4.0  # swings, for which that stays once the limiter has held a motor back
+_SERVO_SHARE = 0.3  # of its limit, which is a guess: feedback through a saturated servo oscillates
 _SMOOTHING = 0.008  # s, of the speeds
 
 
@@ -74,7 +75,7 @@ class Explorer(Feedback):
             state[::2], task.start + self._moved * (self._centre - task.start)
         )
         self._adapt(dt, offsets, state[1::2])
-        limits = drives.strength * task.effort_limits
+        limits = drives.strength * task.effort_limits * np.where(task.exact, _SERVO_SHARE, 1.0)
         self._bearing = (self._bearing + dt * self._tether.integral @ offsets).clip(-limits, limits)
         noise = np.sin(self._tones * (time - self._began) + self._phases).sum(axis=0)
         feedback = self._tether.gains @ states_at(offsets, state[1::2]) + self._bearing
