@@ -27,6 +27,7 @@ _ROUND = 0.55  # of the steep surface lies on such circles, in a body of revolut
 _STEEP = 0.8  # the largest vertical part of such a surface's normal
 _THICKNESS = 0.004  # m that a handle or a peg is taken to reach behind what was seen
 _SAME_RAY, _SMEAR = 0.004, 0.012  # m beside a point, and behind it
+_FLAT_FOOT = 80  # points of a low piece that is no crumb
 _CRUMB, _SPECK = 0.015, 5  # m over the table, and from the rest; points
 _FOOT = 0.006  # m over the lowest point
 
@@ -98,7 +99,10 @@ def _without_fringes(seen: Floats, sensor: Floats) -> Floats:
     is_kept[one[steps > _SMEAR]] = is_kept[other[steps < -_SMEAR]] = False
     if (is_high := is_kept & (seen[:, 2] > _CRUMB)).sum() < len(seen) / 4:  # it is a flat thing
         return seen
-    is_kept &= np.isfinite(cKDTree(seen[is_high]).query(seen, distance_upper_bound=_CRUMB)[0])
+    gaps = cKDTree(seen[is_high]).query(seen, distance_upper_bound=_CRUMB)[0]
+    low = np.flatnonzero(is_kept & np.isinf(gaps))
+    for piece in connected_groups(seen[low], 2 * SPACING) if len(low) else ():
+        is_kept[low[piece]] = len(piece) >= _FLAT_FOOT
     pieces = connected_groups(seen[is_kept], _CRUMB)
     is_solid = [each for each in pieces if len(each) >= min(_SPECK, max(map(len, pieces)))]
     return seen[is_kept][np.concatenate(is_solid)]

@@ -11,7 +11,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.placing.adaptation import fit_parts, set_down
 from mrf_policy_ros.manipulation.placing.carry import FIXED, ON, Carry
 from mrf_policy_ros.manipulation.placing.completion import completed
-from mrf_policy_ros.manipulation.placing.correspondence import Candidates, Match, Part
+from mrf_policy_ros.manipulation.placing.correspondence import Candidates, Match
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
 from mrf_policy_ros.manipulation.placing.frames import NEARLY_UP, UP, rigid, shifted, yawed
 from mrf_policy_ros.manipulation.placing.stretch import fall
@@ -29,6 +29,7 @@ _AS_LIKE = 0.3  # more than the best thing's, at most
 _ANOTHER_PART = 0.03  # m between two matches on one target
 _MOST_SEARCHES = 6  # for the way to fit one object's part
 _LONGER_FALL = 0.05  # m more than was shown
+_SUPPORT_SPREAD = np.array([1.0, 0.5])  # of the logs of a support's height and breadth
 _THERE = 0.025  # m from its place
 _OFF_CENTRE = 0.07  # m that a match may be from the middle of a plate
 _GRASPED, _SIZE_SPREAD = 0.5, 0.7  # less energy for a thing that the policy grasps; of a log size
@@ -157,16 +158,7 @@ class Search:
 
     def _sighting(self, carry: Carry, thing: Thing, is_held: bool) -> Sighting:
         if (key := (carry, thing, is_held)) not in self._seen:
-            part = carry.held if is_held else carry.target
-            assert part is not None
-            ratios, weight = _size(thing.shape.points) / _size(part.points), self.skill.edge_weight
-            sizes = np.log(ratios) / _SIZE_SPREAD
-            if carry.stands and not is_held:  # a support's height matters little
-                matches, sizes[0] = _at_one_height(part, thing, ratios[0], weight), 0.7 * sizes[0]
-            else:
-                matches = part.matches(thing.candidates, weight)
-            energy = matches[0].energy + float(np.mean(sizes**2))
-            self._seen[key] = Sighting(carry, thing, matches, energy)
+            self._seen[key] = _sighted(carry, thing, is_held, self.skill.edge_weight)
         return self._seen[key]
 
     def _as_held(self, thing: Thing) -> list[Sighting]:
@@ -199,12 +191,22 @@ class Search:
                     yield Placement(held.thing, on, fit.way @ shifted(-anchor), fit.gap, obstacles)
 
 
-def _at_one_height(part: Part, thing: Thing, ratio: float, edge_weight: float) -> list[Match]:
-    """The matches on a thing that is `ratio` times as high, as if it were not."""
-    stretch = np.array([1, 1, np.clip(ratio, 1 / 3, 3)])
-    points = thing.shape.points / stretch
-    matches = part.matches(Candidates.on(points, DistanceField(points)), edge_weight)
-    return [replace(each, anchor=stretch * each.anchor) for each in matches]
+def _sighted(carry: Carry, thing: Thing, is_held: bool, edge_weight: float) -> Sighting:
+    """What is set down is matched at the shown size, its support at the shown height."""
+    part = carry.held if is_held else carry.target
+    assert part is not None
+    sizes = np.log(_size(thing.shape.points) / _size(part.points))
+    if carry.stands:
+        scale = np.exp(np.clip([sizes.mean()] * 3 if is_held else [0, 0, sizes[0]], -1, 1))
+        points = thing.shape.points / scale
+        found = part.matches(Candidates.on(points, DistanceField(points)), edge_weight)
+        matches = [replace(each, anchor=scale * each.anchor) for each in found]
+    else:
+        matches = part.matches(thing.candidates, edge_weight)
+    spread = _SUPPORT_SPREAD if carry.stands and not is_held else _SIZE_SPREAD
+    return Sighting(
+        carry, thing, matches, matches[0].energy + float(np.mean((sizes / spread) ** 2))
+    )
 
 
 def _size(points: Floats) -> Floats:
