@@ -16,6 +16,7 @@ from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.misfit import (
     frozen_joints,
     halted_joints,
+    hanging_joints,
     relative_errors,
     rest_offsets,
 )
@@ -85,6 +86,12 @@ class Explanation:
     def is_faint(self) -> bool:
         return not self.lively[self.task.driven].any()
 
+    @property
+    def is_too_faint(self) -> bool:
+        """Whether the model fails where too little has moved to tell why."""
+        spans = np.ptp(np.concatenate([each.positions for each in self.segments]), axis=0)
+        return bool((self.errors[(spans == 0) | self.is_faint] > UNEXPLAINED).any())
+
     def worst(self, errors: Floats) -> float:
         return float(errors[self.lively | self.is_faint].max())
 
@@ -104,7 +111,10 @@ class Explanation:
         task, urdf = self.task, self.urdf
         heavy = (model.least_inertia / urdf.least_inertia)[task.driven] > 4
         in_other_units = (heavy & (excess(task, self.episodes) > OVER_THE_LIMIT)).any()
-        return float(np.abs(rest_offsets(model, urdf)).max() / _ASKEW + 10 * in_other_units)
+        askew = np.abs(rest_offsets(model, urdf)).max() / _ASKEW
+        # A map of loads can also turn gravity round, over the angles that were seen.
+        bent = np.ptp(model.load_map, axis=1) > np.maximum(urdf.weights, 1e-9) / 2
+        return float(askew + 10 * in_other_units + 2 * (bent & hanging_joints(urdf)).any())
 
     @cached_property
     def surprise(self) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.arrays import Bools, Floats
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.control.model.identification import Identification
 from mrf_policy_ros.control.model.likelihood import FilterPass
@@ -67,7 +67,7 @@ def frozen_joints(urdf: RigidBodyModel, segments: Sequence[Segment]) -> list[int
     pushed = np.ptp(np.percentile(loads, [3, 97], axis=0), axis=0) > 2 * friction
     commands = np.concatenate([segment.commands for segment in segments])
     pushed[task.driven] |= np.ptp(commands, axis=0) > np.where(
-        task.servos, 0.05 * task.travel[task.driven], 0.6 * task.command_bounds[:, 1]
+        task.servos, 0.05 * task.travel[task.driven], 0.4 * task.command_bounds[:, 1]
     )
     return [*map(int, np.flatnonzero(still & pushed))]
 
@@ -103,6 +103,11 @@ def rest_offsets(model: RigidBodyModel, urdf: RigidBodyModel) -> Floats:
     ours, theirs = _gravity_phasors(model), _gravity_phasors(urdf)
     theirs = np.where(theirs != 0, theirs, task.passive)
     return np.angle(ours * theirs.conj()) * (ours * theirs != 0) * ~task.sliders
+
+
+def hanging_joints(model: RigidBodyModel) -> Bools:
+    """(joints,) the hinges that gravity turns."""
+    return (_gravity_phasors(model) != 0) & ~model.task.sliders
 
 
 def _gravity_phasors(model: RigidBodyModel) -> NDArray[np.complex128]:

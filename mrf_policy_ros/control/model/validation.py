@@ -98,7 +98,7 @@ def _validated(
 
 def _unless_faint(whole: Explanation, lines: list[str]) -> tuple[Identification | None, list[str]]:
     """Faint motion that no model explains shows no mistake, but is nothing to plan by either."""
-    if whole.is_faint and whole.error > UNEXPLAINED:
+    if whole.is_too_faint:
         return None, [*lines, "too little has moved to fit a model, so it goes on exploring"]
     return whole.fitted, lines
 
