@@ -7,8 +7,6 @@ import pytest
 
 from mrf_policy_ros.control import Log, fit
 from mrf_policy_ros.control.actuators.effort import Effort
-from mrf_policy_ros.control.model.scales import Scales
-from mrf_policy_ros.control.planners.trajectory.cost import MotionCost
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN
 from support.mujoco_plant import MujocoPlant, holds
@@ -69,9 +67,8 @@ def test_stiction_that_the_model_lacks_does_not_keep_it_from_the_goal(learned):
 def test_a_weight_trades_one_term_for_another(learned):
     _, log, usual = learned("ball_and_beam", 0.01)
     thrifty = fit(replace(usual.task, weights={"effort": 10, "time": 0.1}), [log], seed=1)
-    cost = MotionCost.of(Scales(usual.dynamics))
     spent = [
-        (cost.residuals(each.states, each.efforts)["effort"] ** 2).sum() * each.dt
+        ((each.efforts - each.efforts[-1]) ** 2).sum() * each.dt
         for each in (usual.trajectory, thrifty.trajectory)
     ]
     assert spent[1] < 0.9 * spent[0]
