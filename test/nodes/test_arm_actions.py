@@ -70,14 +70,18 @@ def test_actions_are_found_and_driven_by_the_rules(ros, with_actions, tmp_path):
     assert "the controller never started" in cell.answer()
     ros.wait_for(lambda: cell.count("arm canceled") == 1)
 
-    cell.set(arm={"scaling": 1})
+    cell.set(arm={"scaling": 1}, plant={"is_blocked": True})
+    assert "the controller never started" in cell.answer()
+    ros.wait_for(lambda: cell.count("arm canceled") == 2)
+
+    cell.set(plant={"is_blocked": False})
     answer, states = cell.start_slowly(), ros.diagnostics()
     cell.set(arm={"scaling": 0})
     ros.wait_for(lambda: "waiting: the arm is paused" in states)
     ros.spin(1.5)
     cell.set(arm={"scaling": 1})
     assert cell.answer(answer) == "lifted"
-    assert cell.count("arm canceled") == 1 and cell.count("gripper abort 35.0")
+    assert cell.count("arm canceled") == 2 and cell.count("gripper abort 35.0")
 
     answer = cell.start_slowly()
     cell.set(arm={"scaling": 0.3, "path_tolerance": 0.02}, plant={"is_blocked": True})
@@ -86,12 +90,12 @@ def test_actions_are_found_and_driven_by_the_rules(ros, with_actions, tmp_path):
     answer = cell.start_slowly()
     cell.set(arm={"scaling": 1}, plant={"is_blocked": True})
     assert "off its trajectory" in cell.answer(answer)
-    ros.wait_for(lambda: cell.count("arm canceled") == 2)
+    ros.wait_for(lambda: cell.count("arm canceled") == 3)
 
     cell.set(plant={"is_blocked": False})
     cell.start_slowly()
     assert cell.executor.interrupt() == 0 and "Traceback" not in cell.executor.output
-    ros.wait_for(lambda: cell.count("arm canceled") == 3, timeout=10)
+    ros.wait_for(lambda: cell.count("arm canceled") == 4, timeout=10)
 
 
 def test_several_actions_are_listed_and_a_gripper_may_take_trajectories(

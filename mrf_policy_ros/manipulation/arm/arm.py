@@ -214,6 +214,9 @@ class Arm:
                 f"the arm file does not say which frame its camera's pose is for. If that is the "
                 f"cloud's, add `frame: {frame}` to `camera`"
             )
+        for joint in self.robot.chain(frame) if self._is_link(frame) else ():
+            if joint in self.other_joints and joint.name not in self.other_positions:
+                raise InputError(f"{joint.name} moves the cloud's frame, but is in no joint state")
 
     def _is_cameras(self, frame: str) -> bool:
         """A cloud that names one of the URDF's links has been moved to that frame."""

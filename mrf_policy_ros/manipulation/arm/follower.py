@@ -73,6 +73,8 @@ class Follower:
                 self.halt()
                 yield from wait(self._driver, 2 * _SHORTEST_STOP)
                 return
+            if self._goal and not self._has_moved:
+                raise NeverStarted
             ahead = remainder(path, self.positions)
             before, left = left, np.linalg.norm(np.diff(ahead, axis=0), axis=1).sum()
             if self._goal or left > before - ARRIVED / 2:  # it gives a little, but gets no farther
@@ -113,6 +115,9 @@ class Follower:
             if until_contact and np.abs(off_path).max() > ARRIVED:
                 return False
             behind = progress.behind(positions, settings.max_lag, desired)
+            is_behind = np.abs(behind).max() > settings.tracking_tolerance
+            if desired is not None and is_behind and not self._has_moved:
+                raise NeverStarted
             if desired is not None or np.abs(off_path).max() > _CLOSELY:
                 self._check(behind, settings.tracking_tolerance, "off its trajectory")
             short = np.abs(trajectory.positions[-1] - positions).max()
@@ -122,7 +127,7 @@ class Follower:
                 return True
             if is_still and is_due:
                 return bool(short < _MOST_SAG)
-            if is_still and not goal and np.abs(behind).max() > settings.tracking_tolerance:
+            if is_still and not goal and is_behind:
                 return False
             if goal and progress.idle > _START and not self._has_moved:
                 raise NeverStarted

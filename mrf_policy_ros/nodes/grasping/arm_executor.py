@@ -255,7 +255,7 @@ class ArmExecutor(BaseNode):
         model = self._skills.get(self._skill, self._models.model)
         assert model is not None
         if not self._options.sim:
-            self._planner.arm.check_frame(cloud.frame)
+            replace(self._planner.arm, other_positions=readings.others).check_frame(cloud.frame)
         seen = self._planner.look(
             *(model, cloud.points, None, self._settings, cloud.colors),
             frame=cloud.frame,

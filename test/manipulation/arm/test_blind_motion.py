@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import CameraMount
 from mrf_policy_ros.manipulation.arm.driver import Fault
 from mrf_policy_ros.manipulation.arm.picker import Picker
@@ -140,6 +141,8 @@ def test_a_joint_outside_the_chain_moves_its_link_and_the_camera(tmp_path):
     pose = np.linalg.inv(rigid((0, 1, 0.5))) @ NEAR
     planner = ArmPlanner(replace(arm, robot=robot, camera=CameraMount("head", pose)))
     assert planner.arm.joints_to_read() == ["pan"]
+    with pytest.raises(InputError, match="pan moves the cloud's frame"):
+        planner.arm.check_frame("head")
     seen = planner.look(default_model(), cloud_of(camera=NEAR)[::3, ::3], others={"pan": 1.0})
     assert seen.to_root == pytest.approx(NEAR)
     in_the_way = replace(seen.scene, body=planner.body.with_others({"pan": 2.0}))
