@@ -12,7 +12,13 @@ from std_srvs.srv import SetBool, Trigger
 from support import control_msgs_build
 from support.arms import CAMERA, arm_file, mount
 
-PATIENT = {"state_timeout": 5.0, "cloud_timeout": 100.0, "max_lag": 1.0}
+# The rig's clouds do not show its arm.
+PATIENT = {
+    "state_timeout": 5.0,
+    "cloud_timeout": 100.0,
+    "max_lag": 1.0,
+    "calibration_tolerance": 0.1,
+}
 
 
 class Cell:
