@@ -34,7 +34,7 @@ _GATES = (0.06, 0.05, 0.04, 0.03, 0.02, 0.015, 0.015)  # m
 _SEEN_THROUGH, _MOST_SEEN_THROUGH = 0.03, 0.3  # m behind the mesh; of its pixels
 _OBSERVABLE = 0.04  # of a motion's square that must lie along the normals, for depth to show it
 _SURE = 2.5  # standard deviations
-_WHOLE = 0.12  # of the arm's reach, as the spread of what is seen, which vouches for the camera
+_WHOLE = 0.12  # of the arm's reach, as the spread of what is seen, which shows a turn
 
 
 class WrongCalibration(InputError):
@@ -134,11 +134,13 @@ class CalibrationCheck:
         if len(matches.points) * matches.area < _LEAST_BODY / 2:
             return hidden
         shift, angle, is_whole = _observed(stated, fitted, equations, prior)
-        is_turned = angle > self._most_angle and shift > 0.4 * self._tolerance
+        is_wide = np.linalg.norm(matches.points.std(axis=0)) > _WHOLE * self._arm.reach
+        noise = np.sqrt(np.trace(equations.covariance(prior)[3:CAMERA, 3:CAMERA]))
+        is_turned = is_wide and angle > max(self._most_angle, _SURE * noise)
+        is_turned &= shift > 0.4 * self._tolerance
         if shift > self._tolerance or is_turned:
             off = f"{1000 * shift:.0f} mm and {np.degrees(angle):.1f} degrees"
             return _Finding(f"the arm's body is {off} from where the camera should see it")
-        is_wide = np.linalg.norm(matches.points.std(axis=0)) > _WHOLE * self._arm.reach
         is_true = shift < self._tolerance / 2 and angle < self._most_angle / 2
         return _Finding(
             "", "" if is_whole else "hardly in view", bool(is_whole and is_wide and is_true)

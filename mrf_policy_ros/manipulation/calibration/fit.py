@@ -35,7 +35,8 @@ from mrf_policy_ros.perception.threads import one_blas_thread
 _SIGNIFICANT = 3.0  # standard deviations, of an offset that the data call for
 _NEGLIGIBLE, _WORTHWHILE = 0.0002, 0.0015  # m at the hand, of an offset
 _MOST_OFFSET = 0.3  # rad
-_MOST_ERROR = 0.005  # m at the hand. It is about three times the true error in simulation
+_MOST_ERROR = 0.005  # m at the hand. The true error is about a third of it in simulation
+_IF_STIFF = 1.5  # times that, if no offset shows: most of it is then the offsets' wide prior
 _MOST_STRETCH = 0.008  # m at the hand, when lengths are fitted too: twice what noise has given
 _MOST_LEFT_OUT = 0.003  # m, in the median posture
 _MOST_SEEN_THROUGH = 0.1  # of the mesh's pixels
@@ -120,7 +121,7 @@ def calibrate(arm: Arm, postures: Sequence[Posture]) -> HandEye:
     error = accuracy.hand_error(slopes, spread)
     result = HandEye(found, table is not None, np.array(left_out), error, overlays)
     _require_match(result, estimate, stretch, is_fixed)
-    if error > _MOST_ERROR:
+    if error > _MOST_ERROR * (1 if called_for.any() else _IF_STIFF):
         joint = arm.joints[accuracy.least_known_joint(slopes, spread)]
         raise TooUncertain(
             "the postures are too alike: they leave the hand's position open by "
