@@ -91,6 +91,10 @@ def test_a_release_on_the_table_keeps_to_the_nearest_thing_or_else_its_place(
     carry = [demonstration.grasp, pose_of(slide @ matrix_of(demonstration.grasp))]
     model = with_carry(hanging, demonstration, carry)
     assert model.skill.carries[0].relation == relation
+    if relation == BESIDE:  # the whole table slides, and the place with it
+        slid = view.camera_pose[:3, :3].T @ (0, 0.1, 0)
+        view, place = replace(view, image=view.image + slid), place + np.array([0, 0.1, 0])
+        chore = replace(chore, item_pose=shifted(np.array([0, 0.1, 0])) @ chore.item_pose)
     grasp = model.plan(view.image, None, UNFILTERED).grasps[0].transformed(view.camera_pose)
     assert grasp.target is None
     end = moved(grasp.deliveries[0].motions[-1], chore.item_pose[:3, 3])

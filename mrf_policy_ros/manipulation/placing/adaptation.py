@@ -79,7 +79,9 @@ def fit_parts(
     for _ in range(_ROUNDS):
         samples = np.vstack([elite, mean + spread * rng.normal(size=(_SAMPLES, len(mean)))])
         ways = _varied(dense, samples * _SPREAD)
-        gaps = np.minimum(obstacles.gaps(few, ways), _AMPLE_GAP) / _AMPLE_GAP
+        heights = (ways[:, -1, 2, :3] @ few.T).min(axis=1) + ways[:, -1, 2, 3]
+        gaps = np.minimum(obstacles.gaps(few, ways), np.minimum(heights, _AMPLE_GAP)[:, None])
+        gaps /= _AMPLE_GAP
         costs = 0.015 * (samples**2).sum(axis=1) - gaps.min(axis=1) - gaps.mean(axis=1)
         best = np.argsort(costs)[: 4 * _ELITE]
         missing = carry.enclosure - stretch.enclosure(target, few, ways[best], False)

@@ -40,6 +40,7 @@ _NEIGHBOUR = 0.15  # m between an object on the table and a thing that it is put
 _DESCENT, _STEEP = 0.055, 0.85  # m at the end of the path, and the vertical part of its direction
 _OPEN = np.radians(140)  # round an object, of a target that it is not within
 _MEETING, _NEAR_PART, _NEAR_BASE = 0.006, 0.025, 0.04  # m over which relevance falls by e
+_THREADED = 0.6  # of enclosure
 _CENTRED = 0.025  # m
 
 
@@ -67,6 +68,11 @@ class Carry:
     is_centred: bool
     enclosure: float
     fall: float
+
+    @property
+    def is_threaded(self) -> bool:
+        """Whether one part passes through the other, as a peg does through a handle."""
+        return self.enclosure > _THREADED and not self.stands
 
     def describe(self) -> str:
         length = np.linalg.norm(np.diff(self.way[:, :3, 3], axis=0), axis=1).sum()

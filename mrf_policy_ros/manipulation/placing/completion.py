@@ -45,6 +45,12 @@ class Shape:
         foot = self.points[self.points[:, 2] < self.points[:, 2].min() + 1e-3, :2]
         return np.append(foot.mean(axis=0) if self.axis is None else self.axis, 0.0)
 
+    @property
+    def has_handle(self) -> bool:
+        """Whether something stands out from its body, so that its turn shows."""
+        radii = np.linalg.norm((self.points - self.base)[:, :2], axis=1)
+        return bool(radii.max() > 1.15 * np.quantile(radii, 0.85))
+
 
 class DepthBuffer:
     """What a sensor saw of `points`, (n, 3), around `centre`. Silhouettes are a pixel too wide."""

@@ -14,7 +14,9 @@ from mrf_policy_ros.manipulation.grasping.policy import PointActions
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.placing.correspondence import Part
 from mrf_policy_ros.manipulation.placing.frames import matrix_of, moved, resampled
-from mrf_policy_ros.manipulation.placing.skill import Placement, Search, Sighting, Skill
+from mrf_policy_ros.manipulation.placing.search import Placement, Search
+from mrf_policy_ros.manipulation.placing.sighting import Sighting
+from mrf_policy_ros.manipulation.placing.skill import Skill
 from mrf_policy_ros.manipulation.placing.things import Tabletop
 from mrf_policy_ros.perception.scene import Scene
 

@@ -1,0 +1,171 @@
+"""Finds a skill's object and target on a new table, and the ways between them."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from itertools import count, islice
+
+import numpy as np
+
+from mrf_policy_ros.arrays import Floats
+from mrf_policy_ros.manipulation.placing.adaptation import fit_parts, set_down
+from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED, ON, Carry
+from mrf_policy_ros.manipulation.placing.completion import middle_of
+from mrf_policy_ros.manipulation.placing.distances import DistanceField
+from mrf_policy_ros.manipulation.placing.frames import NEARLY_UP, rigid, shifted, yawed
+from mrf_policy_ros.manipulation.placing.sighting import Sighting, sighted
+from mrf_policy_ros.manipulation.placing.skill import Skill
+from mrf_policy_ros.manipulation.placing.stretch import fall
+from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
+from mrf_policy_ros.perception.surface import unit
+
+# The field's energy beyond which a thing is of another kind. Chosen on simulated tables.
+_UNLIKE_HELD, _UNLIKE_TARGET = 1.4, 1.6
+_CHECKED = 0.4  # more for a peg, which must also prove to pass through the handle
+_AS_LIKE = 0.3  # more than the best thing's, at most
+_ANOTHER_PART = 0.03  # m between two matches on one target
+_MOST_SEARCHES = 6  # for the way to fit one object's part
+_LONGER_FALL = 0.05  # m more than was shown
+_THERE = 0.025  # m from its place
+_OFF_CENTRE = 0.07  # m that a match may be from the middle of a plate
+_GRASPED = 0.5  # less energy for a thing on which the grasp policy has found its part
+_MOST_PARTS, _MOST_HELD = 4, 3
+_SPINS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """A way to put `held` on `target`, or on the table if that is None.
+
+    `motions`, (k, 4, 4), each take the object from where it stands to a pose on the last stretch.
+    `gap` is the least distance to anything on it, in m, and `obstacles` are what is near it.
+    """
+
+    held: Thing
+    target: Thing | None
+    motions: Floats
+    gap: float
+    obstacles: DistanceField
+
+
+@dataclass(eq=False)
+class Search:
+    """One skill on one table. `reason` says why the latest `placements` gave none."""
+
+    skill: Skill
+    tabletop: Tabletop
+    reason: str = ""
+    _searches: Iterator[int] = field(default_factory=count)
+    _seen: dict[tuple[Carry, Thing, bool], Sighting] = field(default_factory=dict)
+
+    def things_to_take(self, grasped: Container[int] = ()) -> list[Sighting]:
+        """Those that are like the demonstrated object, and not like its target; the likest first.
+
+        `grasped` are the objects on which the grasp policy has found its part.
+        """
+        energies = {}
+        for thing in self.tabletop.things:
+            best = self._as_held(thing)[0]
+            energy = best.energy - _GRASPED * any(each in grasped for each in thing.objects)
+            if energy < _UNLIKE_HELD and not self._is_rather_target(best):
+                energies[best] = energy
+        found = sorted(energies, key=energies.__getitem__)[:_MOST_HELD]
+        return [each for each in found if energies[each] < energies[found[0]] + _AS_LIKE]
+
+    def placements(self, thing: Thing) -> Iterator[Placement]:
+        """Ways to place `thing`, the likest to a demonstration first. They are found on demand."""
+        self.reason = "no other object on the table is like the one that it was put on"
+        self._searches = count()
+        pairs: list[tuple[float, Sighting, Sighting | None]] = []
+        for held in self._as_held(thing):
+            if held.carry.relation == FIXED:
+                pairs.append((2 * held.energy, held, None))
+                continue
+            others = (other for other in self.tabletop.things if other is not thing)
+            targets = [self._sighting(held.carry, other, False) for other in others]
+            targets = [each for each in targets if each.is_as_hollow]
+            unlike = _UNLIKE_TARGET + _CHECKED * held.carry.is_threaded
+            limit = min([unlike, *(each.energy + _AS_LIKE for each in targets)])
+            pairs += [(held.energy + t.energy, held, t) for t in targets if t.energy < limit]
+        for _, held, target in sorted(pairs, key=lambda pair: pair[0])[:_MOST_PARTS]:
+            where = f"object {target.thing.objects[0]}" if target else "its place"
+            self.reason = f"no clear way leads object {thing.objects[0]} to {where}, as was shown"
+            yield from self._ways(held, target)
+
+    def _sighting(self, carry: Carry, thing: Thing, is_held: bool) -> Sighting:
+        if (key := (carry, thing, is_held)) not in self._seen:
+            self._seen[key] = sighted(carry, thing, is_held, self.skill.edge_weight)
+        return self._seen[key]
+
+    def _as_held(self, thing: Thing) -> list[Sighting]:
+        sightings = (self._sighting(carry, thing, True) for carry in self.skill.carries)
+        return sorted(sightings, key=lambda each: each.energy)
+
+    def _is_rather_target(self, held: Sighting) -> bool:
+        if held.carry.relation != ON:
+            return False
+        return self._sighting(held.carry, held.thing, False).energy < held.energy - _AS_LIKE
+
+    def _ways(self, held: Sighting, target: Sighting | None) -> Iterator[Placement]:
+        carry, shape, match = held.carry, held.thing.shape, held.matches[0]
+        anchor = shape.base if carry.stands else match.anchor
+        points, own = shape.points - anchor, rigid(yawed(-match.yaw), np.zeros(3))
+        adapt = set_down if carry.stands else fit_parts
+        near = target.matches[0].anchor if target else carry.way[-1, :3, 3]
+        obstacles = self.tabletop.around(near, held.thing)
+        surface = target.thing.field if target else obstacles
+        on = target.thing if target and carry.relation == ON else None
+        for frame in islice(_target_frames(carry, target), _MOST_PARTS):
+            if carry.stands and np.hypot(*((frame @ carry.way[-1])[:2, 3] - anchor[:2])) < _THERE:
+                self.reason = f"object {held.thing.objects[0]} is already in its place"
+                return
+            for way in _turned(frame @ carry.way @ own, carry, held.thing):
+                if not carry.stands and next(self._searches) >= _MOST_SEARCHES:
+                    return
+                fit = adapt(carry, points, way, surface, obstacles)
+                if fit and fall(obstacles, points, fit.way[-1]) < carry.fall + _LONGER_FALL:
+                    yield Placement(held.thing, on, fit.way @ shifted(-anchor), fit.gap, obstacles)
+
+
+def _target_frames(carry: Carry, target: Sighting | None) -> Iterator[Floats]:
+    """(4, 4) from the demonstration's table to this one, for each part like the shown one."""
+    if target is None or carry.target is None:
+        yield np.eye(4)
+        return
+    if carry.relation == BESIDE:
+        yield _beside(carry.target.points, target)
+        return
+    anchors: list[Floats] = []
+    for match in target.matches:
+        anchor = match.anchor
+        if carry.is_centred:
+            middle = target.thing.middle_at(anchor)
+            anchor = middle if np.linalg.norm(middle - anchor) < _OFF_CENTRE else anchor
+        is_new = all(np.linalg.norm(anchor - each) > _ANOTHER_PART for each in anchors)
+        if is_new and match.energy < target.matches[0].energy + _AS_LIKE:
+            anchors.append(anchor)
+            yield rigid(yawed(match.yaw), anchor) @ shifted(-carry.target.anchor)
+
+
+def _beside(shown: Floats, neighbour: Sighting) -> Floats:
+    """From the `shown` neighbour to this one, by the least turn that its symmetry allows."""
+    shape, best = neighbour.thing.shape, neighbour.matches[0]
+    yaws = [each.yaw for each in neighbour.matches if each.energy < best.energy + _AS_LIKE / 2]
+    yaw = 0.0 if shape.axis is not None and not shape.has_handle else max(yaws, key=np.cos)
+    old, new = (np.append(middle_of(each[:, :2]), 0) for each in (shown, shape.points))
+    return rigid(yawed(yaw), new) @ shifted(-old)
+
+
+def _turned(way: Floats, carry: Carry, held: Thing) -> Iterator[Floats]:
+    """`way`, and the same with the object turned as its symmetry or its target's allows."""
+    if carry.is_threaded:  # a peg enters a handle from either side
+        along = unit(way[-1, :3, 3] - way[-2, :3, 3])
+        axis = unit(NEARLY_UP - along[2] * along)
+        yield way
+        yield rigid((2 * np.outer(axis, axis) - np.eye(3)) @ way[:, :3, :3], way[:, :3, 3])
+        return
+    if not (carry.stands and (carry.is_centred or held.shape.axis is not None)):
+        yield way
+        return
+    shown = np.arctan2(way[-1, 1, 0], way[-1, 0, 0]) if held.shape.has_handle else 0.0
+    for spin in _SPINS:
+        yield rigid(yawed(shown + spin), way[:, :3, 3])
