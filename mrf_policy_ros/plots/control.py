@@ -34,7 +34,9 @@ def learning_curve(outcomes: list[Outcome], policy: MechanismPolicy) -> Figure:
     """The reward of each episode and, where the policy has one, its first friction map."""
     task = policy.task
     name, joint = next(iter(task.actuators)), task.driven[0]
-    friction = policy.dynamics.dry_friction[joint] if policy.fitted else None
+    # Behind a drive that sets its motion, a joint's efforts have no known scale.
+    is_known = policy.fitted and not task.following[joint]
+    friction = policy.dynamics.dry_friction[joint] if is_known else None
     panels = 1 if friction is None else 2
     figure = Figure(figsize=(4.8 * panels, 3.6), constrained_layout=True)
     _draw_rewards(figure.add_subplot(1, panels, 1), outcomes)

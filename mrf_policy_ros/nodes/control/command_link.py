@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from std_msgs.msg import Empty, Float64MultiArray, MultiArrayDimension
+from std_msgs.msg import Empty, Float64MultiArray
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.control.actuators.effort import Effort
 from mrf_policy_ros.control.rig.fault import Cause, Fault
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.command_message import command_message
 from mrf_policy_ros.nodes.control.parameters import (
-    AT_REST,
     HEARTBEAT_TOPIC,
     SAFE_PERIOD,
     WATCHDOG_TOPIC,
@@ -137,12 +137,7 @@ class CommandLink:
             publisher.publish(message)
 
     def _message(self, commands: Floats) -> Float64MultiArray:
-        message = Float64MultiArray(data=self._task.rig_commands(commands).tolist())
-        if self._gate.is_at_rest:
-            message.layout.dim = [
-                MultiArrayDimension(label=AT_REST, size=len(commands), stride=len(commands))
-            ]
-        return message
+        return command_message(self._task.rig_commands(commands), self._gate.is_at_rest)
 
     def _publish_on(self, topic: str) -> Any:
         return self._node.create_publisher(Float64MultiArray, topic, 10)

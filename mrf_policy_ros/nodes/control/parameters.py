@@ -13,7 +13,6 @@ from mrf_policy_ros.tasks.cartpole.settings import CartPole, Joints
 from mrf_policy_ros.tasks.mechanisms import BUILT_IN, task_path
 
 WATCHDOG_TOPIC, HEARTBEAT_TOPIC = "watchdog/commands", "watchdog/heartbeat"
-AT_REST = "at_rest"  # labels the commands after which the watchdog need not expect more
 SAFE_PERIOD = 0.02  # s between safe commands, at most
 
 

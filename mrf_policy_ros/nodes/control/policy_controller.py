@@ -154,9 +154,8 @@ class PolicyController(BaseNode):
         if motion.is_stopping:
             self.report("braking")
         elif isinstance(motion.motion, Homing):
-            (self.warn if motion.motion.is_slow else self.report)(
-                f"homing: {motion.motion.awaited}"
-            )
+            tell = self.warn if motion.motion.is_slow else self.report
+            tell(f"homing: {motion.motion.awaited}")
         elif isinstance(motion.motion, Rollout):
             self._action.publish(Float64(data=self._task.rig_commands(commands)[0]))
             if (value := self._policy.value(motion.motion.controller.feedback.state)) is not None:
@@ -340,6 +339,9 @@ class PolicyController(BaseNode):
         """Not while the plant resets itself, nor while it may be somebody else's."""
         plant = self._plant
         if not (self._armed and self._is_idle and plant.has_spoken):
+            return False
+        # A position would drive away what is no servo, so the rig check must be ready to see that.
+        if self._task.servos.any() and self._learner.policy is None:
             return False
         return plant.rivals.is_sure and not (self._conflict() or plant.foreign_publishers())
 

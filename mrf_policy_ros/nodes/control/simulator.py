@@ -13,8 +13,9 @@ from visualization_msgs.msg import MarkerArray
 
 from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.command_message import leaves_at_rest
 from mrf_policy_ros.nodes.control.markers import shape_marker
-from mrf_policy_ros.nodes.control.parameters import AT_REST, SimParameters
+from mrf_policy_ros.nodes.control.parameters import SimParameters
 from mrf_policy_ros.nodes.topics import backlog, to_stamp
 from mrf_policy_ros.robots.kinematics import link_poses
 from mrf_policy_ros.robots.outline import outlines
@@ -76,9 +77,7 @@ class Simulator(BaseNode):
             self._world.command(commands)
             self._gate.last = self._task.task_commands(commands)
             self._gate.passed(self._gate.last)
-            is_last = self._gate.is_at_rest or any(
-                each.label == AT_REST for each in message.layout.dim
-            )
+            is_last = self._gate.is_at_rest or leaves_at_rest(message)
             self._commanded_at = math.inf if is_last else self._world.time
         else:
             self.warn(f"a command must hold {count} finite number(s); stopping instead")

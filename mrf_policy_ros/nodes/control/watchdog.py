@@ -17,8 +17,8 @@ from mrf_policy_ros.control.task import Task
 from mrf_policy_ros.control.task_file import read_task
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.nodes.base import BaseNode
+from mrf_policy_ros.nodes.control.command_message import command_message, leaves_at_rest
 from mrf_policy_ros.nodes.control.parameters import (
-    AT_REST,
     HEARTBEAT_TOPIC,
     SAFE_PERIOD,
     WatchdogParameters,
@@ -85,7 +85,7 @@ class Watchdog(BaseNode):
             return
         self._heard_at, self._has_tripped = time.monotonic(), False
         wanted = task.task_commands(commands) if task else commands
-        is_last = any(each.label == AT_REST for each in message.layout.dim)
+        is_last = leaves_at_rest(message)
         passed = self._gate.passed(wanted, is_bounded=not is_last)
         is_whole = bool((passed == wanted).all())
         self._is_driven = not (self._gate.is_at_rest or (is_last and is_whole))
@@ -122,12 +122,12 @@ class Watchdog(BaseNode):
             commands := gate.safe(np.resize(self._positions, len(gate.last)), self._period)
         ) is None:
             return False
-        self._send(task.rig_commands(commands) if task else commands)
         self._is_driven = not gate.is_at_rest
+        self._send(task.rig_commands(commands) if task else commands)
         return True
 
     def _send(self, commands: Floats) -> None:
-        self._sent = Float64MultiArray(data=commands.tolist())
+        self._sent = command_message(commands, not self._is_driven)
         self._commands.publish(self._sent)
 
 

@@ -102,6 +102,8 @@ class LearningPanel:
             return
         task, friction = policy.task, policy.dynamics.dry_friction
         for joint, (cells, edges) in enumerate(zip(friction, map_range(task), strict=True)):
+            if task.following[joint]:  # whose efforts have no known scale
+                continue
             (position, effort), chart = _units(task, joint), self._maps[joint]
             prefix, factor = ("m", 1000) if cells.max() < 0.1 else ("", 1)
             chart.title = (
