@@ -10,18 +10,23 @@ import trimesh
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.outcomes import Outcomes
 from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED, learn_carry
 from mrf_policy_ros.manipulation.placing.distances import REACH, DistanceField
 from mrf_policy_ros.manipulation.placing.frames import UP, matrix_of, moved, pose_of, shifted
 from mrf_policy_ros.manipulation.placing.skill import Skill
 from mrf_policy_ros.manipulation.settings import PlanSettings
-from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
+from mrf_policy_ros.manipulation.teaching.demonstration_folder import (
+    DemonstrationFolder,
+    read_demonstration,
+)
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.recordings.demonstration_bag import write_demonstration_bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
+from mrf_policy_ros.tasks.grasping.packaged import load_model
 
 pytest.importorskip("mujoco")
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
@@ -142,3 +147,11 @@ def test_the_saved_model_prints_each_grasps_own_placing(hanging, tmp_path, capsy
         for each in (grasp, *grasp["placing"])
     )
     assert outcome(chore, others, np.array(way) @ np.linalg.inv(taken)) == "placed"
+
+
+def test_the_first_files_with_a_carry_still_open():
+    folder = Path(__file__).parents[1] / "formats/v1_placing"
+    (carry,) = load_model(folder / "grasp_model.npz").skill.carries
+    assert carry.is_threaded and carry.way.shape == (2, 4, 4)
+    assert len(read_demonstration(folder / "grasp_demonstration.npz").carry) == 4
+    assert Outcomes.load(folder / "grasp_outcomes.npz").failed.tolist() == [0]

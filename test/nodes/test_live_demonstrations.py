@@ -169,3 +169,14 @@ def test_a_demonstration_of_format_1_opens():
     assert found.points.tolist() == [[1, 0, 1]]
     assert (found.grasp.position.tolist(), found.source) == ([2, 0, 0], "world")
     assert found.to_fixed[:3, 3].tolist() == [7, 0, 0]
+
+
+def test_a_carry_is_kept_with_its_cloud_and_begins_with_its_grasp(tmp_path):
+    session = Session(tmp_path)
+    poses = [session.pose(2, x, "camera").pose for x in (0.1, 0.2, 0.3)]
+    session.cloud(1, 7.0)
+    session.live.add_carry(SimpleNamespace(header=header(2, "camera"), poses=poses), 0.0)
+    assert session.pairs() == [(7.0, 0.1)]
+    (kept,) = session.folder.read()
+    assert [pose.position[0] for pose in kept.carry] == pytest.approx([0.1, 0.2, 0.3])
+    session.folder.close()
