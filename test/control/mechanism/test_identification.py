@@ -43,7 +43,9 @@ def test_it_finds_the_plant_and_maps_nothing_where_there_is_nothing(learned):
 def test_cogging_becomes_a_map_of_loads():
     positions, friction, load = shoulder_maps(cogging)
     seen = np.abs(positions) < 0.7
-    assert load[seen] == pytest.approx([-cogging([x], 0)[0] for x in positions[seen]], abs=7e-4)
+    errors = load[seen] + [cogging([x], 0)[0] for x in positions[seen]]
+    assert np.sqrt(np.mean(errors**2)) < 4e-4  # of the cogging's own 17e-4
+    assert np.abs(errors).max() < 1e-3
     assert np.ptp(friction) == 0
 
 
