@@ -227,12 +227,12 @@ class StateFeedback(Feedback):
         super().__init__(task)
         self._policy, self._rng, period = policy, rng, task.control_period
         drives, fitted = policy.drives, policy.fitted
-        self._model = policy.local_model(task).dynamics
+        self._model = policy.local_model(task).dynamics.smooth
         # The limiter counts on no friction, which may end where the cart has not yet been. So it
         # overrates speeds, which the planner's own look-ahead already keeps below the limit.
         slack = 1.5 if isinstance(policy, PlannerPolicy) else 1.1
         limits = replace(task, speed_limits=slack * task.speed_limits)
-        self._limiter = Limiter(limits, self._model.smooth, period, trust=0.9, approach=1.0)
+        self._limiter = Limiter(limits, self._model, period, trust=0.9, approach=1.0)
         self._delays = [self._model.delay] if fitted or drives else [0.0, MAX_DELAY]
         self._ages = period * np.arange(1, 2 + math.ceil(MAX_DELAY / period))
         self._sent = np.zeros((len(self._ages), 1))  # the newest first

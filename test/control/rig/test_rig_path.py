@@ -11,6 +11,7 @@ from mrf_policy_ros.tasks.mechanisms import task_path
 from support.driven_rigs import BUILT_IN_DRIVES
 from support.drives import DCMotor, Servo, Stepper
 from support.mujoco_plant import MujocoPlant
+from support.rig_faults import SOUND
 from support.workbench import Bench, MujocoMechanism
 
 
@@ -97,3 +98,12 @@ def test_a_drive_that_stops_following_is_named(name):
     _, fault = bench.episode({1.0: lambda _: vars(bench).update(frozen=(0,))}, learn=False)
     assert repr(bench.task.joints[0]) in fault.seen
     assert not bench.plant.plant.passed_limit
+
+
+def test_a_late_cart_that_was_only_seen_where_it_rubs_brakes_in_time():
+    bench = SOUND["cart-pole, delayed"](2000)
+    bench.check()
+    for _ in range(3):
+        episode, _ = bench.episode({})
+        assert not episode.terminated
+    assert bench.impact_speed == 0
