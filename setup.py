@@ -86,7 +86,7 @@ setup(
             "playwright>=1.45",
             "pyserial>=3.5",
         ],
-        "dev": ["ruff>=0.12", "mypy>=1.15", "import-linter>=2.5", "types-PyYAML", "types-tqdm"],
+        "dev": ["ruff>=0.12", "mypy>=1.15", "import-linter>=2.18", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [
