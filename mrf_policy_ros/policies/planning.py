@@ -61,7 +61,7 @@ def plan_backwards(
             coupling = _with_bonus(coupling, bonus)
         field = PairwiseField.trusted(costs, coupling)
         labels = labelling(field, labels if stage is later else None)
-        values = -costs.take(labels + np.arange(0, costs.size, costs.shape[1]))
+        values = -np.take_along_axis(costs, labels[:, None], axis=1)[:, 0]
         later = stage
         yield Step(field, labels, values)
 
