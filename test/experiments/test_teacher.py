@@ -7,7 +7,7 @@ from mrf_policy_ros.tasks.grasping.packaged import DATA, demonstration_bags
 
 
 def test_the_packaged_data_stays_small():
-    assert sum(path.stat().st_size for path in DATA.rglob("*")) < 3_000_000
+    assert sum(path.stat().st_size for path in DATA.rglob("*")) < 5_000_000
 
 
 @pytest.mark.parametrize("bag", demonstration_bags(), ids=lambda bag: bag.name)

@@ -43,8 +43,8 @@ def bad_models(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(archive, "FORMAT_VERSION", 99)
         newer = default_model().to_bytes()
-    foreign = archive.Archive("gym_policy", {}, {}).to_bytes()
-    return {"damaged": sound[: len(sound) // 2], "version 99": newer, "holds a gym_policy": foreign}
+    foreign = archive.Archive("episode", {}, {}).to_bytes()
+    return {"damaged": sound[: len(sound) // 2], "version 99": newer, "not a grasp": foreign}
 
 
 def test_a_namespaced_planner_answers_every_kind_of_cloud_and_model(ros, monkeypatch):

@@ -31,7 +31,8 @@ def test_stop_disarms_a_rig_even_if_its_controller_is_late(ros, browser):
     see(tab, "NOT stopped yet")
 
     states = ros.diagnostics()
-    ros.start("policy_controller", sim=False, max_force=5.0, autostart=True, state_timeout=30.0)
+    rig = {"sim": False, "max_force": 5.0, "track_half_length": 1.0}
+    ros.start("policy_controller", **rig, autostart=True, state_timeout=30.0)
     ros.wait_for(lambda: any(text.startswith("disarmed") for text in states))
     see(tab, "Stopped. To go on, call /enable")
     see(tab, "policy_controller: disarmed")
