@@ -28,9 +28,9 @@ def test_learns_the_delay_of_a_rig_with_odd_encoders_and_balances_it(ros, tmp_pa
     demo = ros.demo("cartpole", params_file=tmp_path / "rig.yaml", out=out, **RIG)
     ros.wait_for(lambda: any(row["balanced"] for row in table(out)[1:]))
     assert demo.interrupt() == 0
-    model = load_policy(out / "policy.npz").model
-    assert model.delay == pytest.approx(0.055, abs=0.012)
-    assert model.body.pole_length == pytest.approx(0.5, rel=0.05)
+    fitted = load_policy(out / "policy.npz").parameters()
+    assert fitted["delay"] == pytest.approx([0.055], abs=0.012)
+    assert fitted["pole_length"] == pytest.approx([0.5], rel=0.05)
 
 
 def test_without_a_reset_service_it_centres_the_cart_and_waits_for_the_pole(ros, tmp_path):

@@ -19,6 +19,7 @@ _STRAINING = 0.3  # s of effort that must show
 _FOLLOWING, _SENT_FAR = 0.25, 0.04  # s; of a joint's travel
 _DEAD_BAND = 0.12  # of the limit: a smaller effort may rightly do nothing
 _THROWN = 0.08  # rad within a span: that takes a sixth of gravity, more than a bearing holds
+_GUESSED_WITHIN = 0.6  # of a passive joint's acceleration, by a model that has not been fitted
 _AT_ODDS_FOR, _AT_ODDS_SHARE = 1.5, 0.6  # s, and the share of it; a knock spoils far less
 
 
@@ -105,9 +106,11 @@ class Monitor:
             return None
         seen = Accelerations.of(trace, self._model, span)
         scale = np.maximum(self._least_throw / 6, 3 * trace.resolution) / span**2
+        doubt = 0.0 if self._model.fitted else _GUESSED_WITHIN * np.abs(seen.carried)
+        unexplained = np.maximum(np.abs(seen.measured - seen.carried) - doubt, 0)
         if_still, if_obeying = (
-            (((seen.measured - each) / scale)[witnesses] ** 2).sum()
-            for each in (seen.carried, seen.modelled)
+            ((each / scale)[witnesses] ** 2).sum()
+            for each in (unexplained, seen.measured - seen.modelled)
         )
         evidence = (if_still - 4 * if_obeying) * elapsed / span
         self._unseen[blind] = np.maximum(self._unseen[blind] + evidence, 0)

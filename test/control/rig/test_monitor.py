@@ -67,3 +67,12 @@ def test_a_frictionless_cart_is_braked_to_rest_short_of_its_stop(swing):
     bench.coast(3)
     assert bench.impact_speed == 0
     assert np.ptp(np.array(bench.record)[-400:, 0]) < 0.3
+
+
+@pytest.mark.parametrize("length", [0.3, 0.5, 0.7])
+def test_a_stuck_cart_under_a_pole_of_unknown_length_has_no_frozen_encoder(length):
+    bench = cart(plant={"pole_length": length, "friction": 35, "friction_start": -9})
+    for _ in range(6):
+        bench.plant.reset()
+        bench.plant.knock(1, 4.0)
+        assert bench.episode(learn=False, reset=False)[1] is None
