@@ -36,7 +36,7 @@ def test_stop_disarms_a_rig_even_if_its_controller_is_late(ros, browser):
     ros.wait_for(lambda: any(text.startswith("disarmed") for text in states))
     see(tab, "Stopped. To go on, call /enable")
     see(tab, "policy_controller: disarmed")
-    see(tab, "Effort of slider_to_cart, N")
+    see(tab, "Effort sent to slider_to_cart, N")
 
     tab.set_viewport_size({"width": 900, "height": 300})
     tab.get_by_text("No episode has finished").scroll_into_view_if_needed()
