@@ -19,6 +19,7 @@ KEPT = 500
 _SCALES = np.array([0.04, 0.05, 0.1, 0.7, 0.7, 1.5])
 _NOISE, _TREND = 0.5, 0.3  # variances, beside the kernel's 1: of one outcome, and of a linear term
 _BULK = 0.03  # m: the radius in which an object's points are counted
+_LEVER = 2.0  # of a failure's chance for each m: a heavy end that drags is not seen to fail
 _RANK = 0.002  # of a failure's chance that each place in the model's own ranking counts for
 
 
@@ -40,10 +41,12 @@ class Outcomes(Saved):
         if not (self.failed.any() and grasps):
             return list(grasps)
         centre = self.traits.mean(axis=0)
-        known, asked = (self.traits - centre) / _SCALES, (_traits(grasps, plan) - centre) / _SCALES
-        covariance = _kernel(known, known) + _NOISE * np.eye(len(known))
-        risks = _kernel(asked, known) @ np.linalg.solve(covariance, self.failed)
-        risks += _RANK * np.arange(len(grasps))
+        known, traits = (self.traits - centre) / _SCALES, _traits(grasps, plan)
+        weights = np.linalg.solve(_kernel(known, known) + _NOISE * np.eye(len(known)), self.failed)
+        # A longer lever never helps, so a grasp is as risky as its like with any shorter one.
+        shorter = ((traits * [s, s, 1, 1, 1, 1] - centre) / _SCALES for s in np.linspace(0, 1, 5))
+        risks = np.max([_kernel(asked, known) @ weights for asked in shorter], axis=0)
+        risks += _LEVER * traits[:, 1] + _RANK * np.arange(len(grasps))
         is_fallback = np.array([not each.taught for each in grasps])
         return [grasps[k] for k in np.lexsort((risks, is_fallback))]
 

@@ -28,3 +28,8 @@ def test_what_failed_goes_last_but_stays_ahead_of_a_fallback():
 
 def test_one_failure_is_enough_to_try_elsewhere():
     assert Outcomes().with_attempt(FAR, PLAN, failed=True).ranked(GRASPS, PLAN)[0] is not FAR
+
+
+def test_a_failure_never_sends_the_hand_further_from_the_weight():
+    outcomes = Outcomes().with_attempt(NEAR, PLAN, True).with_attempt(FAR, PLAN, False)
+    assert outcomes.ranked([NEAR, MIDDLE, FAR], PLAN)[0] is NEAR
