@@ -2,6 +2,7 @@
 
 `packaged` fits the packaged model's image weights again, with each source left out in turn; its
 shape has seen no real capture. `taught` shows grasps of real mugs, and tries other sources' mugs.
+With `--on`, it tries those captures instead.
 `picture` draws what one grasp of the first mug teaches.
 """
 
@@ -75,10 +76,10 @@ def packaged(captures: list[RealScene], plain: list[RealScene]) -> None:
         report(f"{title}, jaw", [(m.with_hand(JAW), each) for m, each in trials], settings)
 
 
-def taught(captures: list[RealScene], counts: list[int]) -> None:
+def taught(captures: list[RealScene], counts: list[int], fresh: list[RealScene]) -> None:
     mugs = [each for each in captures if any(handle.kind == "mug" for handle in each.handles)]
     shown = [each for each in mugs if each.cloud.colors is not None]
-    tests = shown + [each for each in captures if not each.handles]
+    tests = fresh or shown + [each for each in captures if not each.handles]
     sources = sorted({each.source for each in shown})
     for count in counts:
         trainings = [[each] for each in shown]
@@ -119,6 +120,7 @@ def main() -> None:
     parser.add_argument("test", choices=["packaged", "taught", "picture"])
     packaged_model.add_capture_arguments(parser)
     parser.add_argument("--shown", type=int, nargs="+", default=[1], help="mugs that teach")
+    parser.add_argument("--on", type=Path, help="a scenes.json of other captures, for `taught`")
     arguments = parser.parse_args()
     captures = list(read_scenes(arguments.scenes))
     if arguments.test == "packaged":
@@ -126,7 +128,7 @@ def main() -> None:
     elif arguments.test == "picture":
         picture({each.name: each for each in captures})
     else:
-        taught(captures, arguments.shown)
+        taught(captures, arguments.shown, list(read_scenes(arguments.on)) if arguments.on else [])
 
 
 if __name__ == "__main__":
