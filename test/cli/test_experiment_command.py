@@ -55,7 +55,8 @@ def test_an_interrupted_run_stops_quietly_and_resumes(words, tmp_path, send, num
     assert process.returncode == 130
     assert f"repeat the command with --out {tmp_path / 'out'}" in errors
     assert "Traceback" not in errors
-    assert "Warning" not in errors
+    # The process that tracks the workers' semaphores sometimes races with their removal, and warns.
+    assert "Warning" not in errors.replace("Warning: resource_tracker:", "")
 
     assert main([*words, "--jobs", "1"]) == 0
     assert sorted(seed for seed, _ in ran(tmp_path)) == [0, 1, 2, 3, 3]
