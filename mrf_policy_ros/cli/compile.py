@@ -79,13 +79,13 @@ def _steps() -> list[_Step]:
 
     teach = command("teaching", "teach --out model.npz --appearance off")
     return [
-        _Step("fitting", ["-c", _FIT], ("yourdfpy",)),
+        _Step("fitting", ["-c", _FIT]),
         teach._replace(words=[*teach.words, str(demonstration_bags()[0])]),
         _Step("fields", ["-c", _FIELDS]),
         demo("the grasp demo", "grasp model:=packaged episodes:=1 appearance:=off"),
         demo("the cartpole demo", "cartpole episodes:=2"),
         demo("the pick demo", "pick episodes:=1 objects:=1 appearance:=off", "ompl"),
-        demo("the mechanism demo", "mechanism task:=furuta episodes:=2", "yourdfpy"),
+        demo("the mechanism demo", "mechanism task:=furuta episodes:=2"),
         command("Gymnasium tasks", "learn Pendulum-v1 --episodes 2 --max-steps 60", "gymnasium"),
         demo("policy search", "cartpole learner:=search episodes:=2"),
         demo("learned dynamics", "cartpole dynamics:=learned episodes:=2"),

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 
 from mrf_policy_ros.cli import compile as compiling
@@ -22,6 +24,8 @@ def test_a_step_that_fails_is_named_and_the_others_still_run(monkeypatch, tmp_pa
 @pytest.mark.parametrize("name", ["fitting", "fields", "the cartpole demo"])
 def test_each_kind_of_step_runs(name, ros_domain):
     (step,) = (each for each in compiling._steps() if each.name == name)
-    for module in step.needs:
-        pytest.importorskip(module)
     assert compiling._take(step)
+
+
+def test_a_full_install_leaves_no_step_out():
+    assert all(find_spec(module) for step in compiling._steps() for module in step.needs)
