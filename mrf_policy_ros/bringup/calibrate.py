@@ -1,6 +1,6 @@
 """The calibration run: a calibrator and, in simulation, the arm."""
 
-from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values
+from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, recorder
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.nodes.grasping.arm_parameters import (
@@ -10,7 +10,6 @@ from mrf_policy_ros.nodes.grasping.arm_parameters import (
 )
 from mrf_policy_ros.nodes.grasping.grasp_parameters import CameraParameters
 from mrf_policy_ros.perception.settings import SceneSettings
-from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.tasks.arms import arm_path
 
@@ -39,12 +38,7 @@ DEMO = Demo(
             derived=lambda values: {"sim": values["sim"]},
         ),
         NodeSpec("arm_sim", (ArmSimSettings, ArmChoice), wanted=lambda values: values["sim"]),
-        NodeSpec(
-            "recorder",
-            (RecorderSettings,),
-            wanted=lambda values: values["record"],
-            derived=_recorded,
-        ),
+        recorder(_recorded),
     ),
     check=_check,
 )

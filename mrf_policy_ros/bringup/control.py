@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mrf_policy_ros.bringup.description import NodeSpec, Values, viewer
+from mrf_policy_ros.bringup.description import NodeSpec, Values, recorder, viewer
 from mrf_policy_ros.nodes.control.parameters import (
     ControllerParameters,
     LearnerParameters,
@@ -10,7 +10,6 @@ from mrf_policy_ros.nodes.control.parameters import (
     SimParameters,
     WatchdogParameters,
 )
-from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.settings import Settings
 
 Kinds = tuple[type[Settings], ...]
@@ -35,7 +34,7 @@ def control_nodes(
         NodeSpec("policy_learner", (LearnerParameters, *learner), derived=derived),
         NodeSpec(f"{name}_sim", (SimParameters, *simulator), lambda values: values["sim"], derived),
         viewer("control_viewer", RunParameters, *controller, derived=derived),
-        NodeSpec("recorder", (RecorderSettings,), lambda values: values["record"], _recorded),
+        recorder(_recorded),
     )
 
 

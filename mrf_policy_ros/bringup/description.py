@@ -12,6 +12,7 @@ from mrf_policy_ros.bringup.params_file import read_params_file
 from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.nodes.claims import Claim
 from mrf_policy_ros.nodes.signals import launcher_environment
+from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.settings import Settings, checked, setting
 from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.viewer.settings import PageSettings, require_viser
@@ -51,6 +52,11 @@ def viewer(
 ) -> NodeSpec:
     """The node that serves a demo's page, with `view:=true`."""
     return NodeSpec(executable, (PageSettings, *settings), lambda values: values["view"], derived)
+
+
+def recorder(derived: Callable[[Values], Values]) -> NodeSpec:
+    """The node that writes a demo's rosbag, with `record:=true`. `derived` gives its `topics`."""
+    return NodeSpec("recorder", (RecorderSettings,), lambda values: values["record"], derived)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, viewer
+from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, recorder, viewer
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.grasping.grasp_parameters import (
@@ -15,7 +15,6 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     PlayerParameters,
 )
 from mrf_policy_ros.perception.settings import SceneSettings
-from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 
 RECORDED = (
@@ -89,12 +88,7 @@ DEMO = Demo(
         ),
         NodeSpec("grasp_planner", (PlannerParameters, PlanSettings), derived=_planning),
         viewer("grasp_viewer", GraspViewerParameters, PlanSettings),
-        NodeSpec(
-            "recorder",
-            (RecorderSettings,),
-            wanted=lambda values: values["record"],
-            derived=lambda values: {"topics": (*CameraParameters.pick(values).topics, *RECORDED)},
-        ),
+        recorder(lambda values: {"topics": (*CameraParameters.pick(values).topics, *RECORDED)}),
     ),
     check=_check,
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mrf_policy_ros.bringup import grasp
-from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, viewer
+from mrf_policy_ros.bringup.description import Demo, NodeSpec, Values, recorder, viewer
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.settings import PlanSettings
@@ -18,7 +18,6 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import (
     CameraParameters,
     GraspViewerParameters,
 )
-from mrf_policy_ros.recordings.settings import RecorderSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.tasks.arms import arm_path
 from mrf_policy_ros.tasks.grasping.skills import skill_sources
@@ -65,12 +64,7 @@ DEMO = Demo(
         _teaching("demonstration_player"),
         _teaching("apprentice"),
         viewer("arm_viewer", GraspViewerParameters, ArmChoice, PlanSettings),
-        NodeSpec(
-            "recorder",
-            (RecorderSettings,),
-            wanted=lambda values: values["record"],
-            derived=_recorded,
-        ),
+        recorder(_recorded),
     ),
     check=_check,
 )
