@@ -65,11 +65,11 @@ class RigCheck(Motion):
         task, trace = self.task, self._trace
         away = (np.abs(trace.positions[-1] - trace.positions[0]) / task.travel)[task.driven]
         is_told_to_stay = ~trace.efforts.any(axis=0)
-        for actuator in np.flatnonzero(
-            task.servos & (away > np.where(is_told_to_stay, _SAG, _FAR))
-        ):
-            return not_following(task, int(actuator), "runs off although told to stay where it is")
-        return None
+        runs_off = task.servos & (away > np.where(is_told_to_stay, _SAG, _FAR))
+        if not runs_off.any():
+            return None
+        actuator = int(runs_off.argmax())
+        return not_following(task, actuator, "runs off although told to stay where it is")
 
     def _check(self) -> Iterator[Floats]:
         trace, task = self._trace, self.task
