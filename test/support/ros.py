@@ -18,6 +18,13 @@ from std_srvs.srv import SetBool
 
 TIMEOUT = 480  # s; generous, since a first run compiles
 RECOVERY = 3  # s in which Fast DDS replaces a port whose lock died with a process; see Graph.close
+IDLE_NODE = """
+import rclpy, signal, sys
+rclpy.init()
+node = rclpy.create_node(sys.argv[1])
+print("ready", flush=True)
+signal.pause()
+"""
 
 
 class Child:
@@ -29,6 +36,9 @@ class Child:
             self.process = subprocess.Popen(
                 command, stdout=sink, stderr=sink, cwd=log.parent, start_new_session=True
             )
+
+    def __str__(self):
+        return f"{self.process.args[2:4]}, with exit status {self.process.poll()}:\n{self.output}"
 
     @property
     def output(self):
@@ -80,6 +90,16 @@ class Graph:
         words = [f"{name}:={value}" for name, value in arguments.items()]
         return self.run(sys.executable, "-m", "mrf_policy_ros", "demo", task, *words)
 
+    def crash(self, child):
+        """Kills a node that is to be started again, and has an idle one take over its ports.
+
+        If the kill falls between two of its reads, Fast DDS's writers go on filling its dead
+        shared memory, and whichever process gets those ports next never hears them.
+        """
+        child.kill()
+        heir = self.run(sys.executable, "-c", IDLE_NODE, f"heir_{len(self.children)}")
+        self.wait_for(lambda: "ready" in heir.output)
+
     def collect(self, kind, topic, qos=100):
         """A list that fills with the topic's messages while the test waits."""
         messages = []
@@ -125,7 +145,7 @@ class Graph:
     def wait_for(self, condition, timeout=TIMEOUT):
         deadline = time.monotonic() + timeout
         while not condition():
-            assert time.monotonic() < deadline, "\n".join(child.output for child in self.children)
+            assert time.monotonic() < deadline, "\n".join(map(str, self.children))
             self.executor.spin_once(timeout_sec=0.02)
 
     def spin(self, seconds):
