@@ -2,7 +2,7 @@
 
     python benchmarks/placing.py [--chores hang,stack,cook,pack] [--tables 40] [--seed 5000]
 
-Each model is taught by one scripted demonstration, and serves ten tables of other shapes, with two
+Each model is taught by one scripted demonstration, and serves five tables of other shapes, with two
 distractors. The same tables without their target must be declined. Compared in the same run: the
 field off, and rigid alignment of the whole objects by ICP with a replay of the last stretch.
 """
@@ -14,20 +14,26 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import trimesh
 from letting_go import outcome
+from placing_shapes import draw
 from scipy.spatial import cKDTree
 
-from mrf_policy_ros.manipulation.placing.frames import moved, rigid, shifted, table_frame, yawed
+from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.placing.frames import (
+    matrix_of,
+    moved,
+    rigid,
+    shifted,
+    table_frame,
+    yawed,
+)
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.sim.tabletop.camera import TABLE, capture, look_at
-from mrf_policy_ros.sim.tabletop.chores import CHORES, random_chore
+from mrf_policy_ros.sim.tabletop.chores import CHORES, Chore
 from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS
-from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import make_item
-from mrf_policy_ros.sim.tabletop.shapes import Solid
 
 DISTRACTORS = {
     "hang": ("bottle", "box", "can", "bowl", "ball", "drill"),
@@ -38,47 +44,54 @@ DISTRACTORS = {
 SETTINGS = PlanSettings(unfiltered=True)
 
 
-def table(name, seed, distractors=2, has_target=True, sensor="plain", item=None):
-    """A chore, the other solids and a view, from 0.85 to 1.05 m and 30 to 55 degrees up."""
+def table(name, seed, distractors=2, has_target=True, sensor="plain", meshes=None):
+    """A chore, the other solids and a view, from 0.7 to 1.1 m and 25 to 55 degrees up."""
     rng = np.random.default_rng([seed, list(CHORES).index(name)])
-    elevation, distance = np.radians(rng.uniform(30, 55)), rng.uniform(0.85, 1.05)
-    eye = distance * np.array([-np.cos(elevation), 0, np.sin(elevation)])
-    side = rng.choice([-1, 1]) * (1.4 if name == "cook" else 1)
-    places = np.array([[0, 0.15 * side, 0], [0, -0.15 * side, 0]]) + rng.uniform(-1, 1, (2, 3)) * [
-        0.06,
-        0.02,
-        0,
-    ]
     while True:
-        chore = random_chore(name, rng, *places, eye)
-        chore = replace(chore, item=item or chore.item)
-        solids = chore.solids
-        if _are_apart(*solids):
+        elevation = np.radians(rng.uniform(25, 55))
+        eye = rng.uniform(0.7, 1.1) * np.array([-np.cos(elevation), 0, np.sin(elevation)])
+        camera, side = look_at(eye, np.array([0.05, 0, 0.08])), rng.choice([-1, 1])
+        places = np.outer([side, -side], [0, 0.2 if name == "cook" else 0.15, 0])
+        places += rng.uniform(-1, 1, (2, 3)) * [0.08, 0.02, 0]
+        poses = rigid(yawed(rng.uniform(0, 2 * np.pi, 2)), places)
+        chore = Chore(name, *draw(name, rng, meshes), *poses)
+        if _are_apart(*chore.solids) and _shows_its_parts(chore, camera, SENSORS[sensor], rng):
             break
+    solids = chore.solids
     while len(solids) < 2 + distractors:
         other = make_item(rng.choice(DISTRACTORS[name]), rng).solid
         other = other.transformed(
-            rigid(yawed(rng.uniform(0, 7)), rng.uniform([-0.05, -0.42, 0], [0.4, 0.42, 0]))
+            rigid(yawed(rng.uniform(0, 7)), rng.uniform([-0.05, -0.42, 0], [0.45, 0.42, 0]))
         )
         if all(_are_apart(other, each) and not _hides(other, each, eye) for each in solids):
             solids.append(other)
     shown = solids if has_target else [solids[0], *solids[2:]]
-    view = capture(sum(shown, TABLE), look_at(eye, np.array([0.05, 0, 0.08])), rng, SENSORS[sensor])
-    return chore, solids[2:], view
+    return chore, solids[2:], capture(sum(shown, TABLE), camera, rng, SENSORS[sensor])
 
 
-def public_mug(folder):
-    """A mesh with its own convex parts, 85 mm across, with its handle along x."""
-    visual, parts = (
-        [trimesh.load(file, force="mesh", skip_materials=True) for file in folder.glob(pattern)]
-        for pattern in ("visual/*.obj", "collision/*.obj")
-    )
-    mesh = trimesh.util.concatenate(visual)
-    solid = Solid(np.array(mesh.vertices), np.array(mesh.faces), tuple(p.vertices for p in parts))
-    low, high = solid.bounds
-    centred = shifted(-np.append((low + high)[:2] / 2, low[2]))
-    turn = rigid(0.085 / (high - low)[0] * yawed(np.pi / 2), np.zeros(3))
-    return Item(folder.name, solid.transformed(turn @ centred))
+def lesson(name, seed, sensor="plain"):
+    """The first table from `seed` on where the scripted teacher succeeds, and what it shows."""
+    while True:
+        chore, _, view = table(name, seed, 0, sensor=sensor)
+        shown = chore.demonstration(view)
+        grasp, _, *way = (view.camera_pose @ matrix_of(pose) for pose in shown.carry)
+        if outcome(chore, [], np.array(way) @ np.linalg.inv(grasp)) == "placed":
+            return chore, view, shown
+        seed += 1
+
+
+def _shows_its_parts(chore, camera, sensor, rng):
+    """Both things are in the picture, and so are most of a handle's bow and of the first peg."""
+    corners = moved(np.linalg.inv(camera), np.vstack([each.vertices for each in chore.solids]))
+    if not (np.abs(corners[:, :2] / corners[:, 2:]) < (0.6, 0.45)).all():
+        return False
+    if chore.name != "hang":
+        return True
+    mug = chore.item.solid.vertices
+    bow = mug[mug[:, 0] > (mug[:, 0].max() + mug[:, 1].max()) / 2]
+    seen = cKDTree(moved(camera, capture(sum(chore.solids, TABLE), camera, rng, sensor).points))
+    parts = moved(chore.item_pose, bow), np.linspace(*chore.seats[0], 20)
+    return all((seen.query(each)[0] < 0.012).mean() > 0.8 for each in parts)
 
 
 def _are_apart(one, other):
@@ -136,44 +149,72 @@ def judged(model, chore, others, view):
     return outcome(chore, others, grasp.deliveries[0].motions)
 
 
+class Replay:
+    """The baseline: aligns each of the two objects rigidly, and replays the last stretch."""
+
+    def __init__(self, carry, chore, view):
+        plane = read_scene(view.image, None, SETTINGS).table
+        to_world = view.camera_pose @ np.linalg.inv(table_frame(plane))
+        self._way = to_world @ carry.way @ shifted(-carry.held.anchor) @ np.linalg.inv(to_world)
+        self._shown = seen_of(chore, view)
+
+    def judged(self, chore, others, view):
+        held, target = map(icp, self._shown, seen_of(chore, view))
+        return outcome(chore, others, target @ self._way @ np.linalg.inv(held))
+
+
+def serve(name, seeds, arguments, counts):
+    """Teaches one model, and counts how it does on the tables. Returns the teaching's CPU time."""
+    lessons = [
+        lesson(name, 10**6 + 1000 * seeds[0] + 100 * k, arguments.sensor)
+        for k in range(1 + 2 * arguments.more)
+    ]
+    start = time.process_time()
+    try:
+        model, _ = teach([lessons[0][2]])
+    except InputError as refusal:
+        print(refusal)
+        counts["field"]["not taught"] += len(seeds)
+        return 0.0
+    seconds = time.process_time() - start
+    models = {
+        "field": model,
+        "field off": replace(model, skill=replace(model.skill, edge_weight=0)),
+    }
+    if arguments.more:
+        models["three demonstrations"] = teach([shown for _, _, shown in lessons])[0]
+    replay = Replay(model.skill.carries[0], *lessons[0][:2])
+    options = {"sensor": arguments.sensor, "meshes": arguments.meshes}
+    for seed in seeds:
+        laid, bare = table(name, seed, **options), table(name, seed, has_target=False, **options)
+        counts["rigid"][replay.judged(*laid)] += 1
+        for label, each in models.items():
+            counts[label][judged(each, *laid)] += 1
+            is_offered = each.plan(bare[2].image, None, SETTINGS).grasps
+            counts[f"{label}, no target"]["offered" if is_offered else "declined"] += 1
+    return seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chores", default=",".join(CHORES))
     parser.add_argument("--tables", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=5000)
+    parser.add_argument("--seed", type=int, default=50000)
     parser.add_argument("--sensor", default="plain", choices=SENSORS)
-    parser.add_argument("--mugs", type=Path, help="MimicGen's shapenet_core/mugs, for hang")
+    parser.add_argument(
+        "--meshes", type=Path, help="with STL files in mug/, bowl/, stove/ and so on"
+    )
+    parser.add_argument("--more", action="store_true", help="also teach by three demonstrations")
     arguments = parser.parse_args()
-    mugs = sorted(arguments.mugs.iterdir()) if arguments.mugs else []
+    seeds = range(arguments.seed, arguments.seed + arguments.tables)
     for name in arguments.chores.split(","):
-        counts, teaching = defaultdict(Counter), []
-        for seed in range(arguments.seed, arguments.seed + arguments.tables):
-            if (seed - arguments.seed) % 10 == 0:
-                taught, _, view = table(name, seed + 10**6, 0, sensor=arguments.sensor)
-                shown, start = taught.demonstration(view), time.process_time()
-                model, _ = teach([shown])
-                teaching.append(time.process_time() - start)
-                model.warm_up()
-                off = replace(model, skill=replace(model.skill, edge_weight=0.0))
-                sources = seen_of(taught, view)
-                way = model.skill.carries[0].way @ shifted(-model.skill.carries[0].held.anchor)
-                to_world = view.camera_pose @ np.linalg.inv(
-                    table_frame(read_scene(view.image, None, SETTINGS).table)
-                )
-                way = to_world @ way @ np.linalg.inv(to_world)
-            item = public_mug(mugs[seed % len(mugs)]) if mugs else None
-            chore, others, view = table(name, seed, sensor=arguments.sensor, item=item)
-            counts["field"][judged(model, chore, others, view)] += 1
-            counts["field off"][judged(off, chore, others, view)] += 1
-            held, target = map(icp, sources, seen_of(chore, view))
-            counts["rigid"][outcome(chore, others, target @ way @ np.linalg.inv(held))] += 1
-            bare = table(name, seed, has_target=False, sensor=arguments.sensor, item=item)[2].image
-            for label, each in (("field", model), ("field off", off)):
-                is_declined = not each.plan(bare, None, SETTINGS).grasps
-                counts[f"{label}, no target"]["declined" if is_declined else "offered"] += 1
+        counts = defaultdict(Counter)
+        teaching = [
+            serve(name, seeds[k : k + 5], arguments, counts) for k in range(0, len(seeds), 5)
+        ]
         print(f"{name}: teaching takes {max(teaching):.1f} s of CPU at most")
-        for label, count in counts.items():
-            print(f"  {label:22}{dict(count.most_common())}", flush=True)
+        for label, count in sorted(counts.items()):
+            print(f"  {label:32}{dict(count.most_common())}", flush=True)
 
 
 if __name__ == "__main__":

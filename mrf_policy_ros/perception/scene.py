@@ -26,6 +26,7 @@ class Scene:
         clusters: Each object, or heap of objects, that stands clear of the rest; the nearest first.
         labels: (n,) the object that each of `points` belongs to.
         obstacles: (m, 3) the clusters, the walls and whatever else is above the table.
+        voxels: (k, 3) all that was seen, the table included.
         cloud: The raw points with their colours, if they have any.
         viewpoint_fault: Why the sensor cannot have been where it is said to be, if so.
     """
@@ -35,6 +36,7 @@ class Scene:
     obstacles: Floats
     table: Plane | None
     sensor: Floats
+    voxels: Floats
     cloud: ColoredCloud | None = None
     viewpoint_fault: str | None = None
 
@@ -89,7 +91,8 @@ def read_scene(
     labels = _label_objects(clusters)
 
     obstacles = np.vstack([loose, rest.on_walls])
-    return Scene(clusters, labels, obstacles, room.table_plane, sensor, cloud, room.viewpoint_fault)
+    table, fault = room.table_plane, room.viewpoint_fault
+    return Scene(clusters, labels, obstacles, table, sensor, voxels, cloud, fault)
 
 
 def _label_objects(clusters: tuple[Surface, ...]) -> Ints:

@@ -31,14 +31,13 @@ from mrf_policy_ros.tasks.grasping.packaged import load_model
 pytest.importorskip("mujoco")
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 from letting_go import outcome
-from placing import judged, table
+from placing import judged, lesson, table
 
 UNFILTERED = PlanSettings(unfiltered=True)
 
 
 def shown(name):
-    chore, _, view = table(name, 1, distractors=0)
-    return chore, view, chore.demonstration(view)
+    return lesson(name, 1)
 
 
 @pytest.fixture(scope="module")

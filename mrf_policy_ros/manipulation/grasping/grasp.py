@@ -37,7 +37,7 @@ class Delivery:
 
     @property
     def target(self) -> int | None:
-        return self.onto.objects[0] if self.onto else None
+        return self.onto.objects[0] if self.onto and self.onto.objects else None
 
     def transformed(self, matrix: Floats) -> "Delivery":
         motions, onto = matrix @ self.motions @ np.linalg.inv(matrix), self.onto

@@ -10,6 +10,7 @@ from mrf_policy_ros.manipulation.placing import stretch
 from mrf_policy_ros.manipulation.placing.carry import ON, Carry
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
 from mrf_policy_ros.manipulation.placing.frames import UP, resampled, rigid, shifted
+from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.perception.voxels import cell_means
 
 # Chosen on simulated shapes. Lengths are in m, between points of the two surfaces.
@@ -18,6 +19,7 @@ _DROP, _HIDDEN_FLOOR = 0.008, 0.014  # under an object that is set down; over a 
 _HIGHEST_LANDING = 0.045  # over where the matched parts put it
 _SHIFTS = np.vstack([np.zeros(3), *(r * stretch.AROUND for r in (0.008, 0.016, 0.028))])
 _LESS_ENCLOSED, _WALLED = 0.2, 0.4  # of enclosure. A box's wall that is seen edge-on is missing
+_STEEPER, _STEEPEST_PEG = np.radians([20, 58])  # beyond which a way leads onto a post instead
 # The search's spread: the object's shift and turn, the way's turn, and the log of its length.
 _SPREAD = np.array([0.01] * 3 + [0.2] * 3 + [0.2] * 3 + [0.15])
 _SAMPLES, _ELITE, _ROUNDS, _POSES = 160, 16, 8, 10
@@ -38,14 +40,14 @@ def set_down(
 
     It is shifted a little where that lets it come down farther, or keeps it from a wall.
     """
-    expected, shown = way[-1, 2, 3], carry.way[-1, 2, 3]
+    expected, shown = (each[-1, 2, 3] - carry.fall for each in (way, carry.way))
     floor = _HIDDEN_FLOOR if carry.relation == ON else _DROP
-    is_in_box = carry.relation == ON and carry.enclosure > _WALLED and shown < 2 * _HIDDEN_FLOOR
+    is_in_box = carry.relation == ON and shown < 2 * _HIDDEN_FLOOR
     expected = shown if is_in_box else expected
     if carry.target is None:
-        floor = max(floor, shown)
+        floor = max(floor, carry.way[-1, 2, 3])
     top = max(expected, 0) + 0.35
-    starts = shifted(_SHIFTS + (top - expected) * UP) @ way[-1]
+    starts = shifted(_SHIFTS + (top - way[-1, 2, 3]) * UP) @ way[-1]
     falls = obstacles.travel(points, starts, -UP[None], _DROP, top - floor)[:, 0]
     ends = shifted(-falls[:, None] * UP) @ starts
     heights, room = top - falls, obstacles.gaps(points, shifted(2 * _DROP * UP) @ ends)
@@ -93,9 +95,15 @@ def fit_parts(
         fall = target.travel(points, each[-1:], -UP[None], stretch.TOUCHING, 0.08)[0, 0]
         is_caught = carry.relation != ON or fall < 0.08
         is_as_shown = is_caught and enclosure >= carry.enclosure - _LESS_ENCLOSED
+        is_as_shown &= _slope(each) < max(_slope(way) + _STEEPER, _STEEPEST_PEG)
         if is_as_shown and (fit := _checked(obstacles, points, each)):
             return fit
     return None
+
+
+def _slope(way: Floats) -> float:
+    """In rad, of the line from the release back to the start."""
+    return float(np.arcsin(unit(way[0, :3, 3] - way[-1, :3, 3])[2]))
 
 
 def _varied(way: Floats, changes: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.placing import stretch
+from mrf_policy_ros.manipulation.placing.completion import Shape
 from mrf_policy_ros.manipulation.placing.correspondence import Part
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
 from mrf_policy_ros.manipulation.placing.frames import (
@@ -22,6 +24,8 @@ from mrf_policy_ros.manipulation.placing.frames import (
     shifted,
     yawed,
 )
+from mrf_policy_ros.manipulation.placing.proportions import Proportions
+from mrf_policy_ros.manipulation.placing.seats import Seat, find_seats
 from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import Scene
@@ -37,10 +41,11 @@ _FALL, _ON_TABLE = 0.15, 0.03  # m: the longest drop onto a target; under an obj
 _BENEATH_TABLE = 0.03  # m, more than calibration and slip explain
 _FARTHEST = 3.0  # m that an arm carries anything
 _NEIGHBOUR = 0.15  # m between an object on the table and a thing that it is put beside
+_UNSEEN = 0.05  # m of a thin peg or handle that the camera may have missed
 _DESCENT, _STEEP = 0.055, 0.85  # m at the end of the path, and the vertical part of its direction
 _OPEN = np.radians(140)  # round an object, of a target that it is not within
 _MEETING, _NEAR_PART, _NEAR_BASE = 0.006, 0.025, 0.04  # m over which relevance falls by e
-_THREADED = 0.6  # of enclosure
+_THREADED, _HOOKED = 0.6, 0.45  # of enclosure
 _CENTRED = 0.025  # m
 
 
@@ -73,6 +78,25 @@ class Carry:
     def is_threaded(self) -> bool:
         """Whether one part passes through the other, as a peg does through a handle."""
         return self.enclosure > _THREADED and not self.stands
+
+    @cached_property
+    def seat(self) -> Seat:
+        """The target's that is nearest to the release."""
+        assert self.target is not None
+        place, seats = self.target.anchor, find_seats(self.target.points)
+        return min(seats, key=lambda seat: np.linalg.norm(seat.middle - place))
+
+    @cached_property
+    def held_proportions(self) -> Proportions:
+        return Proportions.of_whole(self.held.points, self.held.anchor)
+
+    @cached_property
+    def target_proportions(self) -> Proportions:
+        assert self.target is not None
+        points = self.target.points
+        if self.is_centred:
+            return Proportions.of_seat(points, self.seat)
+        return Proportions.of_whole(points, Shape(points).base)
 
     def describe(self) -> str:
         length = np.linalg.norm(np.diff(self.way[:, :3, 3], axis=0), axis=1).sum()
@@ -160,6 +184,12 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
         way = rigid(yawed(np.arctan2(release[1, 0], release[0, 0])), way[:, :3, 3])
     enclosure = stretch.enclosure(field, points - anchor, way[None], stands)[0]
 
+    if is_fitted and enclosure < _HOOKED and not _is_over(field, released):
+        raise InputError(
+            "its carry ends in the air beside another object, and the cloud shows nothing that "
+            "would hold it there. Turn the parts that meet towards the camera, or bring that nearer"
+        )
+
     if is_fitted:
         taken = Part(points, _falling(np.linalg.norm(points - anchor, axis=1), _NEAR_PART), anchor)
     else:  # where it stands is known, so the match need only say what it is, and how it is turned
@@ -171,7 +201,7 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
         to_meeting = _falling(np.linalg.norm(surface - meeting, axis=1), _NEAR_PART)
         to_object = _falling(cKDTree(released).query(surface)[0], _NEAR_BASE)
         met = Part(surface, to_meeting if is_fitted else to_object, meeting)
-    is_centred = stands and target is not None and _is_centred(target, meeting)
+    is_centred = stands and relation == ON and target is not None and _is_centred(target, meeting)
     fall = stretch.fall(tabletop.around(meeting, held), points - anchor, way[-1])
     traits = stands, is_centred, float(enclosure), fall
     return Carry(relation, taken, met, grasp[:3, 3], way, *traits)
@@ -185,6 +215,13 @@ def _is_set_down(target: Thing | None, released: Floats, path: Floats) -> bool:
         return True
     gap = min(np.linalg.norm(target.shape.points - places[-1], axis=1).min(), places[-1, 2])
     return gap < _DESCENT and stretch.is_open_above(target.field, released)
+
+
+def _is_over(target: DistanceField, released: Floats) -> bool:
+    """Whether the target lies just beneath the object's middle, as it does not under a peg."""
+    middle = released.mean(axis=0)
+    depth = middle[2] - released[:, 2].min() + _FALL / 2
+    return bool(target.travel(middle[None], np.eye(4)[None], -UP[None], _CENTRED, depth) < depth)
 
 
 def _surrounds(thing: Thing, released: Floats) -> bool:
@@ -216,9 +253,10 @@ def _relation(others: list[Thing], released: Floats) -> tuple[str, Thing | None]
         is_within = _surrounds(others[index], released)
         if is_within or falls[index] < min(_FALL, height - 2 * stretch.TOUCHING):
             return ON, others[index]
+    nearest = others[int(np.argmin(gaps))]
     if height < _ON_TABLE and min(gaps) < _NEIGHBOUR:
-        return BESIDE, others[int(np.argmin(gaps))]
-    return FIXED, None
+        return BESIDE, nearest
+    return (ON, nearest) if min(gaps) < min(height / 2, _UNSEEN) else (FIXED, None)
 
 
 def _meeting_point(target: Thing, released: Floats) -> Floats:
@@ -237,4 +275,4 @@ def _meeting_point(target: Thing, released: Floats) -> Floats:
 
 
 def _is_centred(target: Thing, place: Floats) -> bool:
-    return bool(np.linalg.norm(target.middle_at(place) - place) < _CENTRED)
+    return any(np.hypot(*(seat.middle - place)[:2]) < _CENTRED for seat in target.seats)

@@ -4,6 +4,7 @@ Two views of one mug share few points, but their completed shapes are alike. Poi
 table's frame.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.spatial import ConvexHull, cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
 from mrf_policy_ros.manipulation.placing.frames import UP
+from mrf_policy_ros.manipulation.placing.seats import middle_of
 from mrf_policy_ros.perception.camera_image import view_axes
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.surface import SPACING, ball_moments, unit
@@ -27,9 +29,11 @@ _ROUND = 0.55  # of the steep surface lies on such circles, in a body of revolut
 _STEEP = 0.8  # the largest vertical part of such a surface's normal
 _THICKNESS = 0.004  # m that a handle or a peg is taken to reach behind what was seen
 _SAME_RAY, _SMEAR = 0.004, 0.012  # m beside a point, and behind it
+_STANDS_OUT, _LONGEST_ROOT = 0.008, 0.04  # m from a body to its handle
 _FLAT_FOOT = 80  # points of a low piece that is no crumb
 _CRUMB, _SPECK = 0.015, 5  # m over the table, and from the rest; points
 _FOOT = 0.006  # m over the lowest point
+_OPENING, _EDGE_ON = 0.025, np.cos(np.radians(20))  # m round a box's middle; of a wall to a ray
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,10 @@ class Shape:
 
 
 class DepthBuffer:
-    """What a sensor saw of `points`, (n, 3), around `centre`. Silhouettes are a pixel too wide."""
+    """What a sensor saw of `points`, (n, 3), around `centre`. Silhouettes are a pixel too wide.
+
+    A hole among them refutes nothing: a surface that is dark or seen edge-on gives no return.
+    """
 
     def __init__(self, points: Floats, sensor: Floats, centre: Floats) -> None:
         self._sensor, self._axes = sensor, view_axes(centre - sensor, np.array([0.0, -1, 0]))
@@ -61,12 +68,18 @@ class DepthBuffer:
         self._nearest = np.full((256, 256), np.inf)
         pixels, ranges = self._project(points)
         np.minimum.at(self._nearest, pixels, ranges)
+        is_seen = ndimage.binary_closing(np.isfinite(self._nearest), np.ones((2, 2)))
+        self._nearest[ndimage.binary_fill_holes(is_seen) & ~is_seen] = 0.0
         self._nearest = ndimage.minimum_filter(self._nearest, 3)
 
     def refutes(self, points: Floats) -> Bools:
         """Which of `points`, (n, 3), the sensor saw through."""
         pixels, ranges = self._project(points)
         return ranges < self._nearest[pixels] - _DEPTH_NOISE
+
+    def hides(self, points: Floats) -> Bools:
+        pixels, ranges = self._project(points)
+        return ranges > self._nearest[pixels] + 2 * _DEPTH_NOISE
 
     def _project(self, points: Floats) -> tuple[tuple[Ints, ...], Floats]:
         x, y, z = self._axes @ (points - self._sensor).T
@@ -75,7 +88,7 @@ class DepthBuffer:
 
 
 def completed(seen: Floats, scene: Floats, sensor: Floats) -> Shape:
-    """The object of which `seen`, (n, 3), are points. `scene` has all that may hide it."""
+    """The object of which `seen`, (n, 3), are points. `scene` has all that was seen."""
     view, seen = DepthBuffer(scene, sensor, seen.mean(axis=0)), _without_fringes(seen, sensor)
     axis = _best_axis(seen)
     profile = np.column_stack([np.linalg.norm(seen[:, :2] - axis, axis=1), seen[:, 2]])
@@ -85,15 +98,14 @@ def completed(seen: Floats, scene: Floats, sensor: Floats) -> Shape:
     is_round = on_body.any() and on_body[is_steep].sum() >= _ROUND * is_steep.sum()
     if is_round:
         rest, guessed = seen[~on_body], _revolved(profile[on_body], axis)
+        rest = np.vstack([rest, *_hidden_roots(rest, guessed, axis, view)])
     else:
         rest, guessed = seen[is_steep], unseen_sides(seen, Plane(UP, 0.0), sensor)
-        guessed = np.vstack([guessed, _half_turned(seen, view)])
+        guessed = np.vstack([guessed, _half_turned(seen, view), _edge_on_walls(seen, sensor)])
     behind = rest + _THICKNESS * unit(rest - sensor)
     points = np.vstack([seen, guessed, behind])
-    points = cell_means(np.vstack([points, _underside(guessed if is_round else points)]), SPACING)[
-        0
-    ]
-    return Shape(np.asarray(points, float), axis if is_round else None)
+    points = np.vstack([points, _underside(guessed if is_round else points)])
+    return Shape(np.asarray(cell_means(points, SPACING)[0], float), axis if is_round else None)
 
 
 def _without_fringes(seen: Floats, sensor: Floats) -> Floats:
@@ -112,14 +124,6 @@ def _without_fringes(seen: Floats, sensor: Floats) -> Floats:
     pieces = connected_groups(seen[is_kept], _CRUMB)
     is_solid = [each for each in pieces if len(each) >= min(_SPECK, max(map(len, pieces)))]
     return seen[is_kept][np.concatenate(is_solid)]
-
-
-def middle_of(points: Floats) -> Floats:
-    """(2,) the middle of the outline of `points`, (n, 2), however unevenly they are spread."""
-    angles = np.arange(8) * np.pi / 8
-    directions = np.array([np.cos(angles), np.sin(angles)])
-    ends = np.quantile(points @ directions, [0.01, 0.99], axis=0)
-    return directions @ ends.mean(axis=0) / 4
 
 
 def _best_axis(points: Floats) -> Floats:
@@ -174,11 +178,44 @@ def _revolved(profile: Floats, axis: Floats) -> Floats:
     return _on_circles(rings.repeat(counts, axis=0), angles, axis)
 
 
+def _hidden_roots(rest: Floats, body: Floats, axis: Floats, view: DepthBuffer) -> Iterator[Floats]:
+    """Level bars from both ends of each handle to the `body`, where that hides them."""
+    tree = cKDTree(body)
+    rest = rest[tree.query(rest)[0] > _STANDS_OUT]
+    for piece in (rest[each] for each in connected_groups(rest, _CRUMB) if len(each) > _SPECK):
+        heights = piece[:, 2]
+        for is_at_end in heights > heights.max() - _FOOT, heights < heights.min() + _FOOT:
+            end = piece[is_at_end]
+            end = end[np.linalg.norm(end[:, :2] - axis, axis=1).argmin()]
+            inwards = unit(np.append(axis - end[:2], 0))
+            bar = end + np.arange(0, _LONGEST_ROOT, SPACING / 2)[:, None] * inwards
+            bar = bar[: np.argmax(tree.query(bar)[0] < SPACING)]
+            if len(bar) and not view.refutes(bar).any():
+                yield bar
+
+
 def _half_turned(seen: Floats, view: DepthBuffer) -> Floats:
     """A box or an oval bottle, turned about the middle of its top. Nothing, if that is refuted."""
     middle = middle_of(seen[seen[:, 2] > seen[:, 2].max() - 2 * _FOOT, :2])
     turned = np.column_stack([2 * middle - seen[:, :2], seen[:, 2]])
-    return turned if view.refutes(turned).mean() < _MOST_REFUTED / 4 else turned[:0]
+    return turned[view.hides(turned) & (view.refutes(turned).mean() < _MOST_REFUTED / 4)]
+
+
+def _edge_on_walls(seen: Floats, sensor: Floats) -> Floats:
+    """The sides of an open box that run along the line of sight, and so are not seen."""
+    top = np.quantile(seen[:, 2], 0.98)
+    rim = seen[seen[:, 2] > top - 2 * _FOOT, :2]
+    is_inside = np.linalg.norm(seen[:, :2] - middle_of(rim), axis=1) < _OPENING
+    walls = [seen[:0]]
+    if len(rim) < 3 or (seen[is_inside, 2] > top / 2).any():
+        return walls[0]
+    corners = rim[ConvexHull(rim, qhull_options="QJ").vertices]
+    for start, end in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+        length = np.linalg.norm(end - start)
+        if length > 2 * _OPENING and abs(unit(start - sensor[:2]) @ unit(end - start)) > _EDGE_ON:
+            line = np.linspace(start, end, int(length / SPACING))
+            walls += [np.insert(line, 2, z, axis=1) for z in np.arange(top, 0, -SPACING)]
+    return np.vstack(walls)
 
 
 def _underside(points: Floats) -> Floats:

@@ -9,25 +9,24 @@ import numpy as np
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.placing.adaptation import fit_parts, set_down
 from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED, ON, Carry
-from mrf_policy_ros.manipulation.placing.completion import middle_of
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
 from mrf_policy_ros.manipulation.placing.frames import NEARLY_UP, rigid, shifted, yawed
-from mrf_policy_ros.manipulation.placing.sighting import Sighting, sighted
+from mrf_policy_ros.manipulation.placing.seats import middle_of
+from mrf_policy_ros.manipulation.placing.sighting import Sighting
 from mrf_policy_ros.manipulation.placing.skill import Skill
 from mrf_policy_ros.manipulation.placing.stretch import fall
 from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
 from mrf_policy_ros.perception.surface import unit
 
-# The field's energy beyond which a thing is of another kind. Chosen on simulated tables.
-_UNLIKE_HELD, _UNLIKE_TARGET = 1.4, 1.6
-_CHECKED = 0.4  # more for a peg, which must also prove to pass through the handle
-_AS_LIKE = 0.3  # more than the best thing's, at most
+# Chosen on simulated tables.
+_AS_LIKE = 0.2  # of unlikeness over the best thing's, at most
+_AS_GOOD = 0.3  # of energy over the best match's
 _ANOTHER_PART = 0.03  # m between two matches on one target
 _MOST_SEARCHES = 6  # for the way to fit one object's part
 _LONGER_FALL = 0.05  # m more than was shown
+_HANGING = 0.06  # m between a hanging object and the table, on which the target has its foot
 _THERE = 0.025  # m from its place
-_OFF_CENTRE = 0.07  # m that a match may be from the middle of a plate
-_GRASPED = 0.5  # less energy for a thing on which the grasp policy has found its part
+_GRASPED = 0.35  # more unlikeness for a thing on which the grasp policy has found its part
 _MOST_PARTS, _MOST_HELD = 4, 3
 _SPINS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])
 
@@ -62,14 +61,14 @@ class Search:
 
         `grasped` are the objects on which the grasp policy has found its part.
         """
-        energies = {}
-        for thing in self.tabletop.things:
+        found = []
+        for thing in filter(lambda thing: thing.objects, self.tabletop.things):
             best = self._as_held(thing)[0]
-            energy = best.energy - _GRASPED * any(each in grasped for each in thing.objects)
-            if energy < _UNLIKE_HELD and not self._is_rather_target(best):
-                energies[best] = energy
-        found = sorted(energies, key=energies.__getitem__)[:_MOST_HELD]
-        return [each for each in found if energies[each] < energies[found[0]] + _AS_LIKE]
+            limit = 1 + _GRASPED * any(each in grasped for each in thing.objects)
+            if best.unlikeness < limit and not self._is_rather_target(best):
+                found.append(best)
+        found = sorted(found, key=lambda each: each.unlikeness)[:_MOST_HELD]
+        return [each for each in found if each.unlikeness < found[0].unlikeness + _AS_LIKE]
 
     def placements(self, thing: Thing) -> Iterator[Placement]:
         """Ways to place `thing`, the likest to a demonstration first. They are found on demand."""
@@ -78,32 +77,31 @@ class Search:
         pairs: list[tuple[float, Sighting, Sighting | None]] = []
         for held in self._as_held(thing):
             if held.carry.relation == FIXED:
-                pairs.append((2 * held.energy, held, None))
+                pairs.append((2 * held.unlikeness, held, None))
                 continue
             others = (other for other in self.tabletop.things if other is not thing)
             targets = [self._sighting(held.carry, other, False) for other in others]
-            targets = [each for each in targets if each.is_as_hollow]
-            unlike = _UNLIKE_TARGET + _CHECKED * held.carry.is_threaded
-            limit = min([unlike, *(each.energy + _AS_LIKE for each in targets)])
-            pairs += [(held.energy + t.energy, held, t) for t in targets if t.energy < limit]
+            limit = min([1.0, *(each.unlikeness + _AS_LIKE for each in targets)])
+            like = (each for each in targets if each.unlikeness < limit)
+            pairs += [(held.unlikeness + each.unlikeness, held, each) for each in like]
         for _, held, target in sorted(pairs, key=lambda pair: pair[0])[:_MOST_PARTS]:
-            where = f"object {target.thing.objects[0]}" if target else "its place"
-            self.reason = f"no clear way leads object {thing.objects[0]} to {where}, as was shown"
+            where = target.thing.name if target else "its place"
+            self.reason = f"no clear way leads {thing.name} to {where}, as was shown"
             yield from self._ways(held, target)
 
     def _sighting(self, carry: Carry, thing: Thing, is_held: bool) -> Sighting:
         if (key := (carry, thing, is_held)) not in self._seen:
-            self._seen[key] = sighted(carry, thing, is_held, self.skill.edge_weight)
+            self._seen[key] = Sighting(carry, thing, is_held, self.skill.edge_weight)
         return self._seen[key]
 
     def _as_held(self, thing: Thing) -> list[Sighting]:
         sightings = (self._sighting(carry, thing, True) for carry in self.skill.carries)
-        return sorted(sightings, key=lambda each: each.energy)
+        return sorted(sightings, key=lambda each: each.unlikeness)
 
     def _is_rather_target(self, held: Sighting) -> bool:
         if held.carry.relation != ON:
             return False
-        return self._sighting(held.carry, held.thing, False).energy < held.energy - _AS_LIKE
+        return self._sighting(held.carry, held.thing, False).unlikeness < held.unlikeness - _AS_LIKE
 
     def _ways(self, held: Sighting, target: Sighting | None) -> Iterator[Placement]:
         carry, shape, match = held.carry, held.thing.shape, held.matches[0]
@@ -114,9 +112,15 @@ class Search:
         obstacles = self.tabletop.around(near, held.thing)
         surface = target.thing.field if target else obstacles
         on = target.thing if target and carry.relation == ON else None
-        for frame in islice(_target_frames(carry, target), _MOST_PARTS):
+
+        def is_too_low(frame: Floats) -> bool:
+            """Whether the object would hang down to the table from there."""
+            length = np.linalg.norm(points, axis=1).max()
+            return carry.is_threaded and (frame @ carry.way[-1])[2, 3] < length + _HANGING
+
+        for frame in sorted(islice(_target_frames(carry, target), _MOST_PARTS), key=is_too_low):
             if carry.stands and np.hypot(*((frame @ carry.way[-1])[:2, 3] - anchor[:2])) < _THERE:
-                self.reason = f"object {held.thing.objects[0]} is already in its place"
+                self.reason = f"{held.thing.name} is already in its place"
                 return
             for way in _turned(frame @ carry.way @ own, carry, held.thing):
                 if not carry.stands and next(self._searches) >= _MOST_SEARCHES:
@@ -134,22 +138,23 @@ def _target_frames(carry: Carry, target: Sighting | None) -> Iterator[Floats]:
     if carry.relation == BESIDE:
         yield _beside(carry.target.points, target)
         return
+    if carry.is_centred:
+        shown = np.append(carry.target.anchor[:2], carry.seat.middle[2])
+        for seat in target.seats():
+            yield rigid(yawed(target.matches[0].yaw), seat.middle) @ shifted(-shown)
+        return
     anchors: list[Floats] = []
     for match in target.matches:
-        anchor = match.anchor
-        if carry.is_centred:
-            middle = target.thing.middle_at(anchor)
-            anchor = middle if np.linalg.norm(middle - anchor) < _OFF_CENTRE else anchor
-        is_new = all(np.linalg.norm(anchor - each) > _ANOTHER_PART for each in anchors)
-        if is_new and match.energy < target.matches[0].energy + _AS_LIKE:
-            anchors.append(anchor)
-            yield rigid(yawed(match.yaw), anchor) @ shifted(-carry.target.anchor)
+        is_new = all(np.linalg.norm(match.anchor - each) > _ANOTHER_PART for each in anchors)
+        if is_new and match.energy < target.matches[0].energy + _AS_GOOD:
+            anchors.append(match.anchor)
+            yield rigid(yawed(match.yaw), match.anchor) @ shifted(-carry.target.anchor)
 
 
 def _beside(shown: Floats, neighbour: Sighting) -> Floats:
     """From the `shown` neighbour to this one, by the least turn that its symmetry allows."""
     shape, best = neighbour.thing.shape, neighbour.matches[0]
-    yaws = [each.yaw for each in neighbour.matches if each.energy < best.energy + _AS_LIKE / 2]
+    yaws = [each.yaw for each in neighbour.matches if each.energy < best.energy + _AS_GOOD / 2]
     yaw = 0.0 if shape.axis is not None and not shape.has_handle else max(yaws, key=np.cos)
     old, new = (np.append(middle_of(each[:, :2]), 0) for each in (shown, shape.points))
     return rigid(yawed(yaw), new) @ shifted(-old)

@@ -70,7 +70,8 @@ class Chore:
                 2
             ] + _GAP
         else:
-            is_seated = np.linalg.norm(place - seat[:2]) < _CENTRED and lowest > _OFF_TABLE
+            offsets = np.linalg.norm(place - self.target.seats[:, 0, :2], axis=1)
+            is_seated = offsets.min() < _CENTRED and lowest > _OFF_TABLE
         return bool(is_seated and pose[2, 2] > _LEVEL)
 
     def demonstration(self, view: View) -> Demonstration:
