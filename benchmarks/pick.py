@@ -67,7 +67,12 @@ class Bench:
     def set_up(self) -> None:
         self.world, self.is_stopped = ArmTable(self.truth, self.layout), False
         self.picker = Picker(
-            self.planner, self.world.drives, MonitorSettings(), self.look, self.aim
+            self.planner,
+            self.world.drives,
+            MonitorSettings(),
+            self.look,
+            self.aim,
+            glance=self.world.glance,
         )
 
     def look(self):

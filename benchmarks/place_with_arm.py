@@ -41,7 +41,12 @@ def attempt(planner, world, model, outcomes, watch=lambda: None):
         )
 
     picker = Picker(
-        planner, world.drives, MonitorSettings(), look, lambda _: times.append(time.process_time())
+        planner,
+        world.drives,
+        MonitorSettings(),
+        look,
+        lambda _: times.append(time.process_time()),
+        glance=world.glance,
     )
     picker.outcomes = outcomes
     steps = picker.pick()

@@ -29,6 +29,7 @@ class Checker:
         target: The object to take, and its load. The fingers may enter the space behind them.
         is_gripped: The target is no obstacle any more.
         held: What the hand carries, in the hand's frame.
+        may_swing: It may turn in the fingers, and `held` is all that it would sweep.
         upright: (3,) a direction in the hand's frame, which stays within `most_tilt` of up, in rad.
         excused: Names of what `held` touched already where it stood.
     """
@@ -41,6 +42,7 @@ class Checker:
     target: frozenset[int] = frozenset()
     is_gripped: bool = False
     held: Part | None = None
+    may_swing: bool = False
     upright: Floats | None = None
     most_tilt: float = np.radians(30)  # more would spill a carried object, or swing it round
     excused: frozenset[str] = frozenset()

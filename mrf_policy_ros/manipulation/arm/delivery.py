@@ -32,45 +32,20 @@ from mrf_policy_ros.manipulation.arm.obstacles import Obstacles, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.placing import Placing
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp
-from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
 from mrf_policy_ros.manipulation.placing.frames import resampled
-from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.surface import unit
 
 _LEAD_IN, _WAY_OUT = 0.24, 0.2  # m, at most, until the arm has its whole clearance
 _LEAD_IN_GAP = 0.01  # m around the object there
 _POSTURES, _MOST_SEARCHES = 3, 2  # for one delivery; for a path
 _JUMP = 0.25  # rad between two waypoints, which means a singularity or another branch
-_WALL, _THIN, _SQUARE = 0.022, 0.004, np.cos(np.radians(45))  # a wall's patch: m, m of spread
 _NEW, _SETTLING = 0.012, 0.05  # m from the old cloud; and that an object moves as it comes to rest
 _SHOWN_SHARE, _SAG, _SWING = 0.05, 0.03, 0.09  # of its points; m that its top sinks, or its middle
+_TOP = 8  # points, of which a few may be noise
 
 _End = tuple[Checker, Checker, Placing]
 """The scenes on the way there and back, and a placing that lacks those two paths."""
-
-
-def seated(grasp: Grasp, hand: Hand) -> Grasp:
-    """A jaw's grasp of a thin wall, made square to it and centred on it.
-
-    Closing would otherwise turn and shift the object, and the last stretch allows for neither.
-    """
-    if not (grasp.deliveries and hand.is_jaw):
-        return grasp
-    shape, (_, y, z) = grasp.deliveries[0].held.points, grasp.axes.T
-    pad = grasp.position + (hand.finger_profile(0.0)[-1, 1] - hand.standoff) / 2 * z
-    patch = shape[np.linalg.norm(shape - pad, axis=1) < _WALL]
-    if len(patch) < 10:
-        return grasp
-    variances, axes = np.linalg.eigh(np.cov(patch.T))
-    normal = axes[:, 0] * np.sign(axes[:, 0] @ y)
-    if variances[0] > _THIN**2 or variances[1] < 3 * variances[0] or normal @ y < _SQUARE:
-        return grasp
-    z = unit(z - (z @ normal) * normal)
-    middle = patch[np.argsort(np.linalg.norm(patch - pad, axis=1))[: len(patch) // 2]].mean(axis=0)
-    position = grasp.position + ((middle - grasp.position) @ normal) * normal
-    pose = Pose.from_axes(position, np.column_stack([np.cross(normal, z), normal, z]))
-    return replace(grasp, position=pose.position, orientation=pose.orientation)
 
 
 class DeliverySearch(MotionSearch):
@@ -171,7 +146,7 @@ def why_not_there(way: Delivery, before: Obstacles, after: Obstacles) -> str:
     if len(new) < _SHOWN_SHARE * len(expected):
         return "the object is not where it was let go"
     is_set_down = unit(way.motions[-2, :3, 3] - way.motions[-1, :3, 3]) @ up > 0.9
-    sunk = np.quantile(expected @ up, 0.95) - np.quantile(new @ up, 0.95)
+    sunk = np.sort(expected @ up)[-_TOP:][0] - np.sort(new @ up)[-_TOP:][0]
     if abs(sunk) > (_SAG if is_set_down else _SWING):
         return "the object has fallen, or has not gone in"
     return ""

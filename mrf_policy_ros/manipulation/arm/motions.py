@@ -172,11 +172,11 @@ class MotionSearch:
         held = Part.hull_of("the held object", points)
         lifting = replace(near, is_gripped=True, held=held)
         up = near.obstacles.table.normal
-        carrying = with_room_to_swing(replace(lifting, is_close=False, upright=up @ pose[:3, :3]))
-        if carrying is None:
+        carrying = replace(lifting, is_close=False, upright=up @ pose[:3, :3])
+        if (swinging := with_room_to_swing(carrying, points.mean(axis=0))) is None:
             return None
-        lift = self._line(lifting.excusing(posture), carrying, posture, up, self._lift_height)
-        return None if lift is None else Motion(way_in[::-1], lift, carrying)
+        lift = self._line(lifting.excusing(posture), swinging, posture, up, self._lift_height)
+        return None if lift is None else Motion(way_in[::-1], lift, swinging)
 
     def _line(
         self, near: Checker, far: Checker, start: Floats, direction: Floats, length: float

@@ -12,6 +12,7 @@ from mrf_policy_ros.manipulation.arm.delivery import why_not_there
 from mrf_policy_ros.manipulation.arm.driver import Driver, Fault, wait
 from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Follower
 from mrf_policy_ros.manipulation.arm.gripper_control import GripperControl
+from mrf_policy_ros.manipulation.arm.in_hand import shows_dragging, shows_hooked_object
 from mrf_policy_ros.manipulation.arm.motions import Motion
 from mrf_policy_ros.manipulation.arm.obstacles import NoTable, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
@@ -25,11 +26,13 @@ from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp
 from mrf_policy_ros.manipulation.outcomes import Outcomes
 
 Look = Callable[[], Generator[None, None, Observation]]
+Glance = Callable[[], Generator[None, None, Floats | None]]
 
-_HOLD = 0.3  # s after the lift and at `place`, in which fingers shut if the object has slipped
+_HOLD = 0.3  # s after each motion with the object, in which fingers shut if the object has slipped
 _SAME_PLACE, _SAME_APPROACH = 0.02, np.cos(np.radians(30))  # of a grasp and one that failed
 _SAME_OBJECT = 0.1  # m: nearer grasps than this to a failed one are tried after all others
 _AT_PLACE = 0.15  # m across the table, between a full-sized arm's `place` and what was put there
+_DRAGGED = "the object turned in the gripper, and did not leave the table"
 _AT_HOME = 3 * ARRIVED
 _ON_PATH = 0.1  # rad: farther from its last path, the arm has been moved by someone else
 
@@ -39,6 +42,7 @@ class Picker:
 
     Wherever a pick is cut short, the next one looks again, and then retraces the way home.
     `look` waits for a new cloud. `on_plan` and `on_step` are told what is about to happen.
+    `glance` waits briefly for one, and gives its points in the root's frame, or None.
     `outcomes` are those of its attempts so far, by which it ranks a cloud's grasps.
     """
 
@@ -50,9 +54,11 @@ class Picker:
         look: Look,
         on_plan: Callable[[ArmPlan], None] = lambda _: None,
         on_step: Callable[[str], None] = lambda _: None,
+        glance: Glance | None = None,
     ) -> None:
         self._planner, self._arm, self._driver = planner, planner.arm, driver
         self._look, self._on_plan, self._on_step = look, on_plan, on_step
+        self._glance = glance
         self.follower = Follower(planner.arm, driver, planner.settings, settings, on_step)
         self._gripper = GripperControl(planner.arm.gripper, driver, settings)
         self._motion: Motion | None = None
@@ -89,7 +95,7 @@ class Picker:
             note = yield from self._check_delivery(delivery, seen, note)
         if note:
             self._failed.append(seen.in_root(chosen.aim))
-        if note and self._may_cage and not delivery:
+        if note not in ("", _DRAGGED) and self._may_cage and not delivery:
             self._on_step("looking whether the object has gone")
             with contextlib.suppress(NoTable):
                 lost = self._surface(seen) - self._surface((yield from self._look()))
@@ -102,7 +108,7 @@ class Picker:
         self, delivery: Delivery, before: Observation, note: str
     ) -> Generator[None, None, str]:
         """The camera judges, unless the gripper is known to have been empty."""
-        if note and not self._arm.gripper.curls:
+        if note == _DRAGGED or (note and not self._arm.gripper.curls):
             return note
         self._on_step("looking whether the object is in its place")
         try:
@@ -128,7 +134,7 @@ class Picker:
 
     def _choose(self, seen: Observation) -> ArmPlan:
         plan = seen.plan
-        if seen.shows_hooked_object():
+        if shows_hooked_object(seen.scene, seen.positions):
             reason = "something hangs from the hand. Take it off"
             return ArmPlan(replace(plan, grasps=(), reason=reason))
         if len(plan.points):  # a failure is forgotten once its object has gone
@@ -175,17 +181,30 @@ class Picker:
             return note
         self._on_step("lifting")
         yield from self._go_out(Leg(motion.lift, is_gentle=True, carries=True))
-        yield from wait(self._driver, _HOLD)
+        lifted_at, cloud = self._driver.time, (yield from self._glance()) if self._glance else None
+        if cloud is not None and shows_dragging(motion.carrying, self.follower.positions, cloud):
+            yield from self._put_back(motion)
+            return _DRAGGED
+        yield from wait(self._driver, lifted_at + _HOLD - self._driver.time)
         if (placing := motion.placing) is None:
             return self._check_hold(motion)
         # An empty gripper goes on too: that path is free, and the object may hang from a finger.
         slipped = gripper.is_empty
         self._on_step("carrying")
         yield from self._go_out(Leg(placing.carry, carries=True))
-        yield from self._lower(placing)
+        yield from wait(self._driver, _HOLD)
         if gripper.is_empty:
-            return note or f"the object slipped out {'of the gripper' if slipped else 'on the way'}"
-        return ""
+            note = note or f"the object slipped out {'of the gripper' if slipped else 'on the way'}"
+        else:
+            note = ""
+        yield from self._lower(placing)
+        return note
+
+    def _put_back(self, motion: Motion) -> Iterator[None]:
+        """Down until the arm meets resistance. The open hand then goes the rest of the way."""
+        self._on_step("putting it back")
+        yield from self.follower.move(motion.lift[::-1], is_gentle=True, until_contact=True)
+        self._way_home[-1] = Leg(motion.lift[::-1], True, motion.carrying.fingers)
 
     def _lower(self, placing: Placing) -> Iterator[None]:
         """A sagging object meets the table early. The open hand then goes the rest of the way."""
@@ -195,7 +214,7 @@ class Picker:
             self._way_home.append(Leg(placing.descent[::-1], is_gentle=True, carries=True))
             yield from self.follower.move(placing.descent, is_gentle=True, until_contact=True)
             way_home.append(Leg(placing.descent, True, placing.fingers))
-        yield from wait(self._driver, _HOLD)
+            yield from wait(self._driver, _HOLD)
         self._way_home = way_home
 
     def _check_hold(self, motion: Motion) -> str:

@@ -21,7 +21,6 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
 )
 from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
-from mrf_policy_ros.manipulation.arm.swing import swing_of
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery
 from mrf_policy_ros.perception.surface import unit
 
@@ -156,7 +155,7 @@ def _descents(carrying: Checker, posture: Floats) -> Iterator[Floats]:
         table.height(moved(pose, held.points)).min() - _LAST_DROP,
     )
     line = straight_line(arm, posture, -table.normal, depth, 2 * SLACK)
-    is_steady = not (arm.gripper.curls or swing_of(carrying).any())
+    is_steady = not (arm.gripper.curls or carrying.may_swing)
     if is_steady and depth > _LAST_DROP and len(line) > steps_in(arm, depth):
         line[-1] += (line[-2] - line[-1]) * (steps_in(arm, depth) - depth / line_step(arm))
         if replace(carrying, is_close=True).is_path_free(line):

@@ -11,13 +11,13 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.alternatives import for_arm, matrix_of, tilted, turns
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.manipulation.arm.body import FINGER, Body
+from mrf_policy_ros.manipulation.arm.body import Body
 from mrf_policy_ros.manipulation.arm.collisions import Checker
-from mrf_policy_ros.manipulation.arm.contacts import covered
-from mrf_policy_ros.manipulation.arm.delivery import DeliverySearch, seated
+from mrf_policy_ros.manipulation.arm.delivery import DeliverySearch
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import can_touch
 from mrf_policy_ros.manipulation.arm.motions import PLACE, REACH, REASONS, Motion, MotionSearch
 from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, NoTable, Obstacles, moved
+from mrf_policy_ros.manipulation.arm.seating import seated
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
@@ -25,13 +25,11 @@ from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.geometry import Pose
-from mrf_policy_ros.perception.voxels import EmptyScene, connected_groups, voxels_in_range
+from mrf_policy_ros.perception.voxels import EmptyScene, voxels_in_range
 
 _CANDIDATES = 50  # grasps asked of the model, since the arm rejects many
 _HOPELESS = 0.2  # a jaw's fallback that scores less seldom lifts, and may ram what is too wide
 _ANY_RANGE = 10.0  # m
-_HOOKED, _HOOKED_POINTS = 0.06, 30  # m from a finger, of so many points: a matchbox's side
-_PIECES_APART, _AIRBORNE = 0.03, 0.035  # m between two things, and between one and the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +43,6 @@ class Observation:
 
     def in_root(self, pose: Pose) -> Floats:
         return self.to_root @ matrix_of(pose)
-
-    def shows_hooked_object(self) -> bool:
-        """Whether something that does not stand on the table is right beside a finger."""
-        body, obstacles = self.scene.body, self.scene.obstacles
-        points = np.vstack([part.points for part in obstacles.seen])
-        poses, is_near = body.poses(self.positions, self.scene.fingers), np.zeros(len(points), bool)
-        for index in np.flatnonzero(body.roles == FINGER):
-            part = body.parts[index]
-            is_near |= covered(points, part.planes, part.bound, poses[index].copy(), _HOOKED)
-        return any(
-            is_near[piece].any()
-            and len(piece) >= _HOOKED_POINTS
-            and obstacles.table.height(points[piece]).min() > _AIRBORNE
-            for piece in (connected_groups(points, _PIECES_APART) if is_near.any() else ())
-        )
 
 
 @dataclass(frozen=True, eq=False)

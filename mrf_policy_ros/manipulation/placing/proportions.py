@@ -9,7 +9,7 @@ from mrf_policy_ros.manipulation.placing.seats import Seat, hollowness, outline
 
 # By how much each trait differs between kinds: by logistic regression on simulated household
 # shapes, rounded. The columns are those of `Proportions.traits`.
-_OF_WHOLE = np.array([0.9, 1.2, 1.3, 0.7, 2.0, 1.5, 1.8, 2.6])
+_OF_WHOLE = np.array([0.9, 1.2, 1.3, 0.7, 2.0, 2.0, 2.6, 2.4])
 _OF_SEAT = np.array([1.3, 1.8, 1.0, 1.2, 0.4, 1.2, 1.8, 4.4])
 _SMALLEST = 0.002  # m, so that a radius has a logarithm
 _TIP = 5  # points at the end of a handle

@@ -28,11 +28,20 @@ class ArmCamera:
 
     def await_cloud(self) -> Generator[None, None, CameraFrame]:
         """One that is taken from now on, with every joint at rest."""
+        if (frame := (yield from self.next_cloud(self._timeout, may_lag=True))) is not None:
+            return frame
+        why = ": those that did are stamped before the arm came to rest" * bool(self._frames)
+        raise Fault(f"no new cloud has arrived on {self._input.topic} in {self._timeout:g} s{why}")
+
+    def next_cloud(
+        self, timeout: float, may_lag: bool = False
+    ) -> Generator[None, None, CameraFrame | None]:
+        """As `await_cloud`, but None after `timeout` s. `may_lag` adds the clouds' age to that."""
         yield from wait(self._link)
         self._input.take()
         started, lag = time.monotonic(), 0.0
         posture, rested, self._frames = self._posture(), self._clocks(), []
-        while time.monotonic() < started + self._timeout + lag:
+        while time.monotonic() < started + timeout + lag:
             yield
             now = self._posture()
             if now.shape != posture.shape or np.abs(now - posture).max() > ARRIVED:
@@ -46,11 +55,10 @@ class ArmCamera:
                     return frame
             elif early[0] <= 0:
                 return frame
-            elif not lag and early[0] > CLOCK_SLACK:
+            elif may_lag and not lag and early[0] > CLOCK_SLACK:
                 lag = early[0]
                 self._node.warn(f"waiting: clouds on {self._input.topic} are {lag:.0f} s old")
-        why = ": those that did are stamped before the arm came to rest" * bool(self._frames)
-        raise Fault(f"no new cloud has arrived on {self._input.topic} in {self._timeout:g} s{why}")
+        return None
 
     def _hold(self, frame: CameraFrame) -> None:
         self._frames[1:] = [frame]

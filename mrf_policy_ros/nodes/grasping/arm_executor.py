@@ -10,13 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
+from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.driver import Fault, NeverStarted, wait
+from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Observation
 from mrf_policy_ros.manipulation.arm.replay import PickReplay
@@ -41,6 +44,7 @@ from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.arms import read_arm, simulated_arm
 
 _PERIOD = 0.02  # s between two looks at the arm
+_GLANCE = 1.0  # s that a lifted object waits for a cloud
 _MOST_FAILURES = 3  # in a row, before the simulator is asked for a new table
 
 
@@ -69,7 +73,7 @@ class ArmExecutor(BaseNode):
         self._is_untouched = True  # the simulator's table
         self._link = ArmLink(self, arm, options)
         self._picker = Picker(
-            self._planner, self._link, monitor, self._look, self._show, self.report
+            self._planner, self._link, monitor, self._look, self._show, self.report, self._glance
         )
         self._output = PlanOutput(self)
         self._lifted = self.create_publisher(Bool, "grasp/lifted", 100)
@@ -267,6 +271,14 @@ class ArmExecutor(BaseNode):
         self.advise(self._check(seen, points, readings.by_name))
         self._seen = frame.message.header, points, seen
         return seen
+
+    def _glance(self) -> Generator[None, None, Floats | None]:
+        if (frame := (yield from self._camera.next_cloud(_GLANCE))) is None:
+            return None
+        cloud, arm = frame.decode(self._settings), self._seen[2].scene.body.arm
+        to_root = arm.cloud_pose(cloud.frame, self._picker.follower.positions)
+        points = cloud.points.reshape(-1, 3)
+        return moved(to_root, self._settings.scale * points[np.isfinite(points).all(axis=1)])
 
     def _show(self, chosen: ArmPlan) -> None:
         header, points, seen = self._seen

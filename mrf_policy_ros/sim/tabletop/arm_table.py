@@ -1,6 +1,7 @@
 """An arm at a table of objects, which it holds by contact and friction alone."""
 
 import operator
+from collections import abc
 from functools import cached_property, reduce
 
 import numpy as np
@@ -16,7 +17,7 @@ from mrf_policy_ros.sim.tabletop.arm_layout import Layout
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.camera import View, capture, look_at
 from mrf_policy_ros.sim.tabletop.items import Item
-from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, block, coarsened
+from mrf_policy_ros.sim.tabletop.shapes import Piece, Solid, block, coarsened, transform
 from mrf_policy_ros.sim.tabletop.supply import Supply
 from mrf_policy_ros.sim.tabletop.table import SUBSTEPS, TICK, TableObject, Tabletop
 
@@ -85,6 +86,12 @@ class ArmTable(Tabletop):
         pieces = super().pieces() + self._links(self._collision_solids)
         scene = reduce(operator.add, (each.solid.transformed(each.pose) for each in pieces))
         return capture(scene, self.arm.cloud_pose("", self.drives.positions), self._rng)
+
+    def glance(self) -> abc.Generator[None, None, Floats]:
+        """What a `Picker` takes after the lift."""
+        yield
+        view = self.view()
+        return transform(view.camera_pose, view.points)
 
     def pieces(self) -> list[Piece]:
         """All that there is to draw."""

@@ -114,10 +114,12 @@ def test_no_grasp_is_taken_from_which_the_object_would_swing_into_the_wrist(pand
     carrying = panda.choose(seen).motion.carrying
     rod = block((-0.01, -0.01, 0.09), (0.5, 0.01, 0.11)).vertices
     held = Part.hull_of("rod", rod)
-    from_above = with_room_to_swing(replace(carrying, held=held, upright=np.array([0.0, 0, -1])))
+    from_above = with_room_to_swing(
+        replace(carrying, held=held, upright=np.array([0.0, 0, -1])), rod.mean(axis=0)
+    )
     assert from_above.held.points[:, 2].max() > 0.55
     from_below = replace(carrying, held=held, upright=np.array([0.0, 0, 1]))
-    assert with_room_to_swing(from_below) is None
+    assert with_room_to_swing(from_below, rod.mean(axis=0)) is None
 
 
 def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
