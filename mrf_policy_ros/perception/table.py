@@ -15,6 +15,7 @@ TALLEST = 0.3
 
 _CONTACT = 0.03  # m: two coarse points. What comes so close to a plane touches it
 _HIDDEN_FOOT_WEIGHT = 0.3  # of a group that only comes near, as things do to a wall behind them
+_HOB_AREA, _RELIEF_WEIGHT = 0.35, 0.1  # m^2; of what is low on such a patch, and may be part of it
 _ROUGHEST = 0.012  # m: a small patch that is thicker is a slice through something curved
 _LEAST_LOAD = 10  # coarse points: a matchbox
 _GRAZING = 0.05  # m of a sensor over the table, from which it would see nothing of its top
@@ -51,7 +52,9 @@ def _load(patch: Patch, groups: list[Floats]) -> float:
         # A table's legs and its warped margin lie beneath it, but hardly within its outline.
         through = beneath & patch.spans(group) & (heights < -_CONTACT) if is_large else beneath
         if carried > 4 * np.sum(through):
-            standing += carried * (1 if gap < _CONTACT else _HIDDEN_FOOT_WEIGHT)
+            is_relief = is_large and patch.area < _HOB_AREA and heights.max() < _CONTACT
+            weight = _RELIEF_WEIGHT if is_relief else 1 if gap < _CONTACT else _HIDDEN_FOOT_WEIGHT
+            standing += weight * carried
         others += np.sum(beneath)
     if is_large:
         return standing + patch.area

@@ -175,6 +175,8 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
     is_fitted = target is not None and relation == ON and not stands
     if is_fitted:
         assert target is not None
+        motions = stretch.eased_off(field, released) @ motions
+        release, released = motions[-1], moved(motions[-1], points)
         meeting = _meeting_point(target, released)
         anchor = moved(np.linalg.inv(release), meeting)
     else:
@@ -269,7 +271,8 @@ def _meeting_point(target: Thing, released: Floats) -> Floats:
     lengths = np.linalg.norm(offsets, axis=2) + 1e-4
     pulls = np.exp(-lengths / _NEAR_PART)
     one_sided = np.linalg.norm(np.einsum("nm,nmi->ni", pulls / lengths, offsets), axis=1)
-    scores = -(gaps / _MEETING) / 2 - 10 * one_sided / pulls.sum(axis=1)
+    # So they do from one that lies on its surface, which is a chance touch.
+    scores = -np.abs(gaps / _MEETING - 1.5) - 10 * one_sided / pulls.sum(axis=1)
     best = points[np.argmax(scores)]
     return points[np.linalg.norm(points - best, axis=1) < 2 * _MEETING].mean(axis=0)
 

@@ -11,7 +11,7 @@ from mrf_policy_ros.manipulation.placing.seats import Seat, hollowness, outline
 # shapes, rounded. The columns are those of `Proportions.traits`.
 _OF_WHOLE = np.array([0.9, 1.2, 1.3, 0.7, 2.0, 2.0, 2.6, 2.4])
 _OF_SEAT = np.array([1.3, 1.8, 1.0, 1.2, 0.4, 1.2, 1.8, 4.4])
-_SMALLEST = 0.002  # m, so that a radius has a logarithm
+_SMALLEST = 0.002  # m: an outline's noise, which also gives each radius a logarithm
 _TIP = 5  # points at the end of a handle
 
 
@@ -72,5 +72,6 @@ def _radii(points: Floats, middle: Floats, low: float, high: float) -> Floats:
 
 
 def _unevenness(radii: Floats) -> float:
-    """0 for a circle, with or without a handle, and 0.22 for a square."""
-    return float(np.ptp(np.quantile(np.log(radii), [0.15, 0.8])))
+    """0 for a circle, with or without a handle, and 0.2 for a square."""
+    low, high = np.quantile(radii, [0.15, 0.8])
+    return float(np.log(high / (low + _SMALLEST)))

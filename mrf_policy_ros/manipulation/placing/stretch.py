@@ -18,6 +18,8 @@ TOUCHING = 0.004
 _CLEAR = 0.025  # m from the target, where the stretch starts
 _SHORTEST, _LONGEST = 0.04, 0.35  # m
 _STRAIGHT = 0.004  # m that a pose may be off the line between its neighbours, and be dropped
+_EASING, _NEAREST = 0.018, 10  # m; points by which the room is judged
+_TRACED = 4  # poses of a last stretch that was really followed, and so cannot cross the target
 _CAGE, _ROOM = 0.06, 0.3  # m within which a part is enclosed; and an object that stands
 _BACKED = 0.012  # m back along the way, where a part must still be enclosed
 _ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
@@ -27,16 +29,23 @@ AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(12)])
 
 def last_stretch(target: DistanceField, points: Floats, path: Floats) -> Floats:
     """The end of `path`. If that goes through the target, or is only two poses, a straight way."""
-    is_shown, path = len(path) > 2, resampled(path, STEP)[-int(_LONGEST / STEP) :]
-    is_clear = _is_clear(target, points, path)
+    dense = resampled(path, STEP)[-int(_LONGEST / STEP) :]
+    is_clear = _is_clear(target, points, dense)
     is_clear[-int(_SHORTEST / STEP) :] = False
-    way = path[np.flatnonzero(is_clear).max(initial=0) :]
+    way = dense[np.flatnonzero(is_clear).max(initial=0) :]
     straight = _straight_way(target, points, path[-1])
-    if not (is_shown and is_clear.any()) or _crowding(target, points, way) > 0.02 + _crowding(
-        target, points, straight
-    ):
-        return straight[[0, -1]]
-    return _simplified(way)
+    to_end = np.linalg.norm(path[:, :3, 3] - path[-1, :3, 3], axis=1)
+    is_traced = np.sum((to_end > STEP) & (to_end < 2 * _SHORTEST)) >= _TRACED
+    crosses = _crowding(target, points, way) > 0.02 + _crowding(target, points, straight)
+    is_shown = len(path) > 2 and is_clear.any() and (is_traced or not crosses)
+    return _simplified(way) if is_shown else straight[[0, -1]]
+
+
+def eased_off(target: DistanceField, points: Floats) -> Floats:
+    """(4, 4) the small rise that frees `points` best: a teacher lets go once the object rests."""
+    rises = shifted(np.arange(0, _EASING, STEP / 2)[:, None] * UP)
+    room = np.minimum(np.sort(target.at(points + rises[:, None, :3, 3]))[:, :_NEAREST], _BACKED)
+    return rises[np.argmax(room.mean(axis=1))]
 
 
 def extended(obstacles: DistanceField, points: Floats, way: Floats) -> Floats:
