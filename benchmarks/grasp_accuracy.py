@@ -15,12 +15,12 @@ import numpy as np
 from mrf_policy_ros.experiments.grasp_scenes import HANDLE_SHOWN, is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_demonstrations, handle_demonstrations
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.sim.tabletop.camera import random_view, share_of_handle_shown
 from mrf_policy_ros.sim.tabletop.items import Handle, Item
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, load_item, make_item
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 VIEWS = 8
 VESSELS = ("mug", "small_mug", "jug", "kettle", "watering_can")

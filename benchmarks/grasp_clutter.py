@@ -16,13 +16,13 @@ from mrf_policy_ros.experiments.grasp_scenes import crowded
 from mrf_policy_ros.experiments.teacher import handle_grasps
 from mrf_policy_ros.manipulation.grasping.clearance import feasible_grasps
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.voxels import cell_means
 from mrf_policy_ros.sim.tabletop.camera import TABLE, capture, random_camera_pose
 from mrf_policy_ros.sim.tabletop.jaw import JAW
 from mrf_policy_ros.sim.tabletop.objects import load_item
 from mrf_policy_ros.sim.tabletop.shapes import transform
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 
 def surface_points(solid, rng) -> np.ndarray:

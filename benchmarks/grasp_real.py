@@ -15,14 +15,15 @@ import numpy as np
 from mrf_policy_ros.experiments import packaged_model
 from mrf_policy_ros.experiments.real_scenes import RealScene, mug_demonstration, read_scenes
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
+from mrf_policy_ros.manipulation.teaching import default_training
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.appearance import scene_image
 from mrf_policy_ros.perception.backbone import load_backbone
 from mrf_policy_ros.plots.grasp_photo import plot_photos
 from mrf_policy_ros.plots.output import save_figure
 from mrf_policy_ros.sim.tabletop.jaw import JAW
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 COLOR, DEPTH = PlanSettings(), PlanSettings(appearance="off")
 PICTURED = {
@@ -121,7 +122,10 @@ def main() -> None:
     packaged_model.add_capture_arguments(parser)
     parser.add_argument("--shown", type=int, nargs="+", default=[1], help="mugs that teach")
     parser.add_argument("--on", type=Path, help="a scenes.json of other captures, for `taught`")
+    parser.add_argument("--no-prior", action="store_true", help="teach without the packaged model")
     arguments = parser.parse_args()
+    if arguments.no_prior:
+        default_training._AGREEMENT = np.inf
     captures = list(read_scenes(arguments.scenes))
     if arguments.test == "packaged":
         packaged(captures, packaged_model.plain_captures(arguments))

@@ -21,11 +21,11 @@ from threadpoolctl import threadpool_limits
 from mrf_policy_ros.experiments.grasp_scenes import cluttered_view
 from mrf_policy_ros.experiments.real_scenes import mug_demonstration, read_scenes
 from mrf_policy_ros.experiments.teacher import handle_demonstrations
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.sim.tabletop.camera import random_view
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, make_item
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 PLANNING = """
 import sys, time, numpy

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from mrf_policy_ros.experiments.real_scenes import read_scenes
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.recordings.decoding import Cloud
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 ON = PlanSettings(appearance="on")
 _rng = np.random.default_rng(0)

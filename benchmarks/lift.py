@@ -13,6 +13,7 @@ from antipodal import antipodal_plan
 
 from mrf_policy_ros.experiments.grasp_scenes import is_by_body, is_correct
 from mrf_policy_ros.experiments.teacher import body_demonstrations
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.scene import read_scene
@@ -22,7 +23,6 @@ from mrf_policy_ros.sim.tabletop.jaw import JAW, Jaw
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.sim.world import connect
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 COLUMNS = ("shown", "offered", "as taught", "lifted", "both", "touched table")
 

@@ -22,12 +22,12 @@ from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSett
 from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.calibration.check import CalibrationCheck, WrongCalibration
 from mrf_policy_ros.manipulation.calibration.fit import calibrate
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.tasks.arms import SERVOS, simulated_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.calibration import Cell

@@ -16,6 +16,7 @@ from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings, MotionSettings
 from mrf_policy_ros.manipulation.attempts import GraspResult
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.outcomes import Outcomes
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
@@ -24,7 +25,6 @@ from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.chore_table import ChoreTable
 from mrf_policy_ros.tasks.arms import simulated_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from mrf_policy_ros.tasks.grasping.skills import BAGS
 
 

@@ -24,11 +24,11 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from websockets.sync.client import connect
 
+from mrf_policy_ros.manipulation.grasping.model_files import load_model
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.perception.depth_image import Intrinsics, depth_points
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.recordings.image_files import read_color_file, read_depth_file
-from mrf_policy_ros.tasks.grasping.packaged import load_model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from rig import latencies

@@ -18,6 +18,7 @@ from mrf_policy_ros.manipulation.arm.obstacles import NoTable
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.progress import COMPILING, Progress
@@ -25,7 +26,6 @@ from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.schemas import SECOND, frame_name
 from mrf_policy_ros.tasks.arms import read_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 if TYPE_CHECKING:
     from mrf_policy_ros.manipulation.arm.planner import ArmPlanner

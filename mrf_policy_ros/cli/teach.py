@@ -8,13 +8,13 @@ from tqdm import tqdm
 
 from mrf_policy_ros.cli.flags import add_flags, checked_destination, save_to, settings_from
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet
 from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

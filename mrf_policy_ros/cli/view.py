@@ -16,6 +16,7 @@ from mrf_policy_ros.cli.flags import add_flags, checked_destination, settings_fr
 from mrf_policy_ros.cli.grasp_inputs import Inputs, add_input_arguments, is_bag
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.attempt_log import attempt_files
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.nodes.signals import handling
@@ -23,7 +24,6 @@ from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.bag import Bag
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.schemas import SECOND
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from mrf_policy_ros.viewer.settings import PageSettings, require_viser
 
 if TYPE_CHECKING:

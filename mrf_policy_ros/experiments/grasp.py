@@ -13,6 +13,7 @@ from mrf_policy_ros.experiments.protocol import Experiment, Report, Trial, estim
 from mrf_policy_ros.experiments.teacher import handle_demonstrations
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import METHODS, PlanSettings, TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
@@ -24,7 +25,6 @@ from mrf_policy_ros.plots.grasp import plot_plans
 from mrf_policy_ros.settings import Settings, setting
 from mrf_policy_ros.sim.tabletop.camera import random_view
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 _PLANNING = PlanSettings(unfiltered=True, max_grasps=1)
 _CLASSIFIERS = ("regression", "amn")

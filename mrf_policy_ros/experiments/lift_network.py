@@ -15,11 +15,11 @@ from tqdm import tqdm
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.experiments.lift_trials import LiftTrials, any_item, lift_trials, tapered_item
 from mrf_policy_ros.manipulation.grasping.lift_chance import FEATURE_COUNT, lift_features
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.grasping.network import Adam, Perceptron
 from mrf_policy_ros.sim.tabletop.jaw import JAW
 from mrf_policy_ros.storage.archive import Archive
 from mrf_policy_ros.storage.files import write_atomically
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 _OBJECTS = {any_item: 700, tapered_item: 200}
 # Chosen on trials that were held out.

@@ -8,10 +8,10 @@ import pytest
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.real_scenes import mug_demonstration
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import TrainingSet, teach
 from mrf_policy_ros.perception.backbone import load_backbone
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.captures import captures
 
 ON, OFF = PlanSettings(appearance="on"), PlanSettings(appearance="off")
@@ -37,6 +37,22 @@ def test_one_grasp_of_a_real_mug_finds_other_cameras_mugs(real, vision):
     for name in ("rs_blue_mug", "rs_red_mug", "d435_mug", "osd_test64"):
         assert takes_handle(model, real[name]), name
     assert not model.plan_scene(real["rs_mustard"].scene, ON).grasps
+
+
+def test_the_packaged_model_helps_only_a_teacher_who_shows_a_handle(real, vision):
+    capture = real["rs_blue_mug"]
+    handle = mug_demonstration(capture)
+    model = teach([handle])[0]
+    copy = load_policy(model.to_bytes())
+    assert copy.policy.appearance.prior is not None
+    assert np.allclose(*(each.plan_scene(capture.scene, ON).values for each in (model, copy)))
+
+    points = capture.scene.points
+    gaps = capture.handles[0].distances(points)
+    body = replace(handle.grasp, position=points[np.abs(gaps - 0.07).argmin()])
+    model = teach([replace(handle, grasp=body)])[0]
+    assert model.policy.appearance.prior is None
+    assert not takes_handle(model, capture)
 
 
 def test_the_packaged_model_uses_colour_whether_the_cloud_is_ordered_or_not(real, vision):

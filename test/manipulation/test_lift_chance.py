@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.experiments.lift_network import fit_lift_network, labelled_features
 from mrf_policy_ros.experiments.lift_trials import any_item, lift_trials
 from mrf_policy_ros.manipulation.grasping.lift_chance import reranked
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.sim.tabletop.jaw import JAW
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.real_scenes import mug_demonstration
 from mrf_policy_ros.manipulation.demonstration import Demonstration
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.recordings.demonstration_bag import write_demonstration_bag
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from support.captures import captures
 from support.grasp_bags import demonstrations
 from support.grasp_clouds import pictured

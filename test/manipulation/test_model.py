@@ -12,6 +12,7 @@ from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.experiments.grasp_scenes import cluttered_view, is_correct
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.settings import MAX_POINTS
@@ -21,7 +22,6 @@ from mrf_policy_ros.recordings.cloud_files import read_cloud_file
 from mrf_policy_ros.recordings.decoding import decode_cloud
 from mrf_policy_ros.sim.tabletop.items import Handle
 from mrf_policy_ros.sim.tabletop.objects import HANDLED_KINDS, PLAIN_KINDS, make_item
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.grasp_clouds import UNFILTERED, pictured, sheet
 
 VERSION_1 = Path(__file__).parents[1] / "formats" / "v1" / "grasp_model.npz"
@@ -39,7 +39,7 @@ def test_new_objects_are_taken_by_the_handle():
 FIRST_CLOUDS = """
 import gc, sys, numpy
 from numba.core.registry import CPUDispatcher
-from mrf_policy_ros.tasks.grasping.packaged import default_model
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 
 def compiled():
     kernels = [each for each in gc.get_objects() if type(each) is CPUDispatcher]

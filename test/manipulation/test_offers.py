@@ -11,6 +11,7 @@ from mrf_policy_ros.experiments.grasp_scenes import crowded
 from mrf_policy_ros.experiments.teacher import tilted_demonstrations
 from mrf_policy_ros.loading import load_policy
 from mrf_policy_ros.manipulation.grasping.approach import Approach, approach_angles
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
 from mrf_policy_ros.perception.geometry import Plane
@@ -20,7 +21,6 @@ from mrf_policy_ros.sim.tabletop.jaw import JAW, Jaw
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.grasp_clouds import pictured
 
 FALLBACK = PlanSettings(fallback=True)

@@ -10,10 +10,19 @@ import trimesh
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import load_model
 from mrf_policy_ros.manipulation.outcomes import Outcomes
 from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED, learn_carry
 from mrf_policy_ros.manipulation.placing.distances import REACH, DistanceField
-from mrf_policy_ros.manipulation.placing.frames import UP, matrix_of, moved, pose_of, shifted
+from mrf_policy_ros.manipulation.placing.frames import (
+    UP,
+    matrix_of,
+    moved,
+    pose_of,
+    resampled,
+    shifted,
+)
+from mrf_policy_ros.manipulation.placing.seats import find_seats
 from mrf_policy_ros.manipulation.placing.skill import Skill
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.manipulation.teaching.demonstration_folder import (
@@ -25,8 +34,14 @@ from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.scene import read_scene
 from mrf_policy_ros.recordings.demonstration_bag import write_demonstration_bag
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
+from mrf_policy_ros.recordings.schemas import JOINT_STATE
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.tasks.grasping.packaged import load_model
+from mrf_policy_ros.recordings.writer import BagWriter, header, message
+from mrf_policy_ros.sim.tabletop.camera import TABLE, capture, look_at
+from mrf_policy_ros.sim.tabletop.chores import Chore
+from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS
+from mrf_policy_ros.sim.tabletop.shapes import block, turned
+from mrf_policy_ros.sim.tabletop.targets import Target
 
 pytest.importorskip("mujoco")
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
@@ -69,6 +84,81 @@ def test_other_shapes_stay_where_they_are_let_go_and_no_target_is_declined(hangi
     plan = model.plan(table(name, 2, has_target=False)[2].image, None, UNFILTERED)
     assert not plan.grasps
     assert "like the one that it was put on" in plan.reason or "no clear way" in plan.reason
+
+
+def placed_on(model, name, target, eye=(-0.6, 0, 0.65)):
+    """The outcome with `target` square to the camera, and the object of another table."""
+    item = table(name, 2)[0].item
+    chore = Chore(name, item, target, *shifted(np.array([[0, 0.3, 0], [0, -0.02, 0]])))
+    camera = look_at(np.array(eye), np.array([0, 0.1, 0]))
+    view = capture(sum(chore.solids, TABLE), camera, np.random.default_rng(0), SENSORS["kinect"])
+    return judged(model, chore, [], view)
+
+
+def test_a_pan_goes_on_one_plate_of_a_hob_as_large_as_furniture(hanging):
+    solid, plate = block((-0.17, -0.35, 0), (0.17, 0.1, 0.06)), turned([(0.08, 0), (0.08, 0.015)])
+    seats = np.array([[(0, -0.02, 0.075)] * 2, [(0, -0.24, 0.075)] * 2])
+    solid = sum((plate.transformed(shifted(each[0] - 0.015 * UP)) for each in seats), solid)
+    model = with_carry(hanging, shown("cook")[2])
+    assert placed_on(model, "cook", Target("hob", solid, seats), (-0.7, 0, 0.75)) == "placed"
+
+
+def test_a_bottle_goes_into_a_box_whose_sides_are_seen_edge_on(hanging):
+    solid = block((-0.1, -0.07, 0), (0.1, 0.07, 0.003))
+    for x, y in (-0.1, -0.07), (0.098, 0.068):
+        solid += block((x, -0.07, 0), (x + 0.002, 0.07, 0.12))
+        solid += block((-0.1, y, 0), (0.1, y + 0.002, 0.12))
+    box = Target("box", solid, np.array([[(0, 0, 0.003)] * 2]))
+    model = with_carry(hanging, shown("pack")[2])
+    assert placed_on(model, "pack", box, (-0.7, -0.02, 0.45)) == "placed"
+
+
+def test_a_plate_is_centred_on_though_a_knob_adjoins_it():
+    grid = np.mgrid[-0.12:0.14:0.005, -0.12:0.12:0.005].reshape(2, -1).T
+    is_raised = (np.hypot(*grid.T) < 0.07) | (np.hypot(*(grid - (0.09, 0)).T) < 0.015)
+    (seat,) = find_seats(np.column_stack([grid, 0.05 + 0.01 * is_raised]))
+    assert seat.middle == pytest.approx([0, 0, 0.06], abs=0.003)
+
+
+def test_a_hang_on_a_peg_that_the_cloud_does_not_show_is_refused():
+    chore, view, demonstration = shown("hang")
+    points = moved(np.linalg.inv(chore.target_pose) @ view.camera_pose, view.points)
+    is_peg = (np.hypot(*points[:, :2].T) > 0.025) & (points[:, 2] > 0.14)
+    scene = read_scene(view.points[~is_peg], None, UNFILTERED)
+    with pytest.raises(InputError, match="nothing that would hold it"):
+        learn_carry(scene, demonstration.grasp, demonstration.carry)
+
+
+def test_a_shaky_teleoperated_hang_that_ends_at_rest_on_the_peg_teaches_it(tmp_path):
+    _, view, demonstration = shown("hang")
+    path = view.camera_pose @ np.array(list(map(matrix_of, demonstration.carry)))
+    path = resampled(np.array([*path, shifted(-0.015 * UP) @ path[-1]]), 0.005)
+    path[1:, :3, 3] += np.random.default_rng(0).normal(0, 0.001, (len(path) - 1, 3))
+    camera, none = pose_of(view.camera_pose), np.empty(0)
+    with BagWriter(tmp_path / "bag") as bag:
+        bag.write_transform(
+            10**9, "base", "camera", camera.position, camera.orientation, static=True
+        )
+        bag.write_cloud("/camera/points", 10**9, "camera", view.points)
+        for step in range(-80, len(path) + 10):
+            time, tool = (
+                10**9 + (step + 80) * 5 * 10**7,
+                pose_of(path[np.clip(step, 0, len(path) - 1)]),
+            )
+            finger = np.array([0.01 if 0 <= step < len(path) else 0.04])
+            joints = message(JOINT_STATE, header(time), ["finger"], finger, none, none)
+            bag.write("/joint_states", time, joints)
+            bag.write_transform(time, "base", "tool", tool.position, tool.orientation)
+    flags = [
+        "--tool-frame",
+        "tool",
+        "--gripper-joint",
+        "finger",
+        "--out",
+        str(tmp_path / "hang.npz"),
+    ]
+    assert main(["teach", str(bag.path), *flags]) == 0
+    assert judged(load_model(tmp_path / "hang.npz"), *table("hang", 3)) == "placed"
 
 
 def test_the_judge_can_fail():

@@ -9,12 +9,12 @@ from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.topics import bytes_message, latched, to_stamp
 from mrf_policy_ros.recordings.decoding import decode_pose, point_table
 from mrf_policy_ros.sim.tabletop.shapes import transform
 from mrf_policy_ros.storage import archive
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.grasp_bags import is_on_the_handle, picture
 from support.images import SIMULATED, camera_info, depth_in, image, noise_colors, serialized
 

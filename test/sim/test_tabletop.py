@@ -6,6 +6,7 @@ import trimesh
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.barrett import JOINT_NAMES, Barrett
@@ -14,7 +15,6 @@ from mrf_policy_ros.sim.tabletop.hand_settings import HandSimSettings
 from mrf_policy_ros.sim.tabletop.shapes import bar, rigid, transform, turned
 from mrf_policy_ros.sim.tabletop.trials import GraspTrials
 from mrf_policy_ros.sim.world import connect
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 CAN = turned([(0.03, 0), (0.03, 0.14)])
 FROM_THE_SIDE = np.array([[0, 0, 1], [0, -1, 0], [1, 0, 0]])

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.manipulation.arm.arm import CameraMount
 from mrf_policy_ros.manipulation.arm.readings import JointReadings
 from mrf_policy_ros.manipulation.calibration.postures import Posture
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.robots.meshes import triangles
@@ -17,7 +18,6 @@ from mrf_policy_ros.sim.tabletop.camera import capture, look_at
 from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import Solid, block, coarsened, rigid
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 REAL_SENSORS = [sensor for name, sensor in SENSORS.items() if name != "plain"]
 

@@ -8,10 +8,10 @@ from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.nodes.grasping.clouds import cloud_message
 from mrf_policy_ros.nodes.grasping.plan_output import PlanOutput
 from mrf_policy_ros.tasks.arms import read_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arm_player import ArmPlayer
 from support.arms import CAMERA, arm_file, cloud_of, hammer, mount
 from support.browser import address_of, banner_says, has_node, open_tab, press, see, wait_for_node

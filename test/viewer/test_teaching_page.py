@@ -11,13 +11,13 @@ from PIL import Image
 pytest.importorskip("viser")
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from mrf_policy_ros.tasks.grasping.skills import BAGS
 from mrf_policy_ros.viewer.grasping.session import TeachingSession
 from support.browser import (

@@ -29,6 +29,8 @@ class Reward:
     Attributes:
         image_weights: (d,); empty for the reward of shape alone.
         backbone, checksum: The image model that those weights are for.
+        prior: Another network of the place features, whose log odds are added.
+        most_edge_weight: Limits the policy's lambda for closing.
     """
 
     shape_weight: float
@@ -36,6 +38,8 @@ class Reward:
     image_weights: Floats
     backbone: str = ""
     checksum: float = 0.0
+    prior: Perceptron | None = None
+    most_edge_weight: float = np.inf
 
     def besides_shape(self, looks: ImageFeatures | None) -> Floats | float:
         return self.bias if looks is None else self.bias + looks.dot(self.image_weights)
@@ -67,7 +71,7 @@ class FieldPolicy:
 
     def choose(self, surface: Surface, looks: ImageFeatures | None = None) -> PointActions:
         around = Surroundings(surface.points)
-        odds = self.log_odds(self.rewards(surface, around, looks), surface.edges)
+        odds = self.log_odds(self.rewards(surface, around, looks), surface.edges, looks is not None)
         closes, angles = odds > 0, np.zeros(len(odds))
         if closes.any():
             features = around.features(surface.points[closes], surface.own_frames[closes])
@@ -83,8 +87,7 @@ class FieldPolicy:
         self, surface: Surface, around: Surroundings, looks: ImageFeatures | None
     ) -> Floats:
         """(n,) for closing on each point."""
-        reward = self.shape if looks is None else self.appearance
-        assert reward is not None
+        reward = self._reward(looks is not None)
         rest = reward.besides_shape(looks)
         frames = surface.own_frames
         surface = surface if self.knows_tables else replace(surface, table=None)
@@ -94,7 +97,8 @@ class FieldPolicy:
             features = place_features.place_features(
                 surface, around, surface.points[sites], frames[sites]
             )
-            return reward.shape_weight * network(features[:, None])[:, 0].astype(float)
+            odds = reward.shape_weight * network(features[:, None])[:, 0].astype(float)
+            return odds + reward.prior(features[:, None])[:, 0] if reward.prior else odds
 
         _, firsts, cells = np.unique(cell_means(surface.points, _CELL)[1], True, True)
         rewards = of_shape(firsts)[cells]
@@ -105,18 +109,25 @@ class FieldPolicy:
             rewards[viable] = of_shape(np.flatnonzero(viable))
         return rewards + rest
 
-    def log_odds(self, closing: Floats, edges: Ints) -> Floats:
+    def log_odds(self, closing: Floats, edges: Ints, in_color: bool = False) -> Floats:
         """(n,) of each point's marginal, from the rewards for `closing`."""
-        closes, restarts = mdp.marginals(closing[:, None], edges, self.edge_weight).T
+        edge_weight = min(self.edge_weight, self._reward(in_color).most_edge_weight)
+        closes, restarts = mdp.marginals(closing[:, None], edges, edge_weight).T
         return np.log(closes + 1e-300) - np.log(restarts + 1e-300)
+
+    def _reward(self, in_color: bool) -> Reward:
+        reward = self.appearance if in_color else self.shape
+        assert reward is not None
+        return reward
 
     def describe(self) -> str:
         looks = self.appearance
         image = (
             f", and {len(looks.image_weights)} image features of {looks.backbone}" if looks else ""
         )
+        prior = "; the packaged model's handles as a prior" if looks and looks.prior else ""
         return (
-            f"reward: shape, {self.closing.describe()}{image}\n"
+            f"reward: shape, {self.closing.describe()}{image}{prior}\n"
             f"lambda {self.edge_weight:.3g} for closing, {self.turn_edge_weight:.3g} for turning"
         )
 
@@ -135,6 +146,9 @@ class FieldPolicy:
                 arrays[name] = np.array([reward.shape_weight, reward.bias, *reward.image_weights])
         if self.appearance is not None:
             meta |= {"backbone": self.appearance.backbone, "checksum": self.appearance.checksum}
+        if self.appearance and (prior := self.appearance.prior):
+            meta["prior"] = len(prior.weights), self.appearance.most_edge_weight
+            arrays |= prior.arrays("prior_")
         return meta, arrays
 
     @classmethod
@@ -143,12 +157,16 @@ class FieldPolicy:
         field = archive.array("field", 2).tolist()
         if min(field) < 0:
             raise ValueError(f"its lambdas are {field}")
+        count, layers = place_features.FEATURE_COUNT, int(meta["layers"])
         if "backbone" in meta:
             shape_weight, bias, *weights = archive.array("appearance", None)
             image_model = str(meta["backbone"]), float(meta["checksum"])
             appearance = Reward(shape_weight, bias, np.array(weights), *image_model)
+            if "prior" in meta:
+                depth, limit = meta["prior"]
+                prior = Perceptron.from_archive(archive, count, int(depth), "prior_")
+                appearance = replace(appearance, prior=prior, most_edge_weight=abs(float(limit)))
         shape_weight, bias = archive.array("shape", 2)
-        count, layers = place_features.FEATURE_COUNT, int(meta["layers"])
         has_tableless = "tableless_weights_0" in archive.arrays
         return cls(
             Perceptron.from_archive(archive, count, layers),

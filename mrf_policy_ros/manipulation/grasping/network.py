@@ -69,6 +69,13 @@ class Perceptron:
             (biases.astype(np.float32), *self.biases[1:]),
         )
 
+    def scaled(self, factor: float) -> "Perceptron":
+        """The network whose rewards are `factor` times these."""
+        return Perceptron(
+            (*self.weights[:-1], factor * self.weights[-1]),
+            (*self.biases[:-1], factor * self.biases[-1]),
+        )
+
     def __call__(self, inputs: NDArray[Any]) -> Floats:
         """(n, actions) rewards, from `inputs` (n, actions, d)."""
         chunks = np.array_split(inputs, 1 + len(inputs) // _CHUNK)

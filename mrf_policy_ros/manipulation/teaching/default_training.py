@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from mrf_policy_ros.arrays import Floats, Ints
 from mrf_policy_ros.manipulation.grasping.field_policy import FieldPolicy, Reward
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.teaching.appearance_training import (
     fit_image_weights,
     labelled_looks,
@@ -33,6 +34,8 @@ _LENIENCE = 1.5  # log odds: other objects look less like the demonstrated one t
 # The network's weight beside the image's, by the number of objects that were grasped. From a few,
 # it is sure of what it has never seen.
 _SHAPE_WEIGHT = (1, 10, 100), (0.03, 0.15, 0.6)
+_AGREEMENT, _PRIOR_TOLL = 0.7, 1.6  # a share of the examples; log odds, lest any handle will do
+_PRIOR_LAMBDA = 0.1  # more erases a small handle, where the mean reward is seldom far above 0
 _FOUND = 0.5  # the least log odds of a demonstrated place
 _MOST_BIAS = 6.0  # a demonstration that needs more contradicts the others
 
@@ -78,8 +81,42 @@ def _appearance_reward(
     gain = _CONTRAST / max(np.mean(grasped @ weights) + bias, 0.1)
     shape_weight = float(np.interp(count, *_SHAPE_WEIGHT))
     reward = Reward(shape_weight, gain * bias, gain * weights, backbone.name, backbone.checksum)
-    shown = _demonstrated(replace(policy, appearance=reward), examples, in_color=True)
-    return replace(reward, bias=reward.bias + _finding_all(policy, shown, _LENIENCE))
+    if policy.knows_tables and _shows_handles(examples, backbone):
+        reward = _with_packaged_prior(reward)
+    policy = replace(policy, appearance=reward)
+    shown = _demonstrated(policy, examples, in_color=True)
+    return replace(reward, bias=reward.bias + _finding_all(policy, shown, _LENIENCE, True))
+
+
+def _shows_handles(examples: Sequence[Example], backbone: Backbone) -> bool:
+    """Whether the packaged model would close where the teacher did."""
+    packaged = _packaged_policy()
+    assert packaged.appearance is not None
+    if not backbone.has_checksum(packaged.appearance.checksum):
+        return False
+    shown = _demonstrated(packaged, examples, in_color=True)
+    return bool(np.mean([rewards[near].max() > 0 for rewards, _, near in shown]) > _AGREEMENT)
+
+
+def _with_packaged_prior(taught: Reward) -> Reward:
+    """The mean of two rewards: one says which handles, the other how they look from any side."""
+    packaged = _packaged_policy()
+    prior = packaged.appearance
+    assert prior is not None
+    return replace(
+        taught,
+        shape_weight=taught.shape_weight / 2,
+        bias=(taught.bias + prior.bias) / 2 - _PRIOR_TOLL,
+        image_weights=(taught.image_weights + prior.image_weights) / 2,
+        prior=packaged.closing.scaled(prior.shape_weight / 2),
+        most_edge_weight=_PRIOR_LAMBDA,
+    )
+
+
+def _packaged_policy() -> FieldPolicy:
+    policy = default_model().policy
+    assert isinstance(policy, FieldPolicy)
+    return policy
 
 
 def _demonstrated(policy: FieldPolicy, examples: Sequence[Example], in_color: bool) -> _Shown:
@@ -91,9 +128,12 @@ def _demonstrated(policy: FieldPolicy, examples: Sequence[Example], in_color: bo
     return shown
 
 
-def _finding_all(policy: FieldPolicy, shown: _Shown, bias: float) -> float:
+def _finding_all(policy: FieldPolicy, shown: _Shown, bias: float, in_color: bool = False) -> float:
     """`bias`, raised if that is needed to close on each demonstrated object again."""
     for rewards, edges, near in shown:
-        while policy.log_odds(rewards + bias, edges)[near].max() < _FOUND and bias < _MOST_BIAS:
+        while (
+            policy.log_odds(rewards + bias, edges, in_color)[near].max() < _FOUND
+            and bias < _MOST_BIAS
+        ):
             bias += _FOUND / 2
     return bias

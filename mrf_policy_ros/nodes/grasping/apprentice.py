@@ -22,6 +22,7 @@ from std_srvs.srv import Trigger
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.demonstration import Demonstration, Rejection
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import TeachSettings
 from mrf_policy_ros.manipulation.teaching.demonstration_folder import DemonstrationFolder
@@ -38,7 +39,6 @@ from mrf_policy_ros.progress import Progress
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.recordings.recorded_grasps import MAX_GRASPS
 from mrf_policy_ros.storage.files import new_run_path
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 QUIET_TIME = 0.7  # s without a new demonstration before learning starts
 RETRY_TIME = 1.0  # s between attempts to write to a full disk

@@ -33,6 +33,7 @@ from mrf_policy_ros.manipulation.calibration.postures import (
     is_new,
 )
 from mrf_policy_ros.manipulation.calibration.visits import Visits
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_camera import ArmCamera
 from mrf_policy_ros.nodes.grasping.arm_link import ArmLink
@@ -43,7 +44,6 @@ from mrf_policy_ros.perception.settings import SceneSettings
 from mrf_policy_ros.plots.calibration import save_calibration_figure
 from mrf_policy_ros.storage.files import new_run_path
 from mrf_policy_ros.tasks.arms import arm_path, read_arm, simulated_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 _PERIOD, _REST = 0.02, 0.5  # s between two looks at the arm; for which it must stand still
 _ROUGHEST = 0.012  # m of a fit's error at the hand, with which the arm may move by itself

@@ -7,6 +7,7 @@ from std_msgs.msg import UInt8MultiArray
 
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
@@ -14,7 +15,6 @@ from mrf_policy_ros.nodes.grasping.grasp_parameters import PACKAGED_MODEL
 from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.nodes.topics import bytes_message, latched
 from mrf_policy_ros.progress import COMPILING, Progress
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 
 
 class ModelInput:

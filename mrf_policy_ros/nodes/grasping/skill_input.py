@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import load_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
 from mrf_policy_ros.manipulation.teaching.training_set import teach
@@ -12,7 +13,6 @@ from mrf_policy_ros.nodes.signals import abandonable
 from mrf_policy_ros.progress import COMPILING, Progress
 from mrf_policy_ros.recordings.demonstrations import usable_demonstrations
 from mrf_policy_ros.recordings.settings import DemonstrationSettings
-from mrf_policy_ros.tasks.grasping.packaged import load_model
 from mrf_policy_ros.tasks.grasping.skills import skill_sources
 
 

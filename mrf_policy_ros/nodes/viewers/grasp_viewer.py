@@ -11,6 +11,7 @@ from std_msgs.msg import UInt8MultiArray
 from mrf_policy_ros.manipulation.attempt_log import attempt_files
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.grasping.model_files import default_model, load_model
 from mrf_policy_ros.manipulation.hand import Hand
 from mrf_policy_ros.manipulation.hand_file import read_hand
 from mrf_policy_ros.manipulation.settings import PlanSettings
@@ -24,7 +25,6 @@ from mrf_policy_ros.recordings.decoding import Cloud
 from mrf_policy_ros.recordings.images import CameraFrame
 from mrf_policy_ros.robots.robot import Robot
 from mrf_policy_ros.storage.files import new_run_path
-from mrf_policy_ros.tasks.grasping.packaged import default_model, load_model
 from mrf_policy_ros.viewer.grasping.live import LiveGraspPage
 
 _CLOUD_PERIOD = 1.0  # s; each is some megabytes for the browser

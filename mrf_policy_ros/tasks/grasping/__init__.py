@@ -6,11 +6,11 @@ from mrf_policy_ros.exports import on_demand
 
 if TYPE_CHECKING:
     from mrf_policy_ros.manipulation.demonstration import Demonstration
+    from mrf_policy_ros.manipulation.grasping.model_files import default_model
     from mrf_policy_ros.manipulation.hand import Hand
     from mrf_policy_ros.manipulation.settings import PlanSettings, TeachSettings
     from mrf_policy_ros.manipulation.teaching.training_set import teach
     from mrf_policy_ros.perception.geometry import Pose
-    from mrf_policy_ros.tasks.grasping.packaged import default_model
 
 __all__ = [
     "Demonstration",
@@ -29,7 +29,7 @@ __getattr__ = on_demand(
         "PlanSettings": "manipulation.settings",
         "Pose": "perception.geometry",
         "TeachSettings": "manipulation.settings",
-        "default_model": "tasks.grasping.packaged",
+        "default_model": "manipulation.grasping.model_files",
         "teach": "manipulation.teaching.training_set",
     },
 )

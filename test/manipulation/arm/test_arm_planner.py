@@ -14,12 +14,12 @@ from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.trajectory import timed
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
 from mrf_policy_ros.tasks.arms import read_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import (
     CAMERA,
     TABLE,

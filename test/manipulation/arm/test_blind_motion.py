@@ -11,13 +11,13 @@ from mrf_policy_ros.manipulation.arm.driver import Fault
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.robots.robot import Joint, Robot
 from mrf_policy_ros.robots.urdf import read_urdf
 from mrf_policy_ros.sim.tabletop.camera import capture, look_at
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
 from mrf_policy_ros.tasks.arms import read_arm
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import PerfectArm, arm_file, cloud_of, hammer, least_distance, mount, planner_of
 
 FAR = look_at(np.array([1.6, 0.4, 1.3]), np.array([0.3, 0.0, 0.2]))

@@ -5,13 +5,13 @@ import pytest
 
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.shapes import block
 from mrf_policy_ros.tasks.arms import SERVOS
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import cloud_of, planner_of
 
 FALLBACK = PlanSettings(fallback=True)

@@ -6,16 +6,18 @@ import pytest
 
 from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.driver import Fault, wait
+from mrf_policy_ros.manipulation.arm.in_hand import shows_dragging
+from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.arm.swing import with_room_to_swing
+from mrf_policy_ros.manipulation.grasping.model_files import default_model
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
 from mrf_policy_ros.sim.tabletop.objects import make_item
 from mrf_policy_ros.sim.tabletop.shapes import block, rigid
-from mrf_policy_ros.tasks.grasping.packaged import default_model
 from support.arms import PerfectArm, arm_file, cloud_of, hammer, planner_of
 
 
@@ -120,6 +122,40 @@ def test_no_grasp_is_taken_from_which_the_object_would_swing_into_the_wrist(pand
     assert from_above.held.points[:, 2].max() > 0.55
     from_below = replace(carrying, held=held, upright=np.array([0.0, 0, 1]))
     assert with_room_to_swing(from_below, rod.mean(axis=0)) is None
+
+
+@pytest.mark.parametrize(("mass", "drags"), [(0.1, False), (2.0, True)])
+def test_a_tool_that_turns_in_the_jaw_and_drags_is_put_back(mass, drags):
+    planner = planner_of("panda")
+    world = ArmTable(planner.arm, ArmSimSettings(object="hammer", objects=1, object_mass=mass))
+    world.lay(1)
+
+    def look():
+        yield
+        seen = planner.look(default_model(), world.view().image)
+        middle = seen.plan.points.mean(axis=0)
+        by_the_end = sorted(seen.plan.grasps, key=lambda g: -np.linalg.norm(g.position - middle))
+        return replace(seen, plan=replace(seen.plan, grasps=tuple(by_the_end)))
+
+    picker = Picker(planner, world.drives, MonitorSettings(), look, glance=world.glance)
+    steps = picker.pick()
+    with pytest.raises(StopIteration) as end:
+        while True:
+            next(steps)
+            world.tick()
+    is_home = world.drives.positions == pytest.approx(planner.arm.home, abs=0.02)
+    world.close()
+    assert ("did not leave the table" in end.value.value.note) == drags
+    assert picker.outcomes.failed.tolist() == [drags] and len(world.placed) == (not drags)
+    assert is_home or not drags
+
+
+def test_a_cloud_that_does_not_show_the_hand_says_nothing_of_the_lift(panda):
+    post = block((0.48, -0.02, 0), (0.52, 0.02, 0.2))
+    seen = panda.look(default_model(), cloud_of(post), settings=PlanSettings(fallback=True))
+    motion = panda.choose(seen).motion
+    old = moved(seen.to_root, np.nan_to_num(cloud_of(post).reshape(-1, 3)))
+    assert not shows_dragging(motion.carrying, motion.lift[4], old)
 
 
 def test_a_jaw_does_not_try_what_is_too_wide_for_it(panda):
