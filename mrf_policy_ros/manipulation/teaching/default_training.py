@@ -34,8 +34,8 @@ _LENIENCE = 1.5  # log odds: other objects look less like the demonstrated one t
 # The network's weight beside the image's, by the number of objects that were grasped. From a few,
 # it is sure of what it has never seen.
 _SHAPE_WEIGHT = (1, 10, 100), (0.03, 0.15, 0.6)
-_AGREEMENT, _PRIOR_TOLL = 0.7, 1.6  # a share of the examples; log odds, lest any handle will do
-_PRIOR_LAMBDA = 0.1  # more erases a small handle, where the mean reward is seldom far above 0
+_AGREEMENT, _PRIOR_TOLL = 0.7, 1.7  # a share of the examples; log odds, lest any handle will do
+_PRIOR_LAMBDA = 0.2  # more erases a small handle
 _FOUND = 0.5  # the least log odds of a demonstrated place
 _MOST_BIAS = 6.0  # a demonstration that needs more contradicts the others
 
@@ -99,16 +99,15 @@ def _shows_handles(examples: Sequence[Example], backbone: Backbone) -> bool:
 
 
 def _with_packaged_prior(taught: Reward) -> Reward:
-    """The mean of two rewards: one says which handles, the other how they look from any side."""
+    """The sum of two rewards: one says which handles, the other how they look from any side."""
     packaged = _packaged_policy()
     prior = packaged.appearance
     assert prior is not None
     return replace(
         taught,
-        shape_weight=taught.shape_weight / 2,
-        bias=(taught.bias + prior.bias) / 2 - _PRIOR_TOLL,
-        image_weights=(taught.image_weights + prior.image_weights) / 2,
-        prior=packaged.closing.scaled(prior.shape_weight / 2),
+        bias=taught.bias + prior.bias - _PRIOR_TOLL,
+        image_weights=taught.image_weights + prior.image_weights,
+        prior=packaged.closing.scaled(prior.shape_weight),
         most_edge_weight=_PRIOR_LAMBDA,
     )
 
