@@ -22,8 +22,8 @@ class Demonstration:
         viewpoint: (3,) the sensor in the cloud's frame and units; None is the origin.
         to_fixed: (4, 4) from the cloud's frame to a frame in which the scene stands still.
             None takes the cloud's own frame to be that.
-        source: The bag or object. Only views of one source are pooled, and only where their
-            surfaces coincide.
+        source: The bag or object; after a slash, that fixed frame's name, if it has one. Only
+            views of one source are pooled, and only where their surfaces coincide.
         colors: Red, green and blue as uint8, in the shape of `points`; None if there are none.
         negative: True marks `grasp.position` as a place that must not be grasped.
         carry: The grasp frame's poses from the closing to the release, in the cloud's frame.

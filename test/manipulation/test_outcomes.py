@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
+from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp, GraspPlan, Whole
 from mrf_policy_ros.manipulation.outcomes import Outcomes
+from mrf_policy_ros.manipulation.placing.frames import UP, shifted
 from mrf_policy_ros.perception.geometry import Plane
 
 HANDLE = np.mgrid[0:0.3:0.005, 0:0.02:0.005, 0.02:0.021].reshape(3, -1).T
@@ -33,3 +34,13 @@ def test_one_failure_is_enough_to_try_elsewhere():
 def test_a_failure_never_sends_the_hand_further_from_the_weight():
     outcomes = Outcomes().with_attempt(NEAR, PLAN, True).with_attempt(FAR, PLAN, False)
     assert outcomes.ranked([NEAR, MIDDLE, FAR], PLAN)[0] is NEAR
+
+
+def test_a_placing_that_failed_gives_way_to_the_grasps_other_one():
+    low, high = (
+        Delivery(shifted(np.outer([rise + 0.05, rise], UP)), Whole((0,), HANDLE), None)
+        for rise in (0.1, 0.2)
+    )
+    grasp = replace(NEAR, deliveries=(low, high))
+    (ranked,) = Outcomes().with_attempt(grasp, PLAN, True, low).ranked([grasp], PLAN)
+    assert ranked.deliveries == (high, low)

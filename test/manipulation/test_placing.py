@@ -9,6 +9,7 @@ import trimesh
 
 from mrf_policy_ros.cli.main import main
 from mrf_policy_ros.errors import InputError
+from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.model_files import load_model
 from mrf_policy_ros.manipulation.outcomes import Outcomes
@@ -42,6 +43,7 @@ from mrf_policy_ros.sim.tabletop.chores import Chore
 from mrf_policy_ros.sim.tabletop.depth_sensor import SENSORS
 from mrf_policy_ros.sim.tabletop.shapes import block, turned
 from mrf_policy_ros.sim.tabletop.targets import Target
+from support.arms import cloud_of, planner_of
 
 pytest.importorskip("mujoco")
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
@@ -193,6 +195,24 @@ def test_a_release_on_the_table_keeps_to_the_nearest_thing_or_else_its_place(
     assert grasp.target is None
     end = moved(grasp.deliveries[0].motions[-1], chore.item_pose[:3, 3])
     assert end == pytest.approx(place, abs=0.02)
+
+
+def test_a_fixed_release_keeps_to_the_arm_though_its_camera_has_moved():
+    planner, cube = planner_of("panda_wrist"), block((0.48, -0.03, 0), (0.52, 0.03, 0.06))
+    camera = look_at(np.array([0.2, 0.3, 0.6]), np.array([0.5, 0, 0]))
+    from_above = np.diag([1.0, -1, -1, 1])
+    places = np.array([(0.5, 0, 0.06), (0.45, 0.2, 0.065)])
+    carry = list(map(pose_of, np.linalg.inv(camera) @ shifted(places) @ from_above))
+    cloud = cloud_of(cube, camera=camera)
+    model, _ = teach(
+        [Demonstration("", cloud, carry[0], None, camera, "bag/panda_link0", carry=carry)]
+    )
+    seen = planner.look(
+        GraspModel.load(model.to_bytes()),
+        cloud_of(cube, camera=planner.arm.cloud_pose("", planner.arm.home)),
+    )
+    motion = seen.plan.grasps[0].transformed(seen.to_root).deliveries[0].motions[-1]
+    assert moved(motion, places[0]) == pytest.approx(places[1], abs=0.015)
 
 
 def test_a_carry_that_cannot_be_meant_is_refused_and_one_that_goes_nowhere_is_a_grasp():

@@ -101,7 +101,8 @@ class Picker:
                 lost = self._surface(seen) - self._surface((yield from self._look()))
                 note = "" if lost > len(seen.plan.objects[chosen.aim.object]) / 2 else note
         self._has_placed |= not (note or delivery)
-        self.outcomes = self.outcomes.with_attempt(chosen.aim, seen.plan, failed=bool(note))
+        way = delivery.transformed(np.linalg.inv(seen.to_root)) if delivery else None
+        self.outcomes = self.outcomes.with_attempt(chosen.aim, seen.plan, bool(note), way)
         return GraspResult(True, note, places=bool(delivery))
 
     def _check_delivery(

@@ -116,7 +116,9 @@ class ArmPlanner:
             max_grasps=max(settings.max_grasps, _CANDIDATES),
             min_area=settings.min_area * arm.scale**1.5,
         )
-        plan = model.with_hand(arm.hand).plan(points, viewpoint, many, colors)
+        links = {name: from_root @ pose for name, pose in arm.link_poses(positions).items()}
+        model = replace(model, hand=arm.hand, skill=replace(model.skill, links=links))
+        plan = model.plan(points, viewpoint, many, colors)
         plan = _without_hopeless(plan) if arm.hand.is_jaw else plan
         try:
             voxels = voxels_in_range(

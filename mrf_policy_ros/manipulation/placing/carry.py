@@ -1,7 +1,7 @@
 """What one demonstrated carry teaches: the object, its target, their parts, the last stretch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,18 +22,19 @@ from mrf_policy_ros.manipulation.placing.frames import (
     resampled,
     rigid,
     shifted,
+    table_frame,
     yawed,
 )
 from mrf_policy_ros.manipulation.placing.proportions import Proportions
 from mrf_policy_ros.manipulation.placing.seats import Seat, find_seats
 from mrf_policy_ros.manipulation.placing.things import Tabletop, Thing
-from mrf_policy_ros.perception.geometry import Pose
+from mrf_policy_ros.perception.geometry import Plane, Pose
 from mrf_policy_ros.perception.scene import Scene
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.storage.archive import Archive
 
 ON, BESIDE, FIXED = "on", "beside", "fixed"
-"""A release is on or in a target; on the table, beside one; or where it was for the camera."""
+"""A release is on or in a target; on the table, beside one; or where it was for the arm."""
 
 _PUT_BACK, _SAME_TURN = 0.03, np.radians(20)  # m and rad from where it was taken
 _LEVEL = np.radians(15)  # an object that is tilted less is meant to stand
@@ -62,6 +63,7 @@ class Carry:
         is_centred: Over the middle of a rim, a plate or a floor.
         enclosure: From 0 to 1, how far the target surrounds it at the release, or it the target.
         fall: How far it had to fall onto whatever was seen beneath it, in m.
+        frame, to_frame: The fixed frame of its demonstration, if known, and (4, 4) the way there.
     """
 
     relation: str
@@ -73,6 +75,8 @@ class Carry:
     is_centred: bool
     enclosure: float
     fall: float
+    frame: str = ""
+    to_frame: Floats = field(default_factory=lambda: np.eye(4))
 
     @property
     def is_threaded(self) -> bool:
@@ -98,6 +102,10 @@ class Carry:
             return Proportions.of_seat(points, self.seat)
         return Proportions.of_whole(points, Shape(points).base)
 
+    def tied_to(self, frame: str, to_frame: Floats, table: Plane) -> "Carry":
+        """`to_frame`, (4, 4), leads there from the cloud that it was shown on."""
+        return replace(self, frame=frame, to_frame=to_frame @ np.linalg.inv(table_frame(table)))
+
     def describe(self) -> str:
         length = np.linalg.norm(np.diff(self.way[:, :3, 3], axis=0), axis=1).sum()
         where = {
@@ -109,12 +117,12 @@ class Carry:
 
     def to_parts(self, prefix: str) -> tuple[dict[str, Any], dict[str, Floats]]:
         """Its share of an archive's meta and arrays."""
-        arrays = {"grasp": self.grasp, "way": self.way}
+        arrays = {"grasp": self.grasp, "way": self.way, "to_frame": self.to_frame}
         for role, part in (("held", self.held), ("target", self.target)):
             if part:
                 arrays[role] = np.column_stack([part.points, part.relevance])
                 arrays[f"{role}_anchor"] = part.anchor
-        names = "relation", "stands", "is_centred", "enclosure", "fall"
+        names = "relation", "stands", "is_centred", "enclosure", "fall", "frame"
         meta = {name: getattr(self, name) for name in names}
         return meta, {prefix + name: array for name, array in arrays.items()}
 
@@ -132,7 +140,8 @@ class Carry:
         target, grasp = None if relation == FIXED else part("target"), prefix + "grasp"
         flags = bool(meta["stands"]), bool(meta["is_centred"])
         traits = *flags, float(meta["enclosure"]), float(meta["fall"])
-        return cls(relation, part("held"), target, archive.array(grasp, 3), way, *traits)
+        tie = str(meta["frame"]), archive.array(prefix + "to_frame", 4, 4)
+        return cls(relation, part("held"), target, archive.array(grasp, 3), way, *traits, *tie)
 
 
 def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | None:
@@ -169,24 +178,24 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
         )
     others = [thing for thing in tabletop.things if thing is not held]
     relation, target = _relation(others, released)
-    field = target.field if target else DistanceField(np.empty((0, 3)))
+    surface = target.field if target else DistanceField(np.empty((0, 3)))
     is_upright = release[2, 2] > np.cos(_LEVEL)
     stands = bool(is_upright and _is_set_down(target, released, motions @ shifted(base)))
     is_fitted = target is not None and relation == ON and not stands
     if is_fitted:
         assert target is not None
-        motions = stretch.eased_off(field, released) @ motions
+        motions = stretch.eased_off(surface, released) @ motions
         release, released = motions[-1], moved(motions[-1], points)
         meeting = _meeting_point(target, released)
         anchor = moved(np.linalg.inv(release), meeting)
     else:
         anchor, meeting = base, moved(release, base)
-    way = stretch.last_stretch(field, points - anchor, motions @ shifted(anchor))
+    way = stretch.last_stretch(surface, points - anchor, motions @ shifted(anchor))
     if stands:
         way = rigid(yawed(np.arctan2(release[1, 0], release[0, 0])), way[:, :3, 3])
-    enclosure = stretch.enclosure(field, points - anchor, way[None], stands)[0]
+    enclosure = stretch.enclosure(surface, points - anchor, way[None], stands)[0]
 
-    if is_fitted and enclosure < _HOOKED and not _is_over(field, released):
+    if is_fitted and enclosure < _HOOKED and not _is_over(surface, released):
         raise InputError(
             "its carry ends in the air beside another object, and the cloud shows nothing that "
             "would hold it there. Turn the parts that meet towards the camera, or bring that nearer"
@@ -199,10 +208,10 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
         taken = Part(points, (1 + _falling(to_grasp, _NEAR_BASE)) / 2, anchor)
     met = None
     if target:
-        surface = target.shape.points
-        to_meeting = _falling(np.linalg.norm(surface - meeting, axis=1), _NEAR_PART)
-        to_object = _falling(cKDTree(released).query(surface)[0], _NEAR_BASE)
-        met = Part(surface, to_meeting if is_fitted else to_object, meeting)
+        own = target.shape.points
+        to_meeting = _falling(np.linalg.norm(own - meeting, axis=1), _NEAR_PART)
+        to_object = _falling(cKDTree(released).query(own)[0], _NEAR_BASE)
+        met = Part(own, to_meeting if is_fitted else to_object, meeting)
     is_centred = stands and relation == ON and target is not None and _is_centred(target, meeting)
     fall = stretch.fall(tabletop.around(meeting, held), points - anchor, way[-1])
     traits = stands, is_centred, float(enclosure), fall

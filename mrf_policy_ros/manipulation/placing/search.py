@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import count
 
 import numpy as np
 
@@ -103,13 +103,20 @@ class Search:
             return False
         return self._sighting(held.carry, held.thing, False).unlikeness < held.unlikeness - _AS_LIKE
 
+    def _fixed_frame(self, carry: Carry) -> Floats:
+        """(4, 4) from the demonstration's table to this one: by the arm, or else by the camera."""
+        if (link := self.skill.links.get(carry.frame)) is None:
+            return np.eye(4)
+        frame = self.tabletop.from_cloud @ link @ carry.to_frame
+        return rigid(yawed(np.arctan2(frame[1, 0], frame[0, 0])), frame[:3, 3] * [1, 1, 0])
+
     def _ways(self, held: Sighting, target: Sighting | None) -> Iterator[Placement]:
         carry, shape, match = held.carry, held.thing.shape, held.matches[0]
         anchor = shape.base if carry.stands else match.anchor
         points, own = shape.points - anchor, rigid(yawed(-match.yaw), np.zeros(3))
         adapt = set_down if carry.stands else fit_parts
-        near = target.matches[0].anchor if target else carry.way[-1, :3, 3]
-        obstacles = self.tabletop.around(near, held.thing)
+        frames = [*_target_frames(carry, target)] if target else [self._fixed_frame(carry)]
+        obstacles = self.tabletop.around((frames[0] @ carry.way[-1])[:3, 3], held.thing)
         surface = target.thing.field if target else obstacles
         on = target.thing if target and carry.relation == ON else None
 
@@ -118,7 +125,7 @@ class Search:
             length = np.linalg.norm(points, axis=1).max()
             return carry.is_threaded and (frame @ carry.way[-1])[2, 3] < length + _HANGING
 
-        for frame in sorted(islice(_target_frames(carry, target), _MOST_PARTS), key=is_too_low):
+        for frame in sorted(frames[:_MOST_PARTS], key=is_too_low):
             if carry.stands and np.hypot(*((frame @ carry.way[-1])[:2, 3] - anchor[:2])) < _THERE:
                 self.reason = f"{held.thing.name} is already in its place"
                 return
@@ -130,11 +137,9 @@ class Search:
                     yield Placement(held.thing, on, fit.way @ shifted(-anchor), fit.gap, obstacles)
 
 
-def _target_frames(carry: Carry, target: Sighting | None) -> Iterator[Floats]:
+def _target_frames(carry: Carry, target: Sighting) -> Iterator[Floats]:
     """(4, 4) from the demonstration's table to this one, for each part like the shown one."""
-    if target is None or carry.target is None:
-        yield np.eye(4)
-        return
+    assert carry.target is not None
     if carry.relation == BESIDE:
         yield _beside(carry.target.points, target)
         return

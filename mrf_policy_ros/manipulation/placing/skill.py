@@ -1,6 +1,7 @@
 """The carries that a model was shown, as it keeps them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,14 @@ MOST_CARRIES = 5
 
 @dataclass(frozen=True, eq=False)
 class Skill:
-    """The carries that were shown. With `edge_weight` 0, parts are matched without the field."""
+    """The carries that were shown. With `edge_weight` 0, parts are matched without the field.
+
+    `links`, each (4, 4), are the poses of an arm's links in the cloud that is planned for.
+    """
 
     carries: tuple[Carry, ...] = ()
     edge_weight: float = 1.0
+    links: Mapping[str, Floats] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.carries)

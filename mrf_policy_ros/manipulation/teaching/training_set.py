@@ -240,6 +240,8 @@ class _Cloud:
             )
         is_carried = len(shown.carry) and not negative
         carry = learn_carry(self.scene, grasp, shown.carry) if is_carried else None
+        if carry and table and shown.to_fixed is not None:
+            carry = carry.tied_to(shown.source.rpartition("/")[2], np.array(shown.to_fixed), table)
         example = self.examples[index]
         normal = example.surface.frames(places[index][None])[0, :, 2]
         self.shown.append((index, np.array(grasp.position, float), negative))
