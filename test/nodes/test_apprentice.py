@@ -96,7 +96,7 @@ def test_demonstrations_survive_a_full_disk_a_kill_and_a_second_run(ros, tmp_pat
     assert rival.wait() == 2
     assert "another run is writing" in rival.output
 
-    ros.crash(first)
+    first.crash()
     ros.start("apprentice", namespace="/again", out=tmp_path, method="maxent")
     teacher = Teacher(ros, "/again")
     teacher.await_model(2)

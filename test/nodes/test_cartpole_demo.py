@@ -82,7 +82,7 @@ def test_each_node_can_be_killed_and_restarted_alone(ros, tmp_path, saved_policy
     nodes = {name: ros.start(name, **values) for name, values in parameters.items()}
     ros.wait_for(lambda: table(out))
     for name in parameters:
-        ros.crash(nodes[name])
+        nodes[name].crash()
         before = table(out)
         nodes[name] = ros.start(name, **parameters[name])
         ros.wait_for(lambda before=before: len(table(out)) > len(before) + 2)

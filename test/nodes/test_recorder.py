@@ -36,7 +36,7 @@ def test_a_bag_survives_a_kill_a_full_disk_and_ctrl_c(ros, tmp_path):
         "/left/force": ("VOLATILE", "BEST_EFFORT"),
     }
 
-    ros.crash(start(2))
+    start(2).crash()
     with AnyReader([tmp_path / "bag_2"]) as reader:
         assert len(list(reader.messages())) == 1
 

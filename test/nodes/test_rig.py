@@ -9,10 +9,11 @@ import subprocess
 import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Empty, Float64MultiArray
 
 from mrf_policy_ros.control.episode import Episode
 from mrf_policy_ros.loading import load_policy
+from mrf_policy_ros.nodes.control.parameters import HEARTBEAT_TOPIC
 from support.cartpole import paper_policy, start_rig, table
 
 RIG = {"sim": False, "max_force": 60, "track_half_length": 1, "autostart": True}
@@ -83,6 +84,19 @@ def test_the_watchdog_zeroes_on_silence_on_a_wrong_length_and_on_exit(ros):
         last_is(0, 0)
     assert {len(each.data) for each in heard} == {2}
     assert "no command for 0.5 s" in relay.output
+
+
+def test_the_watchdog_writes_nothing_to_a_silent_controller_until_the_rig_is_stopped(ros):
+    heard = ros.collect(Float64MultiArray, "effort_controller/commands")
+    beats = ros.collect(Empty, HEARTBEAT_TOPIC)
+    ros.start("watchdog", timeout=3.0)
+    commands = ros.publisher(Float64MultiArray, "watchdog/commands")
+    ros.wait_for(lambda: beats and (commands.publish(Float64MultiArray(data=[2.0])) or heard))
+    ros.spin(0.7)
+    beats.clear()
+    ros.spin(0.7)
+    assert not beats or heard[-1].data[0] == 0
+    ros.wait_for(lambda: beats and heard[-1].data[0] == 0)
 
 
 def test_the_watchdog_ramps_a_stepper_down(ros):

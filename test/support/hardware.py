@@ -13,6 +13,7 @@ from std_srvs.srv import SetBool
 
 from mrf_policy_ros.tasks.mechanisms import task_path
 from support.cartpole import table
+from support.ros import crash
 
 TASK = "urdf: furuta.urdf\nactuators: {{shoulder: {}}}\ngoal: {{shoulder: 0, pendulum: 3.14159}}\n"
 DEMO = sys.executable, "-m", "mrf_policy_ros", "demo", "mechanism"
@@ -52,8 +53,10 @@ class HardwareRun:
         for child in " ".join(each.read_text() for each in tasks).split():
             words = Path(f"/proc/{child}/cmdline").read_text().split("\0")
             if executable in (Path(word).name for word in words[:4]):
-                os.kill(int(child), number)
                 self.launch.killed_at = time.monotonic()
+                if number == signal.SIGKILL:
+                    return crash(int(child))
+                os.kill(int(child), number)
                 return time.time()
         raise LookupError(executable)
 

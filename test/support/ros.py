@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -18,13 +19,28 @@ from std_srvs.srv import SetBool
 
 TIMEOUT = 480  # s; generous, since a first run compiles
 RECOVERY = 3  # s in which Fast DDS replaces a port whose lock died with a process; see Graph.close
-IDLE_NODE = """
-import rclpy, signal, sys
-rclpy.init()
-node = rclpy.create_node(sys.argv[1])
-print("ready", flush=True)
-signal.pause()
-"""
+FUTEX_WAKE = 1
+
+
+def crash(pid):
+    """SIGKILL, at a moment when every thread waits. Returns that time.
+
+    Killed at any other, a node may take a lock of Fast DDS's shared memory with it. Its peers then
+    block for seconds, or never reach its successor, and a test would show only that.
+    """
+    with contextlib.suppress(OSError):  # the kernel may not tell
+        for _ in range(200):
+            os.kill(pid, signal.SIGSTOP)
+            time.sleep(0.002)
+            calls = [
+                each.read_text().split() for each in Path(f"/proc/{pid}/task").glob("*/syscall")
+            ]
+            if all(len(call) > 3 and int(call[2], 16) & 0x7F != FUTEX_WAKE for call in calls):
+                break
+            os.kill(pid, signal.SIGCONT)
+            time.sleep(0.003)
+    os.kill(pid, signal.SIGKILL)
+    return time.time()
 
 
 class Child:
@@ -56,6 +72,11 @@ class Child:
         """Ctrl-C, as a terminal sends it. Returns the exit status."""
         os.killpg(self.process.pid, signal.SIGINT)
         return self.wait()
+
+    def crash(self):
+        """For a node whose peers must go on."""
+        crash(self.process.pid)
+        self.kill()
 
     def kill(self):
         self.killed_at = time.monotonic()
@@ -89,16 +110,6 @@ class Graph:
     def demo(self, task, /, **arguments):
         words = [f"{name}:={value}" for name, value in arguments.items()]
         return self.run(sys.executable, "-m", "mrf_policy_ros", "demo", task, *words)
-
-    def crash(self, child):
-        """Kills a node that is to be started again, and has an idle one take over its ports.
-
-        If the kill falls between two of its reads, Fast DDS's writers go on filling its dead
-        shared memory, and whichever process gets those ports next never hears them.
-        """
-        child.kill()
-        heir = self.run(sys.executable, "-c", IDLE_NODE, f"heir_{len(self.children)}")
-        self.wait_for(lambda: "ready" in heir.output)
 
     def collect(self, kind, topic, qos=100):
         """A list that fills with the topic's messages while the test waits."""

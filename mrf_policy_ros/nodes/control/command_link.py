@@ -154,5 +154,6 @@ class CommandLink:
         while time.monotonic() < deadline:
             if list(backlog(self._heartbeats)):
                 return True
-            time.sleep(0.002)
+            self.send_again()  # while the rig is driven, the watchdog beats only in answer
+            time.sleep(0.01)
         return False

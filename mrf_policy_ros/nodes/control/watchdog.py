@@ -45,7 +45,7 @@ class Watchdog(BaseNode):
         self._period = min(SAFE_PERIOD, task.control_period if task else math.inf)
         self._gate = task.command_gate() if task else _zeros_gate(settings.actuators)
         self._positions = np.full(len(task.actuators) if task else 1, np.nan)
-        self._heard_at, self._leave_at = -math.inf, math.inf
+        self._heard_at, self._beat_at, self._leave_at = -math.inf, -math.inf, math.inf
         self._has_tripped, self._is_driven = bool(settings.actuators), False
         self._sent: Float64MultiArray | None = None
         self._commands = self.create_publisher(Float64MultiArray, settings.output_topic, 10)
@@ -57,7 +57,7 @@ class Watchdog(BaseNode):
             topic = settings.joint_states_topic
             self.create_subscription(JointState, topic, self._read, qos_profile_sensor_data)
         self.every(self._period, self._watch)
-        self.every(SAFE_PERIOD, self._beat)
+        self.every(SAFE_PERIOD, self._beat_at_rest)
         self.report("waiting for the first command")
 
     def wind_down(self) -> None:
@@ -91,6 +91,8 @@ class Watchdog(BaseNode):
         self._is_driven = not (self._gate.is_at_rest or (is_last and is_whole))
         self._send(commands if is_whole or not task else task.rig_commands(passed))
         self.report("passing commands on")
+        if self._is_driven and self._heard_at > self._beat_at + 2 * SAFE_PERIOD:
+            self._beat()
 
     def _watch(self) -> None:
         self._input.catch_up()  # it may be this process that stalled
@@ -103,7 +105,17 @@ class Watchdog(BaseNode):
         elif self._is_driven and now > self._heard_at + timeout:
             self._trip(f"no command for {timeout:g} s")
 
+    def _beat_at_rest(self) -> None:
+        """While the rig is driven, a beat only answers a command.
+
+        A write to a controller that has been killed can block for seconds, on a lock that it held
+        in Fast DDS's shared memory. That must not come before the stop.
+        """
+        if not self._is_driven:
+            self._beat()
+
     def _beat(self) -> None:
+        self._beat_at = time.monotonic()
         if self._commands.get_subscription_count():
             self._heartbeat.publish(Empty())
 
