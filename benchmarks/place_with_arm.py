@@ -1,15 +1,19 @@
 """Placing by an arm, in pybullet: what `pick.launch.py skills:=NAME` runs, without ROS.
 
-Each skill is learned from its packaged demonstration. A table gets one attempt, and counts if the
-object is then where it belongs. With `--tools`, the packaged model lifts heavy hammers instead,
-and the failures of the first attempts are compared with those of the later ones.
+Each skill is learned from its packaged demonstration, and meets the shapes of placing_shapes.py.
+A table gets one attempt, and counts if the object is then where it belongs. With `--tools`, the
+packaged model lifts heavy hammers instead, and the failures of the first attempts are compared
+with those of the later ones.
 """
 
 import argparse
 import time
 from collections import Counter
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from placing_shapes import draw
 
 from mrf_policy_ros.manipulation.arm.driver import Fault
 from mrf_policy_ros.manipulation.arm.picker import Picker
@@ -68,6 +72,7 @@ def place(planner, name, arguments):
     counts, seconds = Counter(), []
     for number in range(1, arguments.tables + 1):
         world = ChoreTable(planner.arm, ArmSimSettings(seed=arguments.seed), [name])
+        world.shapes = partial(draw, meshes=arguments.meshes)
         world.lay(number)
         result, _, took = attempt(planner, world, model, Outcomes())
         counts["placed" if world.is_done else "failed" if result.attempted else "declined"] += 1
@@ -109,7 +114,8 @@ def main():
     parser.add_argument("skills", nargs="*", default=["hang", "stack", "cook", "pack"])
     parser.add_argument("--arm", default="panda")
     parser.add_argument("--tables", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=8000)
+    parser.add_argument("--meshes", type=Path, help="as for placing.py")
     parser.add_argument("--tools", type=float, metavar="KG")
     arguments = parser.parse_args()
     planner = ArmPlanner(simulated_arm(arguments.arm), MotionSettings(speed_scale=1))

@@ -1,6 +1,6 @@
 """Placing from one demonstration: the object alone, let go in MuJoCo.
 
-    python benchmarks/placing.py [--chores hang,stack,cook,pack] [--tables 40] [--seed 5000]
+    python benchmarks/placing.py [--chores hang,stack,cook,pack] [--tables 40] [--seed 50000]
 
 Each model is taught by one scripted demonstration, and serves five tables of other shapes, with two
 distractors. The same tables without their target must be declined. Compared in the same run: the

@@ -37,7 +37,7 @@ from mrf_policy_ros.sim.tabletop.camera import (
     look_at,
     random_view,
 )
-from mrf_policy_ros.sim.tabletop.chores import CHORES, random_chore
+from mrf_policy_ros.sim.tabletop.chores import CHORES, random_chore, random_shapes
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.objects import PLAIN_KINDS
 from mrf_policy_ros.sim.tabletop.shapes import transform
@@ -208,7 +208,7 @@ def record_skills(folder: Path, seed: int = 0) -> None:
     eye = np.array([-0.65, 0, 0.7])
     for name in CHORES:
         rng, aside = np.random.default_rng(seed), np.array([0, 0.25 if name == "cook" else 0.15, 0])
-        chore = random_chore(name, rng, aside, -aside, eye)
+        chore = random_chore(name, random_shapes(name, rng), rng, np.array([aside, -aside]), eye)
         view = capture(sum(chore.solids, TABLE), look_at(eye, np.array([0, 0, 0.08])), rng)
         world = transform(view.camera_pose, view.points)
         is_table = (world[:, 2] < 0.006) & (np.abs(world[:, :2]) < (0.3, 0.5)).all(axis=1)

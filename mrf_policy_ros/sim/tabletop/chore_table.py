@@ -10,7 +10,7 @@ from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.placing.frames import rigid, yawed
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
-from mrf_policy_ros.sim.tabletop.chores import Chore, random_chore
+from mrf_policy_ros.sim.tabletop.chores import Chore, random_chore, random_shapes
 from mrf_policy_ros.sim.tabletop.items import Item
 from mrf_policy_ros.sim.tabletop.table import TableObject
 
@@ -24,6 +24,7 @@ class ChoreTable(ArmTable):
     """Tables show each of the chores `names` in turn. Nothing is taken away from them."""
 
     chore: Chore
+    shapes = staticmethod(random_shapes)
 
     def __init__(self, arm: Arm, settings: ArmSimSettings, names: Sequence[str]) -> None:
         super().__init__(arm, settings)
@@ -65,7 +66,7 @@ class ChoreTable(ArmTable):
             places = places[[layout.admits(place[None]) for place in places]]
             if len(places) < 2:
                 continue
-            chore = random_chore(name, rng, places[0], places[1], eye)
+            chore = random_chore(name, self.shapes(name, rng), rng, places[:2], eye)
             one, other = chore.solids
             gap = np.maximum(one.bounds[0] - other.bounds[1], other.bounds[0] - one.bounds[1]).max()
             if gap > _APART and layout.admits(one.vertices) and layout.admits(other.vertices):

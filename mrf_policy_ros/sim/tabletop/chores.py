@@ -118,20 +118,23 @@ class Chore:
         return [rigid(turn, seat + height * UP) for height in (0.17, _GAP)]
 
 
-def random_chore(
-    name: str, rng: Generator, item_at: Floats, target_at: Floats, eye: Floats
-) -> Chore:
-    """New shapes at two places, (3,). A handle and a peg are within 50 degrees of side-on."""
+def random_shapes(name: str, rng: Generator) -> tuple[Item, Target]:
     kind, make_target = CHORES[name]
-    item, target = make_item(kind, rng), make_target(rng)
+    return make_item(kind, rng), make_target(rng)
+
+
+def random_chore(
+    name: str, shapes: tuple[Item, Target], rng: Generator, places: Floats, eye: Floats
+) -> Chore:
+    """`shapes` at `places`, (2, 3). A handle and a peg are within 50 degrees of side-on."""
     poses = []
-    for place in (item_at, target_at):
+    for place in places:
         yaw = rng.uniform(0, 2 * np.pi)
         if name == "hang":
             sight = np.arctan2(*(place - eye)[1::-1])
             yaw = sight + rng.choice([-1, 1]) * np.pi / 2 + np.radians(rng.uniform(-50, 50))
         poses.append(rigid(yawed(yaw), place))
-    return Chore(name, item, target, *poses)
+    return Chore(name, *shapes, *poses)
 
 
 def _hole(mug: Item) -> Floats:
