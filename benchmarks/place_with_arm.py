@@ -114,7 +114,7 @@ def main():
     parser.add_argument("skills", nargs="*", default=["hang", "stack", "cook", "pack"])
     parser.add_argument("--arm", default="panda")
     parser.add_argument("--tables", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=8000)
+    parser.add_argument("--seed", type=int, default=8100)
     parser.add_argument("--meshes", type=Path, help="as for placing.py")
     parser.add_argument("--tools", type=float, metavar="KG")
     arguments = parser.parse_args()

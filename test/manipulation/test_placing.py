@@ -13,7 +13,8 @@ from mrf_policy_ros.manipulation.demonstration import Demonstration
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.model_files import load_model
 from mrf_policy_ros.manipulation.outcomes import Outcomes
-from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED, learn_carry
+from mrf_policy_ros.manipulation.placing.carry import BESIDE, FIXED
+from mrf_policy_ros.manipulation.placing.carry_learning import learn_carry
 from mrf_policy_ros.manipulation.placing.distances import REACH, DistanceField
 from mrf_policy_ros.manipulation.placing.frames import (
     UP,
@@ -161,6 +162,12 @@ def test_a_shaky_teleoperated_hang_that_ends_at_rest_on_the_peg_teaches_it(tmp_p
     ]
     assert main(["teach", str(bag.path), *flags]) == 0
     assert judged(load_model(tmp_path / "hang.npz"), *table("hang", 3)) == "placed"
+
+
+def test_a_cloud_without_its_table_is_declined_with_that_reason(hanging):
+    view = table("hang", 2)[2]
+    cropped = view.points[moved(view.camera_pose, view.points)[:, 2] > 0.03]
+    assert "shows no table" in hanging.plan(cropped).reason
 
 
 def test_the_judge_can_fail():

@@ -41,8 +41,8 @@ _LEAD_IN_GAP = 0.01  # m around the object there
 _POSTURES, _MOST_SEARCHES = 3, 2  # for one delivery; for a path
 _JUMP = 0.25  # rad between two waypoints, which means a singularity or another branch
 _NEW, _SETTLING = 0.012, 0.05  # m from the old cloud; and that an object moves as it comes to rest
-_SHOWN_SHARE, _SAG, _SWING = 0.05, 0.03, 0.09  # of its points; m that its top sinks, or its middle
-_TOP = 8  # points, of which a few may be noise
+_SHOWN_SHARE, _SWING = 0.05, 0.09  # of its points; m that the top of a hung object sinks
+_SHIFT, _MATCHING = 0.025, 0.75  # m from where it should be, for this share of what has appeared
 
 _End = tuple[Checker, Checker, Placing]
 """The scenes on the way there and back, and a placing that lacks those two paths."""
@@ -145,11 +145,11 @@ def why_not_there(way: Delivery, before: Obstacles, after: Obstacles) -> str:
     new = new[np.linalg.norm(new - middle, axis=1) < radius]
     if len(new) < _SHOWN_SHARE * len(expected):
         return "the object is not where it was let go"
-    is_set_down = unit(way.motions[-2, :3, 3] - way.motions[-1, :3, 3]) @ up > 0.9
-    sunk = np.sort(expected @ up)[-_TOP:][0] - np.sort(new @ up)[-_TOP:][0]
-    if abs(sunk) > (_SAG if is_set_down else _SWING):
-        return "the object has fallen, or has not gone in"
-    return ""
+    if unit(way.motions[-2, :3, 3] - way.motions[-1, :3, 3]) @ up > 0.9:  # it was set down
+        is_there = np.mean(cKDTree(expected).query(new)[0] < _SHIFT) > _MATCHING
+    else:
+        is_there = abs(np.quantile(expected @ up, 0.95) - np.quantile(new @ up, 0.95)) < _SWING
+    return "" if is_there else "the object has fallen, or has not gone in"
 
 
 def _lead_in(way: Delivery, obstacles: Obstacles, arm: Arm) -> Floats:

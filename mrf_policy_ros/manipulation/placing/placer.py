@@ -35,6 +35,7 @@ class Placer:
 
     def __init__(self, skill: Skill, scene: Scene, actions: PointActions, unfiltered: bool) -> None:
         self._scene, self._unfiltered = scene, unfiltered
+        self._from_cloud: Floats = np.eye(4)
         self._found: list[tuple[Sighting, list[Placement]]] = []
         self.reason: str | None = "the cloud shows no table, and placing needs to know what is up"
         if scene.table is None:

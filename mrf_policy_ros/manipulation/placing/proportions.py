@@ -9,9 +9,10 @@ from mrf_policy_ros.manipulation.placing.seats import Seat, hollowness, outline
 
 # By how much each trait differs between kinds: by logistic regression on simulated household
 # shapes, rounded. The columns are those of `Proportions.traits`.
-_OF_WHOLE = np.array([0.9, 1.2, 1.3, 0.7, 2.0, 2.0, 2.6, 2.4])
+_OF_WHOLE = np.array([0.9, 1.2, 1.3, 0.7, 2.0, 2.0, 2.6, 1.7])
 _OF_SEAT = np.array([1.3, 1.8, 1.0, 1.2, 0.4, 1.2, 1.8, 4.4])
 _SMALLEST = 0.002  # m: an outline's noise, which also gives each radius a logarithm
+_SECTORS = 16
 _TIP = 5  # points at the end of a handle
 
 
@@ -19,7 +20,7 @@ _TIP = 5  # points at the end of a handle
 class Proportions:
     """Of a whole thing, or of one round a seat.
 
-    `traits` are the logs of its radius and of its height over that; whether it is hollow; whether
+    `traits` are the logs of its radius and of its height over that; whether it is a vessel; whether
     it narrows at the top; the log of its foot's share of the radius; whether its body, and its
     top, have corners; and whether it has no handle, a loop or a long one.
     """
@@ -30,10 +31,7 @@ class Proportions:
     @classmethod
     def of_whole(cls, points: Floats, base: Floats) -> "Proportions":
         """`base`, (3,), is the middle of what it stands on."""
-        x, y, z = (points - base).T
-        sectors = np.arctan2(y, x) // (np.pi / 6)
-        height = np.median([z[sectors == each].max() for each in np.unique(sectors)])
-        middle = np.append(base[:2], max(height, _SMALLEST))
+        middle = np.append(base[:2], np.median(_skyline(points, base)) + _SMALLEST / 2)
         return cls(_traits(points, middle, _radii(points, middle, 0.88, 1.1)), _OF_WHOLE)
 
     @classmethod
@@ -50,11 +48,14 @@ def _traits(points: Floats, middle: Floats, top: Floats, by_top: bool = False) -
     radius, height = np.median(body), max(middle[2], _SMALLEST)
     size = np.median(top) if by_top else radius
     reach = np.sort(np.hypot(*(points - middle).T[:2]))[-_TIP:][0] - radius
+    breach = max(
+        1 - np.quantile(_skyline(points, middle), 0.1) / height, 0
+    )  # in a heap, a horseshoe
     return np.array(
         [
             np.log(size),
             np.log(height / size),
-            np.interp(hollowness(points, middle), [0.45, 0.7], [0, 1]),
+            np.interp(hollowness(points, middle) - breach, [0.3, 0.6], [0, 1]),
             np.interp(np.quantile(top, 0.8) / np.quantile(body, 0.8), [0.75, 0.9], [1, 0]),
             np.log(np.median(foot) / radius),
             np.interp(_unevenness(body), [0.05, 0.18], [0, 1]),
@@ -62,6 +63,14 @@ def _traits(points: Floats, middle: Floats, top: Floats, by_top: bool = False) -
             np.interp(reach, [0.008, 0.025, 0.06, 0.1], [0, 1, 1, 2.5]),
         ]
     )
+
+
+def _skyline(points: Floats, middle: Floats) -> Floats:
+    """The greatest height in each sector round `middle`."""
+    (x, y, _), tops = (points - middle).T, np.zeros(_SECTORS)
+    sectors = np.arctan2(y, x) * _SECTORS // (2 * np.pi)
+    np.maximum.at(tops, sectors.astype(int), points[:, 2])
+    return tops
 
 
 def _radii(points: Floats, middle: Floats, low: float, high: float) -> Floats:

@@ -16,7 +16,8 @@ from mrf_policy_ros.manipulation.grasping.marks import Exemplar, Marks
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
 from mrf_policy_ros.manipulation.grasping.policy import Policy
 from mrf_policy_ros.manipulation.hand import Hand
-from mrf_policy_ros.manipulation.placing.carry import Carry, learn_carry
+from mrf_policy_ros.manipulation.placing.carry import Carry
+from mrf_policy_ros.manipulation.placing.carry_learning import learn_carry
 from mrf_policy_ros.manipulation.placing.skill import MOST_CARRIES, Skill
 from mrf_policy_ros.manipulation.settings import MAX_CLOUDS, TeachSettings
 from mrf_policy_ros.manipulation.teaching.default_training import fit_default_policy
