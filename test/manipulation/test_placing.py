@@ -89,12 +89,12 @@ def test_other_shapes_stay_where_they_are_let_go_and_no_target_is_declined(hangi
     assert "like the one that it was put on" in plan.reason or "no clear way" in plan.reason
 
 
-def placed_on(model, name, target, eye=(-0.6, 0, 0.65)):
+def placed_on(model, name, target, eye):
     """The outcome with `target` square to the camera, and the object of another table."""
     item = table(name, 2)[0].item
     chore = Chore(name, item, target, *shifted(np.array([[0, 0.3, 0], [0, -0.02, 0]])))
     camera = look_at(np.array(eye), np.array([0, 0.1, 0]))
-    view = capture(sum(chore.solids, TABLE), camera, np.random.default_rng(0), SENSORS["kinect"])
+    view = capture(sum(chore.solids, TABLE), camera, np.random.default_rng(0), SENSORS["realsense"])
     return judged(model, chore, [], view)
 
 

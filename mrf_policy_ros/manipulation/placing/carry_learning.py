@@ -37,6 +37,8 @@ _DESCENT, _STEEP = 0.055, 0.85  # m at the end of the path, and the vertical par
 _OPEN = np.radians(140)  # round an object, of a target that it is not within
 _MEETING, _NEAR_PART, _NEAR_BASE = 0.006, 0.025, 0.04  # m over which relevance falls by e
 _HOOKED = 0.45  # of enclosure, the least that holds an object up
+_DIRECTIONS, _CHANCE_TOUCH = 200, 0.2  # less cover for a point that lies on the object
+_PIERCED = 0.2  # of cover, for a peg through a handle whose underside is not seen
 _CENTRED = 0.025  # m
 
 
@@ -82,7 +84,7 @@ def learn_carry(scene: Scene, shown: Pose, carry: Sequence[Pose]) -> Carry | Non
         assert target is not None
         motions = stretch.eased_off(surface, released) @ motions
         release, released = motions[-1], moved(motions[-1], points)
-        meeting = _meeting_point(target, released)
+        meeting, _ = _meeting_point(target, released)
         anchor = moved(np.linalg.inv(release), meeting)
     else:
         anchor, meeting = base, moved(release, base)
@@ -121,7 +123,8 @@ def _is_set_down(target: Thing | None, released: Floats, path: Floats) -> bool:
     if target is None or descent[2] > _STEEP:
         return True
     gap = min(np.linalg.norm(target.shape.points - places[-1], axis=1).min(), places[-1, 2])
-    return gap < _DESCENT and stretch.is_open_above(target.field, released)
+    is_pierced = places[-1, 2] > _ON_TABLE and _meeting_point(target, released)[1] > _PIERCED
+    return gap < _DESCENT and not is_pierced and stretch.is_open_above(target.field, released)
 
 
 def _is_over(target: DistanceField, released: Floats) -> bool:
@@ -166,20 +169,21 @@ def _relation(others: list[Thing], released: Floats) -> tuple[str, Thing | None]
     return (ON, nearest) if min(gaps) < min(height / 2, _UNSEEN) else (FIXED, None)
 
 
-def _meeting_point(target: Thing, released: Floats) -> Floats:
-    """(3,) the middle of the target's points that the object is nearest to, and most around."""
+def _meeting_point(target: Thing, released: Floats) -> tuple[Floats, float]:
+    """(3,) the middle of the target's points that the object is most around, and how much so."""
     points, tree = target.shape.points, cKDTree(released)
     gaps = tree.query(points)[0]
     points, gaps = points[gaps < gaps.min() + 4 * _MEETING], gaps[gaps < gaps.min() + 4 * _MEETING]
-    # From a peg within a handle, the directions to the object cancel.
-    offsets = released[None] - points[:, None]
-    lengths = np.linalg.norm(offsets, axis=2) + 1e-4
-    pulls = np.exp(-lengths / _NEAR_PART)
-    one_sided = np.linalg.norm(np.einsum("nm,nmi->ni", pulls / lengths, offsets), axis=1)
-    # So they do from one that lies on its surface, which is a chance touch.
-    scores = -np.abs(gaps / _MEETING - 1.5) - 10 * one_sided / pulls.sum(axis=1)
+    # From a peg within a handle, the object lies near every direction; beside a wall, near half.
+    directions = unit(np.random.default_rng(0).normal(size=(_DIRECTIONS, 3)))
+    around = tree.query_ball_point(points, gaps + _NEAR_BASE)
+    covers = [
+        (unit(released[near] - point) @ directions.T).max(axis=0).min()
+        for point, near in zip(points, around, strict=True)
+    ]
+    scores = np.array(covers) - _CHANCE_TOUCH * (gaps < _MEETING) - gaps / _NEIGHBOUR
     best = points[np.argmax(scores)]
-    return points[np.linalg.norm(points - best, axis=1) < 2 * _MEETING].mean(axis=0)
+    return points[np.linalg.norm(points - best, axis=1) < 2 * _MEETING].mean(axis=0), scores.max()
 
 
 def _is_centred(target: Thing, place: Floats) -> bool:

@@ -54,9 +54,9 @@ def outline(points: Floats, centre: Floats) -> Ints:
     return order[np.unique(sectors[order], return_index=True)[1]]
 
 
-def hollowness(points: Floats, middle: Floats) -> float:
-    """How far the surface lies below `middle`, (3,), as a share of its height."""
-    is_there = np.linalg.norm(points[:, :2] - middle[:2], axis=1) < _MIDDLE
+def hollowness(points: Floats, middle: Floats, radius: float = _MIDDLE) -> float:
+    """How far the surface near `middle`, (3,), lies below it, as a share of its height."""
+    is_there = np.linalg.norm(points[:, :2] - middle[:2], axis=1) < radius
     return float(1 - points[is_there, 2].max(initial=0.0) / max(middle[2], _LEVEL))
 
 
@@ -64,7 +64,8 @@ def find_seats(points: Floats) -> list[Seat]:
     """A vessel's rim; or the highest pieces of a shape, (n, 3), that are wide enough."""
     top = points[:, 2].max()
     rim = Seat.of(points[points[:, 2] > top - _RIM])
-    if hollowness(points, rim.middle) > _VESSEL:
+    # The gap between two plates may be hidden, and look bottomless.
+    if hollowness(points, rim.middle, max(np.quantile(rim.radii, 0.3) / 2, _MIDDLE)) > _VESSEL:
         return [rim]
     heights = _smoothed_heights(points)
     for level in np.arange(top - _LEVEL, top / 3, -_LEVEL / 2):
