@@ -65,7 +65,8 @@ def find_seats(points: Floats) -> list[Seat]:
     top = points[:, 2].max()
     rim = Seat.of(points[points[:, 2] > top - _RIM])
     # The gap between two plates may be hidden, and look bottomless.
-    if hollowness(points, rim.middle, max(np.quantile(rim.radii, 0.3) / 2, _MIDDLE)) > _VESSEL:
+    opening = max(float(np.quantile(rim.radii, 0.3)) / 2, _MIDDLE)
+    if hollowness(points, rim.middle, opening) > _VESSEL:
         return [rim]
     heights = _smoothed_heights(points)
     for level in np.arange(top - _LEVEL, top / 3, -_LEVEL / 2):
