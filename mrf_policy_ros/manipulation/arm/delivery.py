@@ -41,7 +41,7 @@ _LEAD_IN_GAP = 0.01  # m around the object there
 _POSTURES, _MOST_SEARCHES = 3, 2  # for one delivery; for a path
 _JUMP = 0.25  # rad between two waypoints, which means a singularity or another branch
 _NEW, _SETTLING = 0.012, 0.05  # m from the old cloud; and that an object moves as it comes to rest
-_SHOWN_SHARE, _SWING = 0.05, 0.09  # of its points; m that the top of a hung object sinks
+_SHOWN_SHARE, _SWING = 0.05, 0.12  # of its points; m that a hung object sinks, short of the table
 _SHIFT, _MATCHING = 0.025, 0.75  # m from where it should be, for this share of what has appeared
 
 _End = tuple[Checker, Checker, Placing]
@@ -142,13 +142,15 @@ def why_not_there(way: Delivery, before: Obstacles, after: Obstacles) -> str:
     expected, up = moved(way.motions[-1], way.held.points), before.table.normal
     middle = expected.mean(axis=0)
     radius = np.linalg.norm(expected - middle, axis=1).max() + _SETTLING
-    new = new[np.linalg.norm(new - middle, axis=1) < radius]
+    new = new[np.linalg.norm(np.cross(new - middle, up), axis=1) < radius]
     if len(new) < _SHOWN_SHARE * len(expected):
         return "the object is not where it was let go"
     if unit(way.motions[-2, :3, 3] - way.motions[-1, :3, 3]) @ up > 0.9:  # it was set down
-        is_there = np.mean(cKDTree(expected).query(new)[0] < _SHIFT) > _MATCHING
+        is_there = float(np.mean(cKDTree(expected).query(new)[0] < _SHIFT)) > _MATCHING
     else:
-        is_there = abs(np.quantile(expected @ up, 0.95) - np.quantile(new @ up, 0.95)) < _SWING
+        heights = map(before.table.height, (new, expected))
+        low, meant = (float(np.quantile(each, 0.1)) for each in heights)
+        is_there = low > max(meant - _SWING, min(meant, _SWING) / 4)
     return "" if is_there else "the object has fallen, or has not gone in"
 
 
