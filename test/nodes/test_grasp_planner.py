@@ -167,5 +167,10 @@ def test_a_drivers_images_give_every_ranked_grasp_for_the_users_hand(ros, tmp_pa
     assert preshapes.points[0].positions == preshape.position
     assert preshape.position[0] == -preshape.position[1] > 0
 
-    send(2, noise_colors(SIMULATED)[::2, ::2].copy())
-    ros.wait_for(says(texts, "the colour image's size is 320 x 240"))
+    is_refused = says(texts, "the colour image's size is 320 x 240")
+    for second in range(2, 100):  # DDS repeats a lost image later than its depth waits for it
+        send(second, noise_colors(SIMULATED)[::2, ::2].copy())
+        ros.spin(1.5)
+        if is_refused():
+            break
+    assert is_refused()
