@@ -8,7 +8,7 @@ from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.placing.seats import Seat, hollowness, outline
 
 # By how much each trait differs between kinds: by logistic regression on simulated household
-# shapes, rounded. The columns are those of `Proportions.traits`.
+# shapes, then adjusted by hand. The columns are those of `Proportions.traits`.
 _OF_WHOLE = np.array([0.9, 1.2, 1.3, 0.7, 2.0, 2.0, 2.6, 1.7])
 _OF_SEAT = np.array([1.3, 1.8, 1.0, 1.2, 0.4, 1.2, 1.8, 4.4])
 _SMALLEST = 0.002  # m: an outline's noise, which also gives each radius a logarithm
@@ -48,9 +48,8 @@ def _traits(points: Floats, middle: Floats, top: Floats, by_top: bool = False) -
     radius, height = np.median(body), max(middle[2], _SMALLEST)
     size = np.median(top) if by_top else radius
     reach = np.sort(np.hypot(*(points - middle).T[:2]))[-_TIP:][0] - radius
-    breach = max(
-        1 - np.quantile(_skyline(points, middle), 0.1) / height, 0
-    )  # in a heap, a horseshoe
+    # A heap or a horseshoe is low in its middle too, but has no wall all round.
+    breach = max(1 - np.quantile(_skyline(points, middle), 0.1) / height, 0)
     return np.array(
         [
             np.log(size),
