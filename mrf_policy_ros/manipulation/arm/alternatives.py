@@ -13,6 +13,7 @@ from mrf_policy_ros.manipulation.grasping.approach import FROM_BEHIND, WRIST_FLI
 from mrf_policy_ros.manipulation.grasping.clearance import fit_hand
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.placing.frames import matrix_of
 from mrf_policy_ros.perception.geometry import Pose
 from mrf_policy_ros.perception.surface import unit
 
@@ -104,7 +105,3 @@ def _turned_to(grasp: Grasp, axes: Floats, hand: Hand, plan: GraspPlan) -> Grasp
         return None
     kept = "score", "taught", "object", "deliveries"
     return replace(fit, **{name: getattr(grasp, name) for name in kept})
-
-
-def matrix_of(pose: Pose) -> Floats:
-    return np.vstack([np.column_stack([pose.axes, pose.position]), [0, 0, 0, 1]])

@@ -28,12 +28,12 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     straight_line,
 )
 from mrf_policy_ros.manipulation.arm.motions import PATH, Motion, MotionSearch
-from mrf_policy_ros.manipulation.arm.obstacles import Obstacles, moved
+from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.placing import Placing
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp
 from mrf_policy_ros.manipulation.placing.distances import DistanceField
-from mrf_policy_ros.manipulation.placing.frames import resampled
+from mrf_policy_ros.manipulation.placing.frames import moved, resampled
 from mrf_policy_ros.perception.surface import unit
 
 _LEAD_IN, _WAY_OUT = 0.24, 0.2  # m, at most, until the arm has its whole clearance

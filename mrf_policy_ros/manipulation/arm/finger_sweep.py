@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.contacts import surface_points
-from mrf_policy_ros.manipulation.arm.obstacles import moved
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.robots.kinematics import coupling, link_poses
 from mrf_policy_ros.robots.meshes import solid_shapes, triangles

@@ -12,8 +12,8 @@ from mrf_policy_ros.manipulation.arm.finger_sweep import (
     find_palm,
     no_gripper,
 )
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.hand import Hand
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.robots.robot import Robot
 
 _LEAST_TRAVEL = 0.008  # m

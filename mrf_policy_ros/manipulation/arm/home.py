@@ -11,7 +11,8 @@ from mrf_policy_ros.manipulation.arm.arm import Arm, CameraMount
 from mrf_policy_ros.manipulation.arm.body import Body
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import solve
-from mrf_policy_ros.manipulation.arm.obstacles import UP, Obstacles
+from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
+from mrf_policy_ros.manipulation.placing.frames import UP
 from mrf_policy_ros.perception.surface import unit
 
 # Shares of the arm's reach.

@@ -19,11 +19,11 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     steps_in,
     straight_line,
 )
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.placing import Placing, find_placing
 from mrf_policy_ros.manipulation.arm.swing import with_room_to_swing
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp
+from mrf_policy_ros.manipulation.placing.frames import moved
 
 # The checks, in order. Where no grasp passes them all, the last that one reached is the reason.
 HAND, REACH, ARM, LINES, PATH, PLACE = range(6)

@@ -12,13 +12,13 @@ from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.body import Body
 from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.grasping.grasp import GraspPlan
+from mrf_policy_ros.manipulation.placing.frames import UP, moved
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.planes import COARSE, flat_patches
 from mrf_policy_ros.perception.surface import unit
 from mrf_policy_ros.perception.table import WALL_AREA
 from mrf_policy_ros.perception.voxels import cell_means, connected_groups
 
-UP = np.array([0.0, 0.0, 1.0])
 ON_ARM = 0.025  # m: nearer points are the arm itself, given a hand-eye error of a centimetre
 
 _MOST_TILT, _MOST_OFFSET = 15.0, 0.4  # degrees and m between a table and where it should be
@@ -114,10 +114,6 @@ class Obstacles:
         """(n, 3) objects' points, and their feet on the table: they are solid all the way down."""
         points = np.vstack([self.seen[index].points for index in sorted(indices)])
         return np.vstack([points, points - self.table.height(points)[:, None] * self.table.normal])
-
-
-def moved(pose: Floats, points: Floats) -> Floats:
-    return points @ pose[:3, :3].T + pose[:3, 3]
 
 
 def _moved_plane(pose: Floats, plane: Plane) -> Plane:

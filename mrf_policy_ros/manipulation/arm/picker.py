@@ -14,7 +14,7 @@ from mrf_policy_ros.manipulation.arm.follower import ARRIVED, Follower
 from mrf_policy_ros.manipulation.arm.gripper_control import GripperControl
 from mrf_policy_ros.manipulation.arm.in_hand import shows_dragging, shows_hooked_object
 from mrf_policy_ros.manipulation.arm.motions import Motion
-from mrf_policy_ros.manipulation.arm.obstacles import NoTable, moved
+from mrf_policy_ros.manipulation.arm.obstacles import NoTable
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.arm.placing import Placing
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Observation, too_close
@@ -24,6 +24,7 @@ from mrf_policy_ros.manipulation.arm.way_home import Leg, is_clear
 from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Grasp
 from mrf_policy_ros.manipulation.outcomes import Outcomes
+from mrf_policy_ros.manipulation.placing.frames import moved
 
 Look = Callable[[], Generator[None, None, Observation]]
 Glance = Callable[[], Generator[None, None, Floats | None]]

@@ -19,9 +19,9 @@ from mrf_policy_ros.manipulation.arm.inverse_kinematics import (
     steps_in,
     straight_line,
 )
-from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
 from mrf_policy_ros.manipulation.arm.paths import find_path
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery
+from mrf_policy_ros.manipulation.placing.frames import UP, moved
 from mrf_policy_ros.perception.surface import unit
 
 _OVER_TABLE = 0.05  # m under an object that arrives, which may have sagged in the hand

@@ -9,19 +9,20 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
-from mrf_policy_ros.manipulation.arm.alternatives import for_arm, matrix_of, tilted, turns
+from mrf_policy_ros.manipulation.arm.alternatives import for_arm, tilted, turns
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.body import Body
 from mrf_policy_ros.manipulation.arm.collisions import Checker
 from mrf_policy_ros.manipulation.arm.delivery import DeliverySearch
 from mrf_policy_ros.manipulation.arm.inverse_kinematics import can_touch
 from mrf_policy_ros.manipulation.arm.motions import PLACE, REACH, REASONS, Motion, MotionSearch
-from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, NoTable, Obstacles, moved
+from mrf_policy_ros.manipulation.arm.obstacles import ON_ARM, NoTable, Obstacles
 from mrf_policy_ros.manipulation.arm.seating import seated
 from mrf_policy_ros.manipulation.arm.settings import MotionSettings
 from mrf_policy_ros.manipulation.arm.trajectory import timed
 from mrf_policy_ros.manipulation.grasping.grasp import Grasp, GraspPlan
 from mrf_policy_ros.manipulation.grasping.model import GraspModel
+from mrf_policy_ros.manipulation.placing.frames import matrix_of, moved
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.perception.colors import Colors
 from mrf_policy_ros.perception.geometry import Pose

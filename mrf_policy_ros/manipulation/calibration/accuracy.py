@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.calibration.registration import (
     CAMERA,
     Equations,
     Estimate,
     Matcher,
 )
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.perception.range_image import Pinhole
 
 _FREE = np.array([0.02] * 3 + [0.02] * 3)  # m and rad: the prior of one cloud's own correction

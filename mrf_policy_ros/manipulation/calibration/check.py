@@ -11,7 +11,6 @@ from scipy.spatial.transform import Rotation
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.planner import Observation
 from mrf_policy_ros.manipulation.calibration.arm_mesh import ArmMesh, arm_meshes
 from mrf_policy_ros.manipulation.calibration.matching import Overlay, on_mesh
@@ -23,6 +22,7 @@ from mrf_policy_ros.manipulation.calibration.registration import (
     registered,
 )
 from mrf_policy_ros.manipulation.calibration.table import refitted, within_reach
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.perception.range_image import Pinhole, RangeImage
 from mrf_policy_ros.perception.threads import one_blas_thread
 from mrf_policy_ros.robots.kinematics import cross_matrix

@@ -9,10 +9,10 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from mrf_policy_ros.arrays import Floats
-from mrf_policy_ros.manipulation.arm.obstacles import UP
 from mrf_policy_ros.manipulation.calibration.arm_mesh import ArmMesh
 from mrf_policy_ros.manipulation.calibration.matching import EDGE
 from mrf_policy_ros.manipulation.calibration.registration import Estimate
+from mrf_policy_ros.manipulation.placing.frames import UP
 from mrf_policy_ros.perception.camera_image import view_axes
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.planes import COARSE, Patch, flat_patches

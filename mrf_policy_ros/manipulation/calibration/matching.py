@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from mrf_policy_ros.arrays import Bools, Floats, Ints
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.calibration.arm_mesh import ArmMesh
 from mrf_policy_ros.manipulation.calibration.registration import Estimate, Matches
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.range_image import RangeImage, is_smooth
 from mrf_policy_ros.perception.surface import unit

@@ -6,8 +6,8 @@ import numpy as np
 
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.manipulation.arm.arm import Arm
-from mrf_policy_ros.manipulation.arm.obstacles import UP, moved
 from mrf_policy_ros.manipulation.calibration.first_guess import large_planes
+from mrf_policy_ros.manipulation.placing.frames import UP, moved
 from mrf_policy_ros.perception.geometry import Plane
 from mrf_policy_ros.perception.range_image import RangeImage
 

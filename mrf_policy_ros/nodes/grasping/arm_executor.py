@@ -19,7 +19,6 @@ from std_srvs.srv import SetBool, Trigger
 from mrf_policy_ros.arrays import Floats
 from mrf_policy_ros.errors import InputError
 from mrf_policy_ros.manipulation.arm.driver import Fault, NeverStarted, wait
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlan, ArmPlanner, Observation
 from mrf_policy_ros.manipulation.arm.replay import PickReplay
@@ -28,6 +27,7 @@ from mrf_policy_ros.manipulation.attempt_log import AttemptLog
 from mrf_policy_ros.manipulation.attempts import GraspResult
 from mrf_policy_ros.manipulation.calibration.check import CalibrationCheck
 from mrf_policy_ros.manipulation.outcomes import Outcomes
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.nodes.base import BaseNode
 from mrf_policy_ros.nodes.grasping.arm_camera import ArmCamera

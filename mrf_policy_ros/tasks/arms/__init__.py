@@ -7,7 +7,7 @@ from mrf_policy_ros.errors import InputError, unknown_name
 from mrf_policy_ros.manipulation.arm.arm import Arm
 from mrf_policy_ros.manipulation.arm.arm_file import read_arm_file
 from mrf_policy_ros.manipulation.arm.home import camera_stand
-from mrf_policy_ros.manipulation.arm.obstacles import UP
+from mrf_policy_ros.manipulation.placing.frames import UP
 
 DATA = Path(__file__).parent / "data"
 BUILT_IN = tuple(sorted(path.stem for path in DATA.glob("*.yaml")))

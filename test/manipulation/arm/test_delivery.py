@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from mrf_policy_ros.manipulation.arm.delivery import why_not_there
-from mrf_policy_ros.manipulation.arm.obstacles import UP, Obstacles
+from mrf_policy_ros.manipulation.arm.obstacles import Obstacles
 from mrf_policy_ros.manipulation.grasping.grasp import Delivery, Whole
-from mrf_policy_ros.manipulation.placing.frames import shifted
+from mrf_policy_ros.manipulation.placing.frames import UP, shifted
 from mrf_policy_ros.perception.geometry import Plane
 
 SHEET = np.mgrid[0:0.1:0.005, 0:1:2, 0:0.1:0.005].reshape(3, -1).T

@@ -7,12 +7,12 @@ import pytest
 from mrf_policy_ros.manipulation.arm.contacts import Part
 from mrf_policy_ros.manipulation.arm.driver import Fault, wait
 from mrf_policy_ros.manipulation.arm.in_hand import shows_dragging
-from mrf_policy_ros.manipulation.arm.obstacles import moved
 from mrf_policy_ros.manipulation.arm.picker import Picker
 from mrf_policy_ros.manipulation.arm.planner import ArmPlanner
 from mrf_policy_ros.manipulation.arm.settings import MonitorSettings
 from mrf_policy_ros.manipulation.arm.swing import with_room_to_swing
 from mrf_policy_ros.manipulation.grasping.model_files import default_model
+from mrf_policy_ros.manipulation.placing.frames import moved
 from mrf_policy_ros.manipulation.settings import PlanSettings
 from mrf_policy_ros.sim.tabletop.arm_settings import ArmSimSettings
 from mrf_policy_ros.sim.tabletop.arm_table import ArmTable
